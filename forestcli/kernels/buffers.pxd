@@ -1,0 +1,90 @@
+# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
+# Number types, and raw access to numpy arrays. Pointers stay valid while the caller holds the array.
+# Memoryviews would do the same, but triple the build time and cannot be struct members.
+
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, Py_buffer, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport realloc
+
+ctypedef double f64
+ctypedef int8_t i8
+ctypedef uint8_t u8
+ctypedef int32_t i32
+ctypedef uint32_t u32
+ctypedef int64_t i64
+ctypedef uint64_t u64
+
+
+cdef inline void* data_of(object array, Py_ssize_t itemsize, bint floating) except? NULL:
+    """The first item of a contiguous array; NULL for None or an empty one."""
+    cdef Py_buffer view
+    if array is None:
+        return NULL
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+    cdef bint fits = view.itemsize == itemsize and (view.format[0] in b"df" or view.format[1] in b"df") == floating
+    cdef void* start = view.buf if view.len else NULL
+    PyBuffer_Release(&view)
+    if not fits:
+        raise TypeError("array of the wrong type passed to a kernel")
+    return start
+
+
+cdef inline f64* doubles(object array) except? NULL:
+    return <f64*>data_of(array, 8, True)
+
+
+cdef inline i64* longs(object array) except? NULL:
+    return <i64*>data_of(array, 8, False)
+
+
+cdef inline i32* ints(object array) except? NULL:
+    return <i32*>data_of(array, 4, False)
+
+
+cdef inline u8* octets(object array) except? NULL:
+    return <u8*>data_of(array, 1, False)
+
+
+cdef inline void* scratch(list owner, i64 count, i64 itemsize) except NULL:
+    """Zeroed memory that lives as long as owner. Pages cost nothing until they are touched."""
+    import numpy
+    array = numpy.zeros(count * itemsize // 8 + 16, numpy.int64)
+    owner.append(array)
+    # Start on a cache line, so that threads never share one.
+    return <void*>((<size_t>longs(array) + 63) & ~(<size_t>63))
+
+
+cdef struct Pool:
+    f64* items
+    i64 size
+    i64 capacity
+    bint exhausted
+
+
+cdef inline bint reserve(Pool* pool, i64 extra) noexcept nogil:
+    """Make room for extra more items; on failure mark the pool exhausted."""
+    cdef i64 capacity = 2 * (pool.size + extra)
+    cdef f64* grown = NULL
+    if pool.size + extra <= pool.capacity:
+        return True
+    if pool.size + extra < 0x7FFFFFFF:
+        grown = <f64*>realloc(pool.items, capacity * sizeof(f64))
+    if grown == NULL:
+        pool.exhausted = True
+        return False
+    pool.items, pool.capacity = grown, capacity
+    return True
+
+
+cdef inline void push(Pool* pool, f64 item) noexcept nogil:
+    pool.items[pool.size] = item
+    pool.size += 1
+
+
+cdef inline object copied(const void* start, i64 count, i64 itemsize, object dtype):
+    import numpy
+    return numpy.frombuffer((<const char*>start)[: count * itemsize] if count else b"", dtype)
+
+
+cdef inline f64 squared(f64 number) noexcept nogil:
+    return number * number

@@ -1,0 +1,401 @@
+# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
+"""The exact best cut of one ordered feature at one node.
+
+Most rows are never sorted. They go into buckets of neighbouring ranks, the cuts between buckets
+are scored, and a bucket is opened only if a bound says that a cut inside it could win.
+"""
+
+import cython
+from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, u64
+from cython.cimports.forestcli.kernels.ordering import (
+    bit_length,
+    entry_key,
+    entry_of,
+    entry_position,
+    sort_entries,
+)
+from cython.cimports.forestcli.kernels.search import (
+    MAX_BUCKETS,
+    MAX_CELLS,
+    Bucket,
+    Cut,
+    Keys,
+    Search,
+    class_score,
+    exceeds,
+    pull_score,
+    side_product,
+)
+from cython.cimports.libc.string import memset
+
+NO_CUT = cython.declare(f64, -2.0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def offer(cut: cython.pointer[Cut], score: f64, limit: i32) -> cython.void:
+    """Keep the better cut, or of two equal ones the lower."""
+    if exceeds(score, cut.score) or (limit < cut.limit and not exceeds(cut.score, score)):
+        cut.score, cut.limit = score, limit
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def earliest(scores: cython.pointer[f64], top: f64) -> i32:
+    i: i32 = 0
+    bar = top - 1e-12 * abs(top)
+    while scores[i] < bar:
+        i += 1
+    return i
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def offer_sorted(
+    search: cython.pointer[Search], entries: cython.pointer[u64], top: f64, cut: cython.pointer[Cut]
+) -> cython.void:
+    if top > NO_CUT and not exceeds(cut.score, top):
+        offer(cut, top, entry_key(entries[earliest(search.scores, top)]))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def scan_sorted_pulls(
+    search: cython.pointer[Search],
+    entries: cython.pointer[u64],
+    n: i32,
+    weight: f64,
+    pull: f64,
+    cut: cython.pointer[Cut],
+) -> cython.void:
+    """Score the cuts between sorted rows, given the totals of all that lies before them."""
+    top: f64 = NO_CUT
+    penalty = cython.declare(f64[2])
+    penalty[0], penalty[1] = 0.0, -1e300
+    for i in range(n - 1):
+        item = search.items + entry_position(entries[i])
+        weight += item.weight
+        pull += item.pull
+        tied: i32 = entry_key(entries[i]) == entry_key(entries[i + 1])
+        score = pull_score(search, weight, pull) + penalty[tied]
+        search.scores[i] = score
+        top = max(top, score)
+    offer_sorted(search, entries, top, cut)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def scan_sorted_classes(
+    search: cython.pointer[Search], entries: cython.pointer[u64], cut: cython.pointer[Cut]
+) -> cython.void:
+    left = search.left
+    memset(left, 0, search.n_present * cython.sizeof(f64))
+    top: f64 = NO_CUT
+    weight: f64 = 0.0
+    for i in range(search.n - 1):
+        position = entry_position(entries[i])
+        weight += search.items[position].weight
+        left[search.slots[position]] += search.items[position].weight
+        tied: cython.bint = entry_key(entries[i]) == entry_key(entries[i + 1])
+        search.scores[i] = NO_CUT if tied else class_score(search, weight, left)
+        top = max(top, search.scores[i])
+    offer_sorted(search, entries, top, cut)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def scan_sorted_gini(
+    search: cython.pointer[Search], entries: cython.pointer[u64], cut: cython.pointer[Cut]
+) -> cython.void:
+    """As scan_sorted_classes, in constant time per row, from running sums of squares."""
+    left = search.left
+    share_squares: f64 = 0.0
+    for slot in range(search.n_present):
+        left[slot] = 0
+        share_squares += search.shares[slot] * search.shares[slot]
+    top: f64 = NO_CUT
+    weight: f64 = 0.0
+    squares: f64 = 0.0
+    overlap: f64 = 0.0
+    penalty = cython.declare(f64[2])
+    penalty[0], penalty[1] = 0.0, -1e300
+    for i in range(search.n - 1):
+        position = entry_position(entries[i])
+        slot = search.slots[position]
+        moved = search.items[position].weight
+        weight += moved
+        squares += moved * (2 * left[slot] + moved)
+        overlap += moved * search.shares[slot]
+        left[slot] += moved
+        excess = squares + weight * (weight * share_squares - 2 * overlap)
+        tied: i32 = entry_key(entries[i]) == entry_key(entries[i + 1])
+        score = excess / side_product(search, weight) + penalty[tied]
+        search.scores[i] = score
+        top = max(top, score)
+    offer_sorted(search, entries, top, cut)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def search_sorted(
+    search: cython.pointer[Search], keys: Keys, cut: cython.pointer[Cut]
+) -> cython.void:
+    for i in range(search.n):
+        search.ordered[i] = entry_of(keys.of_row[i], i)
+    entries = sort_entries(search.ordered, search.n, search.spare, keys.low, keys.high)
+    if search.scalar:
+        scan_sorted_pulls(search, entries, search.n, 0.0, 0.0, cut)
+    elif search.like_rpart:
+        scan_sorted_classes(search, entries, cut)
+    else:
+        scan_sorted_gini(search, entries, cut)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def scan_buckets(
+    search: cython.pointer[Search], last: i32, low: i32, shift: i32, cut: cython.pointer[Cut]
+) -> cython.void:
+    """Score the cut after each bucket, and leave running totals in the buckets."""
+    top: f64 = NO_CUT
+    weight: f64 = 0.0
+    pull: f64 = 0.0
+    buckets = search.buckets
+    for b in range(last):
+        weight += buckets[b].weight
+        pull += buckets[b].pull
+        buckets[b].weight, buckets[b].pull = weight, pull
+        score = pull_score(search, weight, pull)
+        search.scores[b] = score
+        top = max(top, score)
+    buckets[last].weight, buckets[last].pull = search.weight - search.lightest, 0.0
+    if not exceeds(cut.score, top):
+        offer(cut, top, low + (earliest(search.scores, top) << shift))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def search_each_rank(
+    search: cython.pointer[Search], keys: Keys, cut: cython.pointer[Cut]
+) -> cython.void:
+    last = keys.high - keys.low
+    memset(search.buckets, 0, (last + 1) * cython.sizeof(Bucket))
+    buckets, items = search.buckets - keys.low, search.items
+    for i in range(search.n):
+        bucket = buckets + keys.of_row[i]
+        item = items[i]
+        bucket.weight += item.weight
+        bucket.pull += item.pull
+    scan_buckets(search, last, keys.low, 0, cut)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def fill_buckets(
+    search: cython.pointer[Search], keys: Keys, origin: i32, shift: i32
+) -> cython.void:
+    buckets, items, links = search.buckets, search.items, search.links
+    n: i32 = search.n
+    for i in range(n):
+        bucket = buckets + ((keys.of_row[i] - origin) >> shift)
+        item = items[i]
+        bucket.weight += item.weight
+        bucket.pull += item.pull
+        bucket.spread += abs(item.pull)
+        links[i] = bucket.head
+        bucket.head = i + 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def could_win(
+    search: cython.pointer[Search], bucket: cython.pointer[Bucket], bar: f64
+) -> cython.bint:
+    """Whether the rows of a bucket, in the most favourable order, could score above bar."""
+    before = bucket - 1
+    reach = abs(before.pull + bucket.pull) + bucket.spread
+    return reach * reach >= 4 * bar * min(
+        side_product(search, before.weight), side_product(search, bucket.weight)
+    )
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def open_bucket(
+    search: cython.pointer[Search],
+    keys: Keys,
+    bucket: cython.pointer[Bucket],
+    low: i32,
+    high: i32,
+    cut: cython.pointer[Cut],
+) -> cython.void:
+    n: i32 = 0
+    link = bucket.head
+    while link:
+        search.ordered[n] = entry_of(keys.of_row[link - 1], link - 1)
+        n += 1
+        link = search.links[link - 1]
+    if n > 1:
+        entries = sort_entries(search.ordered, n, search.spare, low, high)
+        scan_sorted_pulls(search, entries, n, (bucket - 1).weight, (bucket - 1).pull, cut)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def search_buckets(
+    search: cython.pointer[Search], keys: Keys, cut: cython.pointer[Cut]
+) -> cython.void:
+    size_bits = bit_length(search.n)
+    bucket_bits = min(size_bits - 2, size_bits // 2 + 2, 10)
+    shift = max(bit_length(keys.high - keys.low) - bucket_bits, 1)
+    # The lowest key, often a heap of zeros or gaps, gets bucket 0 to itself.
+    origin = keys.low - (1 << shift) + 1
+    last = (keys.high - origin) >> shift
+    memset(search.buckets, 0, (last + 1) * cython.sizeof(Bucket))
+    fill_buckets(search, keys, origin, shift)
+    scan_buckets(search, last, keys.low, shift, cut)
+    bar = cut.score * (1 - 1e-9)
+    for b in range(1, last + 1):
+        if could_win(search, search.buckets + b, bar):
+            open_bucket(
+                search,
+                keys,
+                search.buckets + b,
+                origin + (b << shift),
+                keys.low + (b << shift),
+                cut,
+            )
+            bar = cut.score * (1 - 1e-9)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def search_class_histogram(
+    search: cython.pointer[Search], keys: Keys, cut: cython.pointer[Cut]
+) -> cython.void:
+    width: i64 = search.n_present
+    last = keys.high - keys.low
+    cells = search.cells
+    memset(cells, 0, (last + 1) * width * cython.sizeof(f64))
+    for i in range(search.n):
+        cells[(keys.of_row[i] - keys.low) * width + search.slots[i]] += search.items[i].weight
+    left = search.left
+    memset(left, 0, width * cython.sizeof(f64))
+    top: f64 = NO_CUT
+    for rank in range(last):
+        weight: f64 = 0.0
+        for slot in range(width):
+            left[slot] += cells[rank * width + slot]
+            weight += left[slot]
+        search.scores[rank] = class_score(search, weight, left)
+        top = max(top, search.scores[rank])
+    if not exceeds(cut.score, top):
+        offer(cut, top, keys.low + earliest(search.scores, top))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def replace_largest(heap: cython.pointer[i32], size: i32, key: i32) -> cython.void:
+    hole: i32 = 0
+    child: i32 = 1
+    while child < size:
+        child += child + 1 < size and heap[child + 1] > heap[child]
+        if heap[child] <= key:
+            break
+        heap[hole] = heap[child]
+        hole, child = child, 2 * child + 1
+    heap[hole] = key
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def nth_key(search: cython.pointer[Search], keys: cython.pointer[i32], sign: i32) -> i32:
+    """The key of the min_leaf-th draw from the bottom (sign 1) or the top (sign -1)."""
+    heap = search.links
+    for i in range(search.min_leaf):
+        heap[i] = 0x7FFFFFFF
+    for i in range(search.n):
+        key = sign * keys[i]
+        draws = search.samples[i].draws if key < heap[0] else 0
+        while draws and key < heap[0]:
+            replace_largest(heap, search.min_leaf, key)
+            draws -= 1
+    return sign * heap[0]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def merge_ends(search: cython.pointer[Search], keys: Keys) -> Keys:
+    """Tie the outermost min_leaf draws at each end, so that no search need count rows."""
+    low, high = nth_key(search, keys.of_row, 1), nth_key(search, keys.of_row, -1)
+    for i in range(search.n):
+        keys.of_row[i] = min(max(keys.of_row[i], low), high)
+    return Keys(keys.of_row, low, high)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def search_numeric(
+    search: cython.pointer[Search], keys: Keys, best: cython.pointer[Cut]
+) -> cython.bint:
+    """Replace best if a cut of these keys beats it. May alter the keys."""
+    if search.min_leaf > 1:
+        if search.draws < 2 * cython.cast(i64, search.min_leaf):
+            return False
+        keys = merge_ends(search, keys)
+    if keys.low >= keys.high:
+        return False
+    # No limit is lower than -1, so an equal score cannot displace an earlier feature.
+    cut = Cut(best.score, -1)
+    n: i64 = search.n
+    span: i64 = keys.high - keys.low + 1
+    if search.scalar:
+        if span <= min(n + 4, MAX_BUCKETS):
+            search_each_rank(search, keys, cython.address(cut))
+        elif n <= 24:
+            search_sorted(search, keys, cython.address(cut))
+        else:
+            search_buckets(search, keys, cython.address(cut))
+    elif span * search.n_present <= min(6 * n, MAX_CELLS):
+        search_class_histogram(search, keys, cython.address(cut))
+    else:
+        search_sorted(search, keys, cython.address(cut))
+    if cut.limit < 0:
+        return False
+    best[0] = cut
+    return True

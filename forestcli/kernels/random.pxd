@@ -1,0 +1,23 @@
+# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
+# SplitMix64. Each (seed, tree, purpose) has its own stream, so threads cannot change a result.
+
+from forestcli.kernels.buffers cimport u32, u64
+
+
+cdef inline u64 next_random(u64* state) noexcept nogil:
+    state[0] += 0x9E3779B97F4A7C15ULL
+    cdef u64 mixed = state[0]
+    mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9ULL
+    mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EBULL
+    return mixed ^ (mixed >> 31)
+
+
+cdef inline u64 stream(u64 seed, u64 tree, u64 purpose) noexcept nogil:
+    cdef u64 state = next_random(&seed) ^ tree
+    state = next_random(&state) ^ purpose
+    return next_random(&state)
+
+
+cdef inline u32 random_below(u64* state, u32 bound) noexcept nogil:
+    # 37 random bits times a bound under 2**27 fit in 64.
+    return <u32>(((next_random(state) >> 27) * bound) >> 37)

@@ -1,0 +1,182 @@
+# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
+# The state of a split search at one node, shared by the forest and CART.
+#
+# Searches compare scores; a score times Search.scale is the drop in impurity.
+
+from libc.math cimport log
+from libc.string cimport memcpy
+
+from forestcli.kernels.buffers cimport doubles, f64, i32, i64, ints, longs, octets, u8, u32, u64
+
+cdef enum:
+    MISSING_KEY = 0  # present values rank from 1
+    MAX_BUCKETS = 4096
+    MAX_CELLS = 65536  # of a class histogram
+    RADIX_BITS = 11
+
+cdef struct Columns:
+    # Rank-encoded features; see learn/ranks.py.
+    u8* ranks
+    i64* offsets
+    u8* shifts
+    i32* n_levels
+    f64* distinct
+    i64* distinct_starts
+    i32 n_features
+
+cdef struct Sample:
+    f64 weight
+    f64 target
+    i32 row
+    i32 draws
+
+cdef struct Item:
+    f64 weight
+    f64 pull  # weight * (target - mean); with two classes, target is 1 for the first
+
+cdef struct Bucket:
+    f64 weight
+    f64 pull
+    f64 spread  # sum of |pull|
+    i32 head  # 1 + the last row put in it
+    i32 draws
+
+cdef struct Keys:
+    i32* of_row
+    i32 low
+    i32 high
+
+cdef struct Cut:
+    f64 score
+    i32 limit  # keys up to this go left
+
+cdef struct Search:
+    # Settings.
+    i32 n_classes
+    i32 min_leaf
+    i32 exhaustive_levels
+    bint information
+    bint like_rpart  # break ties as rpart does, at some cost in speed
+    # The node.
+    Sample* samples
+    i32 n
+    i64 draws
+    f64 weight
+    f64 lightest
+    f64 mean
+    f64 scale
+    bint pure
+    bint scalar  # one pull per row says all: regression, or Gini with two classes present
+    Item* items
+    i32 n_present
+    i32* present  # the classes at this node; a class's position here is its slot
+    i32* slot_of_class
+    i32* slots
+    f64* totals
+    f64* shares
+    # Scratch.
+    i32* keys
+    i32* links
+    u64* ordered
+    u64* spare
+    f64* scores
+    f64* left
+    f64* cells
+    Bucket* buckets
+    # Level searches; the result is levels[:n_levels], ascending, with their sides.
+    Bucket* level_totals
+    f64* level_classes
+    i32* levels
+    u8* sides
+    i32 n_levels
+
+
+cdef void open_search(Search* search, list owner, i64 n_rows, i64 most_levels) except *
+cdef void load_node(Search* search, Sample* samples, i32 n) noexcept nogil
+
+
+cdef inline Columns columns_of(object table) except *:
+    cdef Columns columns
+    columns.ranks = octets(table.ranks)
+    columns.offsets = longs(table.offsets)
+    columns.shifts = octets(table.shifts)
+    columns.n_levels = ints(table.n_levels)
+    columns.distinct = doubles(table.distinct)
+    columns.distinct_starts = longs(table.distinct_starts)
+    columns.n_features = len(table.n_levels)
+    return columns
+
+
+cdef inline f64 value_of_key(Columns* columns, i32 feature, i32 key) noexcept nogil:
+    return columns.distinct[columns.distinct_starts[feature] + key - 1]
+
+
+cdef inline i32 key_at(u8* column, u8 shift, i32 row) noexcept nogil:
+    if shift == 0:
+        return column[row]
+    return (<unsigned short*>column)[row] if shift == 1 else (<i32*>column)[row]
+
+
+cdef inline Keys gather_width(u8* column, u8 shift, Sample* samples, i32 n, i32* out) noexcept nogil:
+    cdef i32 low = 0x7FFFFFFF, high = 0, key
+    cdef i64 i
+    for i in range(n):
+        key = key_at(column, shift, samples[i].row)
+        out[i] = key
+        low = min(low, key)
+        high = max(high, key)
+    return Keys(out, low, high)
+
+
+cdef inline Keys gather(Columns* columns, i32 feature, Sample* samples, i32 n, i32* out) noexcept nogil:
+    """One feature's ranks at a node's rows. Each width gets a loop of its own."""
+    cdef u8* column = columns.ranks + columns.offsets[feature]
+    if columns.shifts[feature] == 0:
+        return gather_width(column, 0, samples, n, out)
+    if columns.shifts[feature] == 1:
+        return gather_width(column, 1, samples, n, out)
+    return gather_width(column, 2, samples, n, out)
+
+
+cdef inline Keys keys_around(i32* keys, i32 n, i32 limit) noexcept nogil:
+    """The largest key up to limit, and the smallest one above it."""
+    cdef i32 below = 0, above = 0x7FFFFFFF, over
+    cdef i64 i
+    for i in range(n):
+        over = -(keys[i] > limit)
+        below = max(below, keys[i] & ~over)
+        above = min(above, (keys[i] | ~over) & 0x7FFFFFFF)
+    return Keys(keys, below, above)
+
+
+cdef inline bint exceeds(f64 a, f64 b) noexcept nogil:
+    """a > b by more than rounding, so that candidates equal on paper keep their order."""
+    return a - b > 1e-12 * (abs(a) if abs(a) > abs(b) else abs(b))
+
+
+cdef inline f64 side_product(Search* search, f64 left_weight) noexcept nogil:
+    # The floor keeps a right side that rounding has emptied from scoring infinitely well.
+    return left_weight * max(search.weight - left_weight, search.lightest)
+
+
+cdef inline f64 pull_score(Search* search, f64 left_weight, f64 left_pull) noexcept nogil:
+    return left_pull * left_pull / side_product(search, left_weight)
+
+
+cdef inline f64 surprise(f64 found, f64 expected) noexcept nogil:
+    return found * log(found / expected) if found > 0 and expected > 0 else 0
+
+
+cdef inline f64 class_score(Search* search, f64 left_weight, f64* left) noexcept nogil:
+    """The score of a split whose left side holds these class weights."""
+    cdef f64 total = 0, excess
+    cdef i32 slot
+    if search.information:
+        for slot in range(search.n_present):
+            total += surprise(left[slot], left_weight * search.shares[slot])
+            total += surprise(search.totals[slot] - left[slot], (search.weight - left_weight) * search.shares[slot])
+        return total / search.weight
+    for slot in range(search.n_present):
+        excess = left[slot] - left_weight * search.shares[slot]
+        total += excess * excess
+    return total / side_product(search, left_weight)

@@ -1,0 +1,43 @@
+# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
+"""Count where a table's values fall, for comparing a batch with the training rows."""
+
+import cython
+import numpy as np
+from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, longs
+
+BINS = cython.declare(i32, 14)  # below the first of 12 edges, between them, above the last, missing
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def bin_of(x: f64, edges: cython.pointer[f64]) -> i32:
+    # The first edge is the training minimum, which is itself in range.
+    found: i32 = x >= edges[0]
+    for edge in range(1, BINS - 2):
+        found += x > edges[edge]
+    return found + (x != x) * (BINS - 1)
+
+
+def add_to_bins(
+    table: np.ndarray, edges_by_feature: np.ndarray, bins: np.ndarray, extremes: np.ndarray
+) -> None:
+    """Add to each feature's bins, and widen its (lowest, highest) extremes."""
+    values, edges, counts, ends = (
+        doubles(table),
+        doubles(edges_by_feature),
+        longs(bins),
+        doubles(extremes),
+    )
+    n: i64 = table.shape[0]
+    width: i64 = table.shape[1]
+    with cython.nogil:
+        for row in range(n):
+            for feature in range(width):
+                x = values[row * width + feature]
+                counts[feature * BINS + bin_of(x, edges + feature * (BINS - 2))] += 1
+                if x < ends[2 * feature]:
+                    ends[2 * feature] = x
+                if x > ends[2 * feature + 1]:
+                    ends[2 * feature + 1] = x
