@@ -1,0 +1,1 @@
+"""Reading files, deciding what their columns are, and encoding them as arrays."""

@@ -1,0 +1,80 @@
+"""Runs of rows, whose columns can be had as text or as numbers.
+
+Columns go by position. Users' names never reach polars, which would read some as patterns.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from forestcli.arrays import Bools, Floats, Ints
+
+
+class Block(ABC):
+    lines: Ints  # where each row stands in its file
+    is_last: bool = False  # if that is known already
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @abstractmethod
+    def text(self, columns: Sequence[int], rows: int | None = None) -> list[pl.Series]:
+        """The cells as written, of all rows or the first few. An empty cell is null."""
+
+    @abstractmethod
+    def numbers(self, columns: Sequence[int]) -> tuple[Floats, Bools]:
+        """Plainly written numbers, and which columns may also hold something else."""
+
+    def cells(self, columns: Sequence[int]) -> list[pl.Series]:
+        """The cells to pass through to the output, in the file's own types."""
+        return self.text(columns)
+
+    def may_have_leading_zeros(self) -> bool:
+        return True
+
+
+@dataclass(eq=False)
+class TextBlock(Block):
+    records: bytes
+    lines: Ints
+    sep: str
+    width: int
+    is_last: bool = False
+
+    def _read(self, columns: Sequence[int], **options: Any) -> list[pl.Series]:
+        # Without a header, polars takes the width from a first row that may be blank.
+        header = self.sep.join(map(str, range(self.width))).encode() + b"\n"
+        frame = pl.read_csv(
+            header + self.records, separator=self.sep, columns=sorted(set(columns)), **options
+        )
+        by_name = {series.name: series for series in frame.get_columns()}
+        return [by_name[str(column)] for column in columns]
+
+    def text(self, columns: Sequence[int], rows: int | None = None) -> list[pl.Series]:
+        if not columns:
+            return []
+        return self._read(columns, infer_schema=False, null_values=[""], n_rows=rows)
+
+    def numbers(self, columns: Sequence[int]) -> tuple[Floats, Bools]:
+        schema = dict.fromkeys(map(str, range(self.width)), pl.Float64)
+        try:
+            values = as_matrix(self._read(columns, schema=schema, null_values=["NA"]))
+        except pl.exceptions.ComputeError:
+            values = as_matrix(self._read(columns, schema=schema, ignore_errors=True))
+            return values, ~np.isfinite(values).all(axis=0)
+        return values, np.isinf(values).any(axis=0)
+
+    def may_have_leading_zeros(self) -> bool:
+        data = np.frombuffer(b"\n" + self.records, np.uint8)
+        is_digit = (data - ord("0")) < 10
+        starts_number = ~is_digit[:-2] & (data[:-2] != ord("."))
+        return bool((starts_number & (data[1:-1] == ord("0")) & is_digit[2:]).any())
+
+
+def as_matrix(columns: list[pl.Series]) -> Floats:
+    frame = pl.DataFrame({str(i): series for i, series in enumerate(columns)})
+    return frame.to_numpy(order="c", writable=True)

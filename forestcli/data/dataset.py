@@ -1,0 +1,42 @@
+"""Encoded rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forestcli.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    values: Floats  # (rows, features), in row order
+    targets: Floats  # NaN where unknown
+    rows: Ints  # each row's place among its file's data rows, from 1
+    weights: Floats | None = None
+    folds: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, chosen: Array) -> "Dataset":
+        if chosen.dtype == bool and chosen.all():
+            return self
+        return Dataset(
+            **{name: part[chosen] for name, part in vars(self).items() if part is not None}
+        )
+
+    def sample(self, most: int, seed: int) -> "Dataset":
+        """At most this many rows, in their order."""
+        if len(self) <= most:
+            return self
+        return self.take(
+            np.sort(np.random.default_rng(seed).choice(len(self), most, replace=False))
+        )
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def labels(self) -> Ints:
+        return self.targets.astype(np.intp)

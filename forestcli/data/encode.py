@@ -1,0 +1,157 @@
+"""Encode a later file with the types that were decided at fit."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from forestcli.arrays import Floats
+from forestcli.data.blocks import Block
+from forestcli.data.columns import ColumnReader
+from forestcli.data.dataset import Dataset
+from forestcli.data.dates import read_dates
+from forestcli.data.levels import LevelCoder
+from forestcli.data.numbers import NumberReader
+from forestcli.data.options import ReadOptions
+from forestcli.data.reader import Reader
+from forestcli.data.schema import Schema
+from forestcli.data.totals import TotalsGuard
+from forestcli.errors import InputError, listed, nearest, quoted
+
+
+class Encoder:
+    """Matches columns by name, so a row's values never depend on its neighbours or on column order."""
+
+    def __init__(self, reader: Reader, schema: Schema, with_target: bool = False) -> None:
+        self._reader, self._schema = reader, schema
+        self._columns = [*schema.features, schema.target] if with_target else list(schema.features)
+        if not reader.options.header:
+            _name_by_position(reader, schema)
+        self._positions = _positions(reader, [column.name for column in self._columns])
+        self._numeric = [i for i, column in enumerate(self._columns) if column.kind == "number"]
+        self._others = [i for i, column in enumerate(self._columns) if column.kind != "number"]
+        numbers = NumberReader(reader.options.decimal, reader.sep, schema.decimal)
+        self._source = ColumnReader(reader, (*schema.na, *reader.options.na), numbers)
+        self.coders = {
+            i: LevelCoder(c) for i, c in enumerate(self._columns) if c.kind == "category"
+        }
+        self._totals = TotalsGuard(reader)
+        self._rows_read = 0
+
+    def __iter__(self) -> Iterator[tuple[Block, Dataset]]:
+        n_features = len(self._schema.features)
+        for block in self._reader.blocks():
+            table = self._encode(block)
+            has_target = table.shape[1] > n_features
+            targets = table[:, -1].copy() if has_target else np.full(len(block), np.nan)
+            rows = np.arange(1, len(block) + 1) + self._rows_read
+            self._rows_read += len(block)
+            yield block, Dataset(np.ascontiguousarray(table[:, :n_features]), targets, rows)
+
+    def _encode(self, block: Block) -> Floats:
+        numbers = self._numbers(block)
+        self._totals.check(numbers, block)
+        if not self._others:
+            return numbers
+        table = np.empty((len(block), len(self._columns)))
+        table[:, self._numeric] = numbers
+        date_format = self._reader.options.date_format or self._schema.date_format
+        texts = self._source.cells([block], [self._positions[i] for i in self._others])
+        for i, cells in zip(self._others, texts, strict=True):
+            if i in self.coders:
+                table[:, i] = self.coders[i].read(cells)
+            else:
+                table[:, i], order = read_dates(cells, self._columns[i].date_order, date_format)
+                self._columns[i] = replace(self._columns[i], date_order=order)
+        return table
+
+    def _numbers(self, block: Block) -> Floats:
+        positions = [self._positions[i] for i in self._numeric]
+        values, unsure = self._source.plain_numbers([block], positions)
+        column_at = {
+            self._positions[i]: (slot, self._columns[i]) for slot, i in enumerate(self._numeric)
+        }
+        careful = {
+            *unsure,
+            *(position for position, (_, column) in column_at.items() if column.unit == "%"),
+        }
+        unsure, plain = (
+            sorted(careful),
+            [position for position in positions if position not in careful],
+        )
+        texts = self._source.cells([block], unsure)
+        if self._source.settle_decimal_mark([block], texts, plain):
+            unsure, texts, plain = unsure + plain, texts + self._source.cells([block], plain), []
+        for position, cells in zip(unsure, texts, strict=True):
+            slot, column = column_at[position]
+            values[:, slot], _ = self._source.number_reader.read(cells, column.unit)
+        if plain:
+            self._source.number_reader.note_plain_reading(values)
+        return values
+
+
+def _name_by_position(reader: Reader, schema: Schema) -> None:
+    """Without a header, columns must stand as they did in training, with or without the target."""
+    without_target = [name for name in schema.file_columns if name != schema.target.name]
+    for names in (list(schema.file_columns), without_target, schema.names):
+        if len(names) == len(reader.names):
+            reader.rename(names)
+            return
+    raise InputError(
+        f"{reader.name} has {len(reader.names)} columns and no header, but the training file had "
+        f"{len(schema.file_columns)}. Give it a header line."
+    )
+
+
+def _positions(reader: Reader, names: list[str]) -> list[int]:
+    # A column that bears one feature's exact name cannot stand in for another in a different case.
+    exact, present = set(names), set(reader.names)
+    absent = [
+        name
+        for name in names
+        if name not in present and all(reader.names[i] in exact for i in reader.positions(name))
+    ]
+    if absent:
+        similar = nearest(absent[0], [name for name in reader.names if name not in exact])
+        hint = f" Is {quoted(similar)} meant?" if similar else ""
+        raise InputError(
+            f"{reader.name} lacks {listed(absent)}, which the model needs.{hint} Add or rename the "
+            "column; if the header was misread, pass --sep, --skip-rows or --no-header."
+        )
+    positions = [reader.position(name) for name in names]
+    if len(set(positions)) < len(positions):
+        shared = next(position for position in positions if positions.count(position) > 1)
+        raise InputError(
+            f"Column {quoted(reader.names[shared])} of {reader.name} could be either of two features "
+            "whose names differ only in case. Spell the names as in training."
+        )
+    return positions
+
+
+def read_dataset(
+    path: str, options: ReadOptions, schema: Schema, with_target: bool = False
+) -> Dataset:
+    """A whole file. With the target, rows that lack it are left out."""
+    with Reader(path, options, schema.names) as reader:
+        encoder = Encoder(reader, schema, with_target)
+        parts = [part for _, part in encoder]
+    if not parts:
+        raise InputError(f"{reader.name} has a header but no rows. Give it some.")
+    data = Dataset(
+        *(
+            np.concatenate([getattr(p, name) for p in parts])
+            for name in ("values", "targets", "rows")
+        )
+    )
+    if not with_target:
+        return data
+    if schema.classes and (unseen := encoder.coders[len(schema.features)].unseen):
+        raise InputError(
+            f"The target in {reader.name} has {listed(unseen)}, which the model never saw; its classes "
+            f"are {listed(schema.classes)}. Correct those rows, or leave them out with --na."
+        )
+    if np.isnan(data.targets).all():
+        raise InputError(
+            f"Column {quoted(schema.target.name)} of {reader.name} is empty. Fill in the true values."
+        )
+    return data.take(~np.isnan(data.targets))

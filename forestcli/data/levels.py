@@ -1,0 +1,91 @@
+"""Categories: learn their levels at fit, and recognise them later."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from forestcli.arrays import Floats
+from forestcli.data.cells import NUMBER_GAPS, SPREADSHEET_ERROR, Cells, lookup
+from forestcli.data.schema import Column, tidy
+
+_PLAIN_NUMBER = re.compile(r"([+-]?)0*(\d+?)(?:[.,]0*|[.,](\d*?[1-9])0*)?")
+_UNSEEN_EXAMPLES = 20
+
+
+def _loosely(level: str) -> str:
+    """One key for 12, 12.0 and 012, and for TRUE and True."""
+    if number := _PLAIN_NUMBER.fullmatch(level):
+        return f"{number[1].strip('+')}{number[2]}.{number[3] or ''}"
+    return level.casefold()
+
+
+def _written(cells: Cells) -> pl.Series:
+    written = cells.raw.drop_nulls().unique(maintain_order=True)
+    for cell in written.filter(written.str.strip_chars().str.contains(SPREADSHEET_ERROR)):
+        if cell.strip() not in cells.na:
+            raise cells.error(cell, "which is a spreadsheet error")
+    return written
+
+
+def _gaps_among(levels: Collection[str]) -> set[str]:
+    """Among levels that are all numbers, NaN and its kin are gaps; among words they are words."""
+    numeric = all(level in NUMBER_GAPS or _PLAIN_NUMBER.fullmatch(level) for level in levels)
+    return {"#N/A", *NUMBER_GAPS} if numeric else {"#N/A"}
+
+
+def learn_levels(cells: Cells, na_may_be_level: bool) -> Column:
+    """Levels in the order of their bytes, as in R's C locale."""
+    found = {tidy(cell) for cell in _written(cells)}
+    has_empty = cells.raw.has_nulls() or "" in found
+    # Where gaps are left empty, NA must be a word: Namibia, or North America.
+    found -= {"", *cells.na} | (set() if na_may_be_level and has_empty else {"NA"})
+    found -= _gaps_among(found)
+    found -= {
+        level
+        for level in found
+        if level.endswith(".0") and level[:-2] in found and level[:-2].isdigit()
+    }
+    return Column(cells.name, "category", tuple(sorted(found, key=str.encode)))
+
+
+class LevelCoder:
+    def __init__(self, column: Column) -> None:
+        self._levels = column.levels
+        self._codes: dict[str, float] = dict.fromkeys(
+            ["", "NA", *_gaps_among(column.levels)], np.nan
+        )
+        self._codes.update((level, code) for code, level in enumerate(column.levels))
+        self.unseen: Counter[str] = Counter()  # the first few unseen levels, with their rows
+
+    @cached_property
+    def _loose_codes(self) -> dict[str, int]:
+        keys = [_loosely(level) for level in self._levels]
+        uses = Counter(keys)
+        return {key: code for code, key in enumerate(keys) if uses[key] == 1}
+
+    def code(self, cell: str) -> float:
+        level = tidy(cell)
+        if level in self._codes:
+            return self._codes[level]
+        return self._loose_codes.get(_loosely(level), len(self._levels))
+
+    def read(self, cells: Cells) -> Floats:
+        written = _written(cells)
+        codes = np.array(
+            [np.nan if cell.strip() in cells.na else self.code(cell) for cell in written], float
+        )
+        if (unseen := codes == len(self._levels)).any():
+            self._count_unseen(cells.raw, written.filter(unseen))
+        return lookup(cells.raw, written, codes)
+
+    def _count_unseen(self, raw: pl.Series, unseen: pl.Series) -> None:
+        rows = raw.filter(raw.is_in(unseen.implode())).alias("cell").value_counts()
+        for cell, count in (
+            rows.sort("count", "cell", descending=[True, False]).head(_UNSEEN_EXAMPLES).iter_rows()
+        ):
+            if tidy(cell) in self.unseen or len(self.unseen) < _UNSEEN_EXAMPLES:
+                self.unseen[tidy(cell)] += count

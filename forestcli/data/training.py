@@ -1,0 +1,230 @@
+"""Read a training file: choose its columns, type them, and encode them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from forestcli.arrays import Floats, Ints
+from forestcli.data.blocks import Block
+from forestcli.data.columns import ColumnReader
+from forestcli.data.dataset import Dataset
+from forestcli.data.infer import Inference, Inferred
+from forestcli.data.numbers import NumberReader
+from forestcli.data.options import ReadOptions
+from forestcli.data.reader import Reader
+from forestcli.data.schema import Schema
+from forestcli.data.totals import TotalsGuard
+from forestcli.errors import InputError, UsageError, quoted
+from forestcli.limits import MAX_CLASSES, MAX_MAGNITUDE, MAX_TRAINING_ROWS
+
+_ROWS_PER_COPY = 2_048
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the user said about the columns. A list's item may hold several names and commas."""
+
+    target: str
+    task: str | None = None
+    features: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    weights: str | None = None
+    folds: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingFile:
+    name: str
+    schema: Schema
+    data: Dataset  # every row, even those without a target
+    left_out: list[tuple[str, str]]  # each unused column, with the reason
+    title_lines: int
+
+
+def split_names(items: Sequence[str], is_name: Callable[[str], object]) -> list[str]:
+    """Split at commas, except where the whole item is a name."""
+    return [
+        name
+        for item in items
+        for name in ([item] if is_name(item) else item.split(","))
+        if name.strip()
+    ]
+
+
+def read_training(
+    path: str, options: ReadOptions, roles: Roles, check_size: Callable[[int], None]
+) -> TrainingFile:
+    """check_size hears how many cells have been read so far, and may refuse."""
+    with Reader(path, options, [roles.target]) as reader:
+        plan = _Plan(reader, roles)
+        blocks = _all_blocks(reader, check_size)
+    numbers = NumberReader(options.decimal, reader.sep, None)
+    inference = Inference(ColumnReader(reader, options.na, numbers), blocks)
+    found = inference.columns(plan.wanted, plan.categorical, plan.target)
+    lines = np.concatenate([block.lines for block in blocks])
+    _refuse_totals(reader, blocks[-1], found)
+    target = _target(found[plan.target], roles.task, lambda: inference.category(plan.target))
+    features = plan.usable_features(found)
+    schema = Schema(
+        features=tuple(feature.column for feature in features),
+        target=target.column,
+        file_columns=tuple(reader.names),
+        na=options.na,
+        decimal="," if numbers.mark == "," else options.decimal,
+        date_format=options.date_format,
+    )
+    data = Dataset(
+        values=_side_by_side([feature.values for feature in features]),
+        targets=target.values.copy(),
+        rows=np.arange(1, len(lines) + 1),
+        weights=None if plan.weights is None else _weights(found[plan.weights], reader, lines),
+        folds=None if plan.folds is None else _folds(found[plan.folds], reader, lines),
+    )
+    left_out = [
+        (reader.names[position], reason) for position, reason in sorted(plan.left_out.items())
+    ]
+    return TrainingFile(reader.name, schema, data, left_out, reader.title_lines)
+
+
+class _Plan:
+    """Which column plays which part."""
+
+    def __init__(self, reader: Reader, roles: Roles) -> None:
+        self._reader = reader
+        self.target = reader.position(roles.target)
+        self.weights = None if roles.weights is None else reader.position(roles.weights)
+        self.folds = None if roles.folds is None else reader.position(roles.folds)
+        special = [
+            position for position in (self.target, self.weights, self.folds) if position is not None
+        ]
+        if len(set(special)) < len(special):
+            raise UsageError("--target, --weights and --folds must name different columns.")
+        self._named, ignored = self._positions(roles.features), self._positions(roles.ignore)
+        self.categorical = self._positions(roles.categorical)
+        for position in special:
+            if position in self._named | ignored:
+                name = quoted(reader.names[position])
+                raise UsageError(
+                    f"{name} already has a part to play. Take it out of --features and --ignore."
+                )
+        if roles.task == "classification":
+            self.categorical.add(self.target)
+        self.left_out: dict[int, str] = {}
+        self._candidates = []
+        for position, name in enumerate(reader.names):
+            if position in special:
+                continue
+            if position in ignored or (self._named and position not in self._named):
+                self.left_out[position] = "as asked"
+            elif not name:
+                self.left_out[position] = "no name" if position else "row names"
+            else:
+                self._candidates.append(reader.position(name))
+        self.wanted = sorted(self._candidates + special)
+
+    def _positions(self, items: Sequence[str]) -> set[int]:
+        reader = self._reader
+        names = split_names(items, reader.positions)
+        return {
+            position
+            for name in names
+            for position in reader.positions(name) or [reader.position(name)]
+        }
+
+    def usable_features(self, found: dict[int, Inferred]) -> list[Inferred]:
+        for position in self._candidates:
+            values = found[position].values
+            if found[position].is_identifier and position not in self._named | self.categorical:
+                self.left_out[position] = "an identifier; --features brings it back"
+            elif np.isnan(values[0]) and np.isnan(values).all():
+                self.left_out[position] = "empty"
+        features = [
+            found[position] for position in self._candidates if position not in self.left_out
+        ]
+        if not features:
+            raise InputError(
+                f"{self._reader.name} has no column to predict from, apart from empty ones and identifiers. "
+                "Name some with --features, or check --sep."
+            )
+        return features
+
+
+def _all_blocks(reader: Reader, check_size: Callable[[int], None]) -> list[Block]:
+    blocks, rows = [], 0
+    for block in reader.blocks():
+        blocks.append(block)
+        rows += len(block)
+        if rows > MAX_TRAINING_ROWS:
+            raise InputError(
+                f"{reader.name} has over {MAX_TRAINING_ROWS:,} rows, the limit for a fit. Take a sample."
+            )
+        check_size(rows * len(reader.names))
+    if not blocks:
+        raise InputError(f"{reader.name} has a header but no rows. A fit needs at least two.")
+    return blocks
+
+
+def _refuse_totals(reader: Reader, last_block: Block, found: dict[int, Inferred]) -> None:
+    numbers = [
+        f.values for f in found.values() if f.column.kind == "number" and not np.isnan(f.values[-1])
+    ]
+    if numbers:
+        TotalsGuard(reader).check(_side_by_side(numbers), last_block)
+
+
+def _side_by_side(columns: list[Floats]) -> Floats:
+    table = np.empty((len(columns[0]), len(columns)))
+    for start in range(0, len(table), _ROWS_PER_COPY):  # in runs that stay in the cache
+        rows = slice(start, start + _ROWS_PER_COPY)
+        table[rows] = np.array([column[rows] for column in columns]).T
+    return table
+
+
+def _target(target: Inferred, task: str | None, as_classes: Callable[[], Inferred]) -> Inferred:
+    name, present = quoted(target.column.name), target.values[~np.isnan(target.values)]
+    if len(present) == 0:
+        raise InputError(f"The target {name} is empty. Choose a column with values.")
+    if target.column.kind == "date":
+        raise InputError(
+            f"The target {name} holds dates. Turn them into a number, such as days since an event."
+        )
+    if target.column.kind == "category" and task == "regression":
+        raise InputError(
+            f"The target {name} holds text, so it cannot be a regression. Drop --task."
+        )
+    if target.column.kind == "number":
+        low, high = present.min(), present.max()
+        if max(-low, high) > MAX_MAGNITUDE:
+            raise InputError(
+                f"The target {name} exceeds the limit of {MAX_MAGNITUDE:g}. Rescale it."
+            )
+        if task is None and low < high and ((present == low) | (present == high)).all():
+            target = as_classes()
+    if len(target.column.levels) > MAX_CLASSES:
+        raise InputError(
+            f"The target {name} has {len(target.column.levels):,} classes, over the limit of {MAX_CLASSES:,}. "
+            "Group them, or check --target and --task."
+        )
+    return target
+
+
+def _weights(weights: Inferred, reader: Reader, lines: Ints) -> Floats:
+    values = weights.values.copy()
+    usable = (values == 0) | ((values >= 1 / MAX_MAGNITUDE) & (values <= MAX_MAGNITUDE))
+    if weights.column.kind != "number" or not usable.all():
+        raise InputError(
+            f"The weight {quoted(weights.column.name)} at {reader.place(int(lines[usable.argmin()]))} is "
+            "missing, negative, extreme or not a number. Give every row a weight of 0 or more."
+        )
+    return values
+
+
+def _folds(folds: Inferred, reader: Reader, lines: Ints) -> Ints:
+    if (gaps := np.isnan(folds.values)).any():
+        where = reader.place(int(lines[gaps.argmax()]))
+        raise InputError(
+            f"The fold {quoted(folds.column.name)} is missing at {where}. Give every row one."
+        )
+    return np.unique(folds.values, return_inverse=True)[1]
