@@ -1,0 +1,1 @@
+"""Node arrays, models, prediction on arrays, the file format and the store."""

@@ -1,0 +1,44 @@
+"""Make forest trees from dense arrays: for imports, pruning and rebalancing."""
+
+import numpy as np
+
+from forestcli.arrays import Floats, Ints
+from forestcli.model.trees import LEVEL_LIST, SPLIT, Trees, as_records
+
+
+def with_leaf_values(
+    nodes: Ints, pool: Floats, values: Floats, counts: Ints, weights: Floats, n_classes: int
+) -> Trees:
+    """A tree with these splits, whose leaves take their rows of values. Alters nodes."""
+    records = as_records(nodes)
+    leaves = np.flatnonzero(records["code"] & SPLIT == 0)
+    records["code"][leaves], records["child"][leaves] = 0, leaves
+    pool = _keep_level_lists(nodes, pool)
+    if n_classes:
+        pool = _store_shares(nodes, leaves, values[leaves], pool)
+    else:
+        records["value"][leaves] = values[leaves, 0]
+    return Trees.single(nodes, pool, counts.astype(np.int32), weights, n_classes)
+
+
+def _keep_level_lists(nodes: Ints, pool: Floats) -> Floats:
+    records = as_records(nodes)
+    listed = np.flatnonzero(records["code"] & LEVEL_LIST)
+    old_starts, lengths = records["start"][listed], records["length"][listed]
+    new_starts = np.cumsum(lengths) - lengths
+    records["start"][listed] = new_starts
+    return pool[np.repeat(old_starts - new_starts, lengths) + np.arange(lengths.sum())]
+
+
+def _store_shares(nodes: Ints, leaves: Ints, shares: Floats, pool: Floats) -> Floats:
+    records = as_records(nodes)
+    n_present = np.count_nonzero(shares, axis=1)
+    mixed = n_present > 1
+    lengths = 2 * n_present * mixed
+    records["length"][leaves] = lengths
+    records["start"][leaves] = np.where(
+        mixed, len(pool) + np.cumsum(lengths) - lengths, shares.argmax(axis=1)
+    )
+    mixed_shares = shares[mixed]
+    where = np.nonzero(mixed_shares)
+    return np.concatenate([pool, np.column_stack([where[1], mixed_shares[where]]).ravel()])

@@ -1,0 +1,120 @@
+"""A fitted model, and the rows it was fitted to."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from forestcli.arrays import Bytes, Floats, Ints
+from forestcli.data.dataset import Dataset
+from forestcli.data.schema import Schema
+from forestcli.errors import UsageError
+from forestcli.kernels.predict import out_of_bag_rows
+from forestcli.model.intervals import Intervals
+from forestcli.model.profile import Profile
+from forestcli.model.records import CartDetail, OobReport, Origin
+from forestcli.model.rule_list import RuleList
+from forestcli.model.settings import ForestSettings, TreeSettings
+from forestcli.model.trees import Trees
+from forestcli.threads import Workers
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    scores: Floats  # (rows, outputs): a mean, or class probabilities
+    labels: Ints  # empty for regression
+
+    def losses(self, targets: Floats) -> Floats:
+        """Each row's squared error, or whether its class is wrong."""
+        return (
+            (self.labels != targets).astype(float)
+            if len(self.labels)
+            else (self.scores[:, 0] - targets) ** 2
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    schema: Schema
+    predictor: Trees | RuleList
+    origin: Origin
+    profile: Profile
+    settings: ForestSettings | TreeSettings | None = None
+    positive: int | None = None  # the class that reports speak of, when there are two
+    emphasis: Floats = field(
+        default_factory=lambda: np.empty(0)
+    )  # scales probabilities before choosing
+    oob: OobReport | None = None
+    cart: CartDetail | None = None
+    intervals: Intervals | None = None
+
+    @property
+    def kind(self) -> str:
+        if isinstance(self.predictor, RuleList):
+            return "rules"
+        return "forest" if isinstance(self.settings, ForestSettings) else "tree"
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.schema.classes else "regression"
+
+    @property
+    def trees(self) -> Trees:
+        if isinstance(self.predictor, RuleList):
+            raise UsageError(
+                "This needs a tree or a forest, and the model is a rule list. Name the model it came from."
+            )
+        return self.predictor
+
+    @property
+    def reported_outputs(self) -> list[int]:
+        """The outputs worth explaining: of two classes, the second only mirrors the first."""
+        return (
+            [self.positive]
+            if self.positive is not None
+            else list(range(len(self.schema.classes) or 1))
+        )
+
+    def predict(self, values: Floats, workers: Workers) -> Prediction:
+        if isinstance(self.predictor, RuleList):
+            return _at_ends(
+                self.predictor.values, self.predictor.labels, self.predictor.first_matches(values)
+            )
+        if self.cart:
+            return _at_ends(
+                self.predictor.values, self.cart.labels, self.predictor.final_nodes(0, values)
+            )
+        return self.decide(self.predictor.predict(values, workers))
+
+    def decide(self, scores: Floats) -> Prediction:
+        if not self.schema.classes:
+            return Prediction(scores, np.empty(0, np.intp))
+        return Prediction(scores, choose_classes(scores, self.emphasis))
+
+    def node_labels(self, values: Floats) -> Ints:
+        """The class predicted at each node of a tree that has these values."""
+        return self.cart.labels if self.cart else self.decide(values).labels
+
+
+def choose_classes(scores: Floats, emphasis: Floats) -> Ints:
+    """A tie goes to the first class."""
+    return (scores * emphasis if len(emphasis) else scores).argmax(axis=-1)
+
+
+def _at_ends(values: Floats, labels: Ints, ends: Ints) -> Prediction:
+    return Prediction(values[ends], labels[ends] if len(labels) else labels)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    data: Dataset
+    bags: Bytes = field(
+        default_factory=lambda: np.empty((0, 0), np.uint8)
+    )  # (trees, rows / 8) in-bag bits
+    holdout: Dataset | None = None
+
+    def out_of_bag(self, tree: int) -> Ints:
+        return out_of_bag_rows(self.bags[tree], len(self.data))
+
+
+def pack_bag(draws: Ints) -> Bytes:
+    return np.packbits(draws > 0, bitorder="little")

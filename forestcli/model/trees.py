@@ -1,0 +1,184 @@
+"""The flat node arrays that hold every tree and forest. kernels/route.pxd reads the same layout."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from forestcli.arrays import Array, Bools, Bytes, Floats, Ints
+from forestcli.kernels import predict, values
+from forestcli.threads import Workers
+
+SPLIT, MISSING_RIGHT, LEVEL_MASK, LEVEL_LIST, UNSEEN_RIGHT, FLIPPED = 1, 2, 4, 8, 16, 32
+FEATURE_SHIFT = 8
+LEFT, RIGHT, STAY = 0, 1, 2
+
+# The first five fields share eight bytes; a node's code says which one it uses.
+NODE = np.dtype(
+    {
+        "names": ["threshold", "mask", "value", "start", "length", "code", "child"],
+        "formats": ["f8", "u8", "f8", "i4", "i4", "u4", "i4"],
+        "offsets": [0, 0, 0, 0, 4, 8, 12],
+    }
+)
+
+# Enough rows to pay for loading a tree into the cache, and enough work to pay for a task.
+_ROWS_PER_TASK = 32_768
+_WALKS_PER_TASK = 20_000
+
+
+def as_records(nodes: Ints) -> Array:
+    return nodes.view(NODE)[:, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Trees laid end to end. Children and pool positions count from their own tree's start."""
+
+    nodes: Ints  # (nodes, 2): NODE records, held as plain integers
+    pool: Floats  # level lists, and the (class, share) pairs of mixed leaves
+    counts: Ints  # rows at each node, repeats included
+    weights: Floats  # empty when equal to counts
+    starts: Ints
+    pool_starts: Ints
+    flags: Bytes  # per tree, every flag that its nodes use
+    n_classes: int  # 0 for regression
+    # CART alone has these. Its rows can stay at inner nodes, whose values are therefore stored.
+    values: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    surrogates: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    surrogate_starts: Ints = field(default_factory=lambda: np.empty(0, np.int32))
+    fallback: Bytes = field(default_factory=lambda: np.empty(0, np.uint8))
+
+    @classmethod
+    def single(
+        cls,
+        nodes: Ints,
+        pool: Floats,
+        counts: Ints,
+        weights: Floats,
+        n_classes: int,
+        used_flags: int | None = None,
+    ) -> "Trees":
+        if used_flags is None:
+            used_flags = int(np.bitwise_or.reduce(as_records(nodes)["code"])) & 0xFF
+        flags = np.array([used_flags], np.uint8)
+        starts, pool_starts = np.array([[0, len(nodes)], [0, len(pool)]], np.int64)
+        return cls(nodes, pool, counts, weights, starts, pool_starts, flags, n_classes)
+
+    def __len__(self) -> int:
+        return len(self.flags)
+
+    @property
+    def n_outputs(self) -> int:
+        return self.n_classes or 1
+
+    @property
+    def is_cart(self) -> bool:
+        return len(self.fallback) > 0
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.starts)
+
+    def tree(self, index: int) -> "Trees":
+        """One tree, sharing this one's memory."""
+        if len(self) == 1:
+            return self
+        nodes = slice(*self.starts[index : index + 2])
+        pool = self.pool[slice(*self.pool_starts[index : index + 2])]
+        return Trees.single(
+            self.nodes[nodes],
+            pool,
+            self.counts[nodes],
+            self.weights[nodes],
+            self.n_classes,
+            self.flags[index],
+        )
+
+    @property
+    def nbytes(self) -> int:
+        return self.nodes.nbytes + self.pool.nbytes + self.counts.nbytes + self.weights.nbytes
+
+    @property
+    def records(self) -> Array:
+        return as_records(self.nodes)
+
+    @property
+    def is_split(self) -> Bools:
+        return (self.records["code"] & SPLIT).astype(bool)
+
+    @property
+    def features(self) -> Ints:
+        return (self.records["code"] >> FEATURE_SHIFT).astype(np.int32)
+
+    @property
+    def covers(self) -> Floats:
+        return self.weights if len(self.weights) else self.counts.astype(float)
+
+    def parents(self) -> Ints:
+        """Of a single tree; the root is its own parent."""
+        splits = np.flatnonzero(self.is_split)
+        children = self.records["child"][splits]
+        parents = np.zeros(len(self.nodes), np.int32)
+        parents[children] = parents[children + 1] = splits
+        return parents
+
+    def node_values(self, index: int) -> Floats:
+        """Each node's mean or class shares, as (nodes, outputs)."""
+        return values.node_values(self, index)
+
+    def depths(self, index: int) -> Ints:
+        return values.node_depths(self, index)
+
+    def gains(self, index: int) -> Floats:
+        return values.split_gains(self, index, self.node_values(index))
+
+    def final_nodes(
+        self, index: int, table: Floats, rows: Ints | None = None, gaps: bool = True
+    ) -> Ints:
+        rows = np.arange(len(table), dtype=np.int32) if rows is None else rows
+        return predict.final_nodes(self, index, table, rows, gaps)
+
+    def predict(self, table: Floats, workers: Workers) -> Floats:
+        """The mean over trees, as (rows, outputs). Threads split rows, so sums keep their order."""
+        totals = np.zeros((len(table), self.n_outputs))
+
+        def add(rows: slice) -> None:
+            predict.add_predictions(self, 0, len(self), table[rows], totals[rows])
+
+        pieces = workers.slices(len(table), _ROWS_PER_TASK, least=_WALKS_PER_TASK // len(self))
+        if len(pieces) == 1 and len(table) * len(self) <= _WALKS_PER_TASK:
+            add(pieces[0])
+        else:
+            workers.run(add, pieces)
+        totals /= len(self)
+        return totals
+
+
+class TreesBuilder:
+    """Joins forest trees as they arrive. Arrays grow in place, so memory never holds two copies."""
+
+    def __init__(self, n_classes: int) -> None:
+        self._n_classes = n_classes
+        self._arrays: dict[str, Array] = {
+            "nodes": np.empty((0, 2), np.int64),
+            "pool": np.empty(0),
+            "counts": np.empty(0, np.int32),
+            "weights": np.empty(0),
+            "flags": np.empty(0, np.uint8),
+        }
+        self._starts, self._pool_starts = [0], [0]
+
+    def add(self, tree: Trees) -> None:
+        for name, array in self._arrays.items():
+            part = getattr(tree, name)
+            if len(part):
+                array.resize((len(array) + len(part), *array.shape[1:]), refcheck=False)
+                array[-len(part) :] = part
+        self._starts.append(len(self._arrays["nodes"]))
+        self._pool_starts.append(len(self._arrays["pool"]))
+
+    def finish(self) -> Trees:
+        starts, pool_starts = np.array([self._starts, self._pool_starts], np.int64)
+        return Trees(
+            starts=starts, pool_starts=pool_starts, n_classes=self._n_classes, **self._arrays
+        )
