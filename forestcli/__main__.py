@@ -1,0 +1,3 @@
+from forestcli.cli.main import main
+
+main()

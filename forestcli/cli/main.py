@@ -1,0 +1,173 @@
+"""The entry point: builds the commands, and turns errors into exit codes."""
+
+import functools
+import gc
+import importlib
+import inspect
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from forestcli import __version__
+from forestcli.errors import ForestError
+
+COMMANDS = {
+    "fit": "Fit a random forest or a tree, and store it.",
+    "show": "Print a forest's OOB report, a tree, or a rule list.",
+    "summary": "Print a model's settings and details.",
+    "printcp": "Tabulate error against tree size.",
+    "prune": "Store a smaller copy of a tree or forest.",
+    "importance": "Rank the features by how much the model relies on them.",
+    "pdp": "Plot how predictions depend on features.",
+    "interact": "Measure interactions with Friedman's H.",
+    "explain": "Say why each row got its prediction.",
+    "rules": "Boil a model down to a short if-then list.",
+    "predict": "Score the rows of a file or a pipe.",
+    "evaluate": "Measure a model on test rows.",
+    "report": "Write one HTML page about a model.",
+    "import": "Store a scikit-learn tree or forest.",
+    "export": "Write a model as SQL, JSON or DOT.",
+    "models": "List, tag and delete stored models.",
+}
+INTERRUPTED = 130
+
+
+def _with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Give typer the options of each group that the command takes, and the command the groups."""
+    from forestcli.cli.options import Group
+
+    groups: dict[str, Callable[..., Any]] = {}
+    parameters = []
+    for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
+        marks = [
+            mark
+            for mark in getattr(parameter.annotation, "__metadata__", ())
+            if isinstance(mark, Group)
+        ]
+        if marks:
+            groups[name] = marks[0].build
+        else:
+            parameters.append(parameter)
+    members = {name: inspect.signature(build).parameters for name, build in groups.items()}
+    parameters += [member for group in members.values() for member in group.values()]
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        try:
+            built = {
+                name: build(**{member: given.pop(member) for member in members[name]})
+                for name, build in groups.items()
+            }
+            command(**given, **built)
+            sys.stdout.flush()
+        except BrokenPipeError:  # typer would call it a failure
+            raise typer.Exit(0) from None
+
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"forestcli {__version__}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Fit and explain decision trees and random forests on CSV data.
+
+    Start with: forestcli fit data.csv --target COLUMN
+    """
+
+
+def build_app(arguments: Sequence[str]) -> typer.Typer:
+    """Only the command in use is built in full; the others need just a line in --help."""
+    settings: dict[str, Any] = {
+        "rich_markup_mode": None,
+        "no_args_is_help": True,
+        "pretty_exceptions_enable": False,
+    }
+    app = typer.Typer(**settings, context_settings={"help_option_names": ["-h", "--help"]})
+    app.callback()(_top)
+    completing = "_FORESTCLI_COMPLETE" in os.environ
+    for name, summary in COMMANDS.items():
+        if not (completing or name in arguments[:1]):
+            app.command(name, short_help=summary)(lambda: None)
+            continue
+        module = importlib.import_module(
+            f"forestcli.cli.{name}_" if name == "import" else f"forestcli.cli.{name}"
+        )
+        if name == "models":
+            group = typer.Typer(**settings, help=summary)
+            for action, command in module.ACTIONS.items():
+                group.command(action)(_with_option_groups(command))
+            app.add_typer(group, name=name)
+        else:
+            app.command(name, short_help=summary)(_with_option_groups(module.run))
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
+    arguments = list(arguments)
+    if arguments[:1] == ["models"] and (
+        len(arguments) == 1 or arguments[1].startswith("--") > (arguments[1] == "--help")
+    ):
+        arguments.insert(1, "list")
+    try:
+        build_app(arguments)(arguments, prog_name="forestcli")
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except ForestError as error:
+        return _fail(str(error), error.exit_status)
+    except MemoryError:
+        return _fail("Out of memory. Use fewer rows, trees or --jobs.", 1)
+    except OSError as error:
+        return _fail(
+            f"{error.strerror or error}{f': {error.filename}' * bool(error.filename)}. Check space and permissions.",
+            1,
+        )
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    from forestcli.view.talk import Talk
+
+    Talk().error(message)
+    return status
+
+
+def _terminated(number: int, frame: object) -> NoReturn:
+    raise SystemExit(128 + number)  # unwinds, which removes half-written files
+
+
+def main() -> NoReturn:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
+    gc.set_threshold(100_000)  # collections during imports cost a tenth of a short run
+    signal.signal(signal.SIGTERM, _terminated)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            continue
+    # A normal exit would wait for a thread that is blocked on standard input, or deep in a kernel.
+    os._exit(status)

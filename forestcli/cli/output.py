@@ -1,0 +1,53 @@
+"""Send a page where the user asked."""
+
+from __future__ import annotations
+
+import importlib.util
+import io
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from forestcli.errors import UsageError, missing_extra
+
+if TYPE_CHECKING:
+    from forestcli.view.page import Page
+    from forestcli.view.talk import Talk
+
+
+def stdout_as_utf8() -> None:
+    """Data is UTF-8 whatever the locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class Output:
+    form: str
+    image: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.image and self.image.suffix.lower() not in (".png", ".svg"):
+            raise UsageError(f"--image {self.image} must end in .png or .svg.")
+        if self.image and not importlib.util.find_spec("matplotlib"):
+            raise missing_extra("plot", "--image")
+
+    def emit(self, page: Page, talk: Talk) -> None:
+        for warning in page.warnings:
+            talk.warn(warning)
+        if self.image:
+            from forestcli.view.image import save_image
+
+            save_image(page.blocks, self.image)
+            talk.note(f"Saved {self.image}")
+        if self.form == "text":
+            from forestcli.view.screen import Screen
+            from forestcli.view.terminal import draw_blocks
+
+            sys.stdout.writelines(draw_blocks(page.blocks, Screen.of(sys.stdout)))
+        else:
+            from forestcli.view.formats import write_csv, write_json
+
+            stdout_as_utf8()
+            (write_csv if self.form == "csv" else write_json)(page, sys.stdout)

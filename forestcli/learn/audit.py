@@ -1,0 +1,97 @@
+"""Signs in the training rows that a model will look better than it is."""
+
+import numpy as np
+
+from forestcli.arrays import Floats
+from forestcli.data.dataset import Dataset
+from forestcli.data.schema import Schema
+from forestcli.errors import listed
+
+_SAMPLE_CELLS, _FEWEST_SAMPLED, _FEWEST_ROWS = 100_000, 100, 30
+_RARE_CLASS_ROWS = 10
+
+
+def _sample(data: Dataset, n_classes: int) -> Dataset:
+    """Shuffled, with classes evened out so that a rare one is seen."""
+    size = min(max(_SAMPLE_CELLS // data.values.shape[1], _FEWEST_SAMPLED), 2_000)
+    order = np.random.default_rng(0).permutation(len(data))
+    if n_classes:
+        labels = data.labels[order]
+        each = max(size // n_classes, _RARE_CLASS_ROWS)
+        order = order[
+            np.sort(np.concatenate([np.flatnonzero(labels == k)[:each] for k in range(n_classes)]))
+        ]
+        return data.take(np.random.default_rng(1).permutation(order))
+    return data.take(order[:size])
+
+
+def _neighbour_disagreement(sample: Dataset, n_classes: int) -> Floats:
+    """Per feature, how much the target differs between rows next in its order, against chance."""
+    order = np.argsort(sample.values.T, axis=1, kind="stable")
+    if n_classes:
+        changes = np.count_nonzero(np.diff(sample.targets[order]), axis=1) - (n_classes - 1)
+        shares = np.bincount(sample.labels) / len(sample)
+        return changes / (len(sample) * (1 - (shares**2).sum()))
+    ranks = np.searchsorted(np.sort(sample.targets), sample.targets)
+    return (np.diff(ranks[order]) ** 2).mean(axis=1) / (2 * ranks.var() or np.nan)
+
+
+def _gap_correlation(sample: Dataset, n_classes: int) -> Floats:
+    """Per feature, the strongest correlation of its being missing with the target or a class."""
+    gaps = np.isnan(sample.values).astype(float)
+    targets = (
+        (sample.labels[:, None] == np.arange(n_classes)) * 1.0
+        if n_classes
+        else sample.targets[:, None]
+    )
+    with np.errstate(invalid="ignore", divide="ignore"):
+        gaps, targets = ((part - part.mean(axis=0)) / part.std(axis=0) for part in (gaps, targets))
+    return np.abs(np.nan_to_num(gaps).T @ np.nan_to_num(targets)).max(axis=1) / len(sample)
+
+
+def _repeated_share(values: Floats, targets: Floats) -> float:
+    rng = np.random.default_rng(0)
+    bits = np.ascontiguousarray(values).view(np.uint64)
+    multipliers = rng.integers(2**63, size=values.shape[1], dtype=np.uint64) * 2 + 1
+    # Round numbers differ only in their high bits, which multiplying alone would lose.
+    hashes = np.sort(
+        bits @ multipliers
+        + bits.view(np.uint32)[:, 1::2] @ multipliers[::-1]
+        + targets.view(np.uint64)
+    )
+    return float(np.mean(hashes[1:] == hashes[:-1]))
+
+
+def _excess_repeats(data: Dataset) -> float:
+    """The share of repeated rows beyond what so few distinct values would give anyway."""
+    share = _repeated_share(data.values, data.targets)
+    if share < 0.05:
+        return 0.0
+    shuffled = np.random.default_rng(0).permuted(data.values, axis=0)
+    return share if share > 0.05 + 2 * _repeated_share(shuffled, data.targets) else 0.0
+
+
+def audit(schema: Schema, data: Dataset) -> list[str]:
+    if len(data) < _FEWEST_ROWS:
+        return []
+    names, n_classes = np.array(schema.names, object), len(schema.classes)
+    sample = _sample(data, n_classes)
+    by_gaps = _gap_correlation(sample, n_classes) > 0.9
+    by_value = (_neighbour_disagreement(sample, n_classes) < 0.01) & ~by_gaps
+    crowded = (schema.n_levels > 20) & (5 * schema.n_levels > len(data))
+    leak = "If it is not known when you predict, leave it out with --ignore."
+    findings = [
+        (by_value, f"nearly gives the target away. {leak}"),
+        (by_gaps, f"nearly gives the target away by being missing. {leak}"),
+        (
+            crowded,
+            "has under 5 rows a level, which invites overfitting. Group its levels, or use --ignore.",
+        ),
+    ]
+    warnings = [f"{listed(names[found])} {text}" for found, text in findings if found.any()]
+    if repeats := _excess_repeats(data):
+        warnings.append(
+            f"{repeats:.0%} of rows are duplicates of another, which flatters the OOB and cross-validated "
+            "errors. If they are copies, remove them."
+        )
+    return warnings

@@ -1,0 +1,79 @@
+"""Rank-encode the features once, so that split searches compare small integers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forestcli.arrays import Bytes, Floats, Ints
+from forestcli.threads import Workers
+
+_CELLS_PER_TASK = 400_000
+
+
+@dataclass(frozen=True, eq=False)
+class RankedTable:
+    """Training rows as the growers read them. Rank 0 is a gap; a level's rank is its code + 1."""
+
+    values: Floats  # (rows, features)
+    targets: Floats  # class numbers, for classification
+    weights: Floats | None
+    n_classes: int
+    n_levels: Ints  # 0 for an ordered feature
+    has_gaps: Bytes
+    ranks: Bytes  # columns at offsets, with 1 << shift bytes a row
+    offsets: Ints
+    shifts: Bytes
+    distinct: Floats  # each ordered feature's sorted values, from distinct_starts
+    distinct_starts: Ints
+
+
+def _rank_column(column: Floats, n_levels: int) -> tuple[Ints, Floats]:
+    if n_levels:
+        ranks, distinct = np.nan_to_num(column + 1).astype(np.int32), np.empty(0)
+    else:
+        gaps = np.isnan(column)
+        # numpy's fast sort gives up on NaN. Values are finite, so infinity can stand in.
+        distinct, ranks = np.unique(np.where(gaps, -np.inf, column), return_inverse=True)
+        if gaps.any():
+            distinct = distinct[1:]
+        else:
+            ranks += 1
+    return ranks.astype(np.min_scalar_type(n_levels or len(distinct))), distinct
+
+
+def rank_table(
+    values: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    n_classes: int,
+    n_levels: Ints,
+    workers: Workers,
+) -> RankedTable:
+    n_rows, n_features = values.shape
+
+    def rank_some(features: slice) -> list[tuple[Ints, Floats]]:
+        columns = np.ascontiguousarray(values[:, features].T)
+        return [
+            _rank_column(*pair) for pair in zip(columns, n_levels[features].tolist(), strict=True)
+        ]
+
+    pieces = workers.slices(n_features, max(1, _CELLS_PER_TASK // n_rows))
+    ranked = [column for piece in workers.map(rank_some, pieces) for column in piece]
+    # Each column starts on a multiple of 4, as its widest type requires.
+    offsets = np.cumsum([0] + [-(-ranks.nbytes // 4) * 4 for ranks, _ in ranked], dtype=np.int64)
+    packed = np.zeros(offsets[-1], np.uint8)
+    for offset, (ranks, _) in zip(offsets.tolist(), ranked, strict=False):
+        packed[offset : offset + ranks.nbytes] = ranks.view(np.uint8)
+    return RankedTable(
+        values=values,
+        targets=targets,
+        weights=weights,
+        n_classes=n_classes,
+        n_levels=n_levels,
+        has_gaps=np.isnan(values).any(axis=0).view(np.uint8),
+        ranks=packed,
+        offsets=offsets,
+        shifts=np.array([ranks.itemsize // 2 for ranks, _ in ranked], np.uint8),
+        distinct=np.concatenate([distinct for _, distinct in ranked]),
+        distinct_starts=np.cumsum([0] + [len(distinct) for _, distinct in ranked], dtype=np.int64),
+    )

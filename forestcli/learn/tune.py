@@ -1,0 +1,70 @@
+"""Choose mtry and node size by out-of-bag squared error, which for classes is the Brier score."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from forestcli.errors import UsageError
+from forestcli.learn.fit import ranked
+from forestcli.learn.forest import Nursery, grow_forest
+from forestcli.learn.metrics import squared_errors
+from forestcli.learn.rows import Selection
+from forestcli.model.settings import ForestSettings
+from forestcli.threads import Workers
+
+_NODE_SIZES = (1, 3, 5, 10, 20, 40, 80, 160, 320, 640)
+_FEWEST_TREES, _DRAWS_PER_TRIAL = 60, 1_000_000
+
+
+def _mtry_ladder(start: int, n_features: int) -> list[int]:
+    return sorted({min(max(round(start * 1.6**step), 1), n_features) for step in range(-15, 16)})
+
+
+def tune(
+    rows: Selection,
+    settings: ForestSettings,
+    fixed: Collection[str],
+    workers: Workers,
+    nursery: Nursery,
+) -> tuple[ForestSettings, list[list[float]]]:
+    """Walk downhill along one setting at a time. Returns the best, and [mtry, node size, loss] of all tried.
+
+    Trials share their seed, and so their bags, which makes their differences less noisy.
+    """
+    ladders = {
+        "mtry": _mtry_ladder(settings.mtry, len(rows.schema.features)),
+        "min_node_size": list(_NODE_SIZES),
+    }
+    ladders = {name: ladder for name, ladder in ladders.items() if name not in fixed}
+    if not ladders:
+        raise UsageError(
+            "--tune chooses --mtry and --min-node-size, and both are given. Drop one of the three."
+        )
+    table = ranked(rows, workers)
+    trees = min(settings.trees, max(_FEWEST_TREES, _DRAWS_PER_TRIAL // len(rows.data)))
+    losses: dict[ForestSettings, float] = {}
+
+    def loss(trial: ForestSettings) -> float:
+        if trial not in losses:
+            scores = grow_forest(
+                rows.data, table, replace(trial, trees=trees), np.empty(0), workers, nursery
+            ).tally.scores()
+            errors = squared_errors(scores, rows.data.targets, table.n_classes)
+            if not (known := ~np.isnan(errors)).any():
+                raise UsageError(
+                    "--tune needs out-of-bag rows, and this sampling leaves none. Lower --sample-fraction."
+                )
+            losses[trial] = float(np.average(errors[known], weights=rows.data.row_weights[known]))
+        return losses[trial]
+
+    best, previous = settings, None
+    while best != previous:
+        previous = best
+        for name, ladder in ladders.items():
+            at = ladder.index(getattr(best, name))
+            neighbours = [
+                replace(best, **{name: value}) for value in ladder[max(at - 1, 0) : at + 2]
+            ]  # type: ignore[arg-type]
+            best = min([best, *neighbours], key=loss)
+    return best, [[trial.mtry, trial.min_node_size, value] for trial, value in losses.items()]

@@ -1,0 +1,1 @@
+"""Scoring: streamed batches, drift, and evaluation."""

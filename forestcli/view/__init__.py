@@ -1,0 +1,1 @@
+"""Results as text, plots, CSV, JSON, HTML and SQL."""

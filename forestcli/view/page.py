@@ -1,0 +1,142 @@
+"""A result laid out as data, which the terminal, image and HTML writers each draw in their way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from forestcli.arrays import Array, Floats
+
+Span = tuple[str, str]  # text, and a rich style
+Column = Sequence[Any] | Array
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Prose:
+    text: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Lines whose spacing matters."""
+
+    lines: list[list[Span]]
+
+    @classmethod
+    def plain(cls, lines: list[str]) -> "Listing":
+        return cls([[(line, "")] for line in lines])
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """One horizontal bar a name, from 0 or, in a waterfall, from its start."""
+
+    title: str
+    label: str
+    names: list[str]
+    ends: Floats
+    starts: Floats | None = None
+    errors: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    heads: list[str]  # empty for a list of facts
+    rows: list[list[str]]
+    align: str  # per column: < or >, or w for text that may wrap
+    bars: Bars | None = None
+    shades: dict[tuple[int, int], float] = field(default_factory=dict)  # by cell; negative is bad
+
+
+def facts(rows: Sequence[Sequence[str]]) -> Table:
+    """Names and values, each with an optional remark."""
+    return Table([], [[*row, ""][:3] for row in rows], "<>w")
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    kind: Literal["number", "date", "whole"] = "number"
+    names: list[str] | None = None  # of positions 0, 1, ...; replaces numbers
+    limits: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    x: Floats
+    y: Floats  # for faint lines, one row each
+    label: str = ""
+    style: Literal["line", "bold", "faint", "dotted", "points", "cloud"] = "line"
+    colour: int = 0
+    errors: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    x: Axis
+    y: Axis
+    series: list[Series]
+    rug: Floats | None = None
+    top: Axis | None = None  # a second set of names for the same positions
+
+
+@dataclass(frozen=True, eq=False)
+class HeatMap:
+    title: str
+    x: Axis
+    y: Axis
+    label: str
+    xs: Floats
+    ys: Floats
+    z: Floats  # (xs, ys); NaN is left blank
+    points: list[Series] = field(default_factory=list)
+    surface: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """A node of a drawn tree."""
+
+    lines: list[str]
+    shade: float  # 0 to 1
+    colour: int | None = None  # of its class
+    question: str = ""
+    children: list[int] = field(default_factory=list)  # yes, then no
+    hidden: bool = False  # has splits below that are not drawn
+
+
+@dataclass(frozen=True, eq=False)
+class Diagram:
+    title: str
+    boxes: list[Box]  # in preorder
+
+
+@dataclass(frozen=True, eq=False)
+class Panels:
+    title: str
+    plots: list[Chart | Table | HeatMap]
+
+
+Block = Heading | Prose | Listing | Table | Chart | HeatMap | Diagram | Panels
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    blocks: list[Block]
+    table: dict[str, Column]  # the CSV output; in JSON, "rows"
+    extra: dict[str, Any] = field(default_factory=dict)  # JSON only
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_metrics(cls, blocks: list[Block], metrics: dict[str, Any], **extra: Any) -> "Page":
+        known = {name: value for name, value in metrics.items() if value is not None}
+        return cls(blocks, {"metric": list(known), "value": list(known.values())}, extra)
+
+
+def columns_of(heads: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, Column]:
+    return {head: [row[i] for row in rows] for i, head in enumerate(heads)}

@@ -1,0 +1,1 @@
+"""One module for each kind of result, turning it into a Page."""

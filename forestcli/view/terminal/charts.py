@@ -1,0 +1,190 @@
+"""Line and scatter charts. plotext draws the canvas; the axes and legend are set around it."""
+
+from typing import Any
+
+import numpy as np
+import plotext
+
+from forestcli.arrays import Floats
+from forestcli.view import palette
+from forestcli.view.page import Chart, Series
+from forestcli.view.screen import Screen, padded, shortened, width_of
+from forestcli.view.terminal.axes import legend, ruler, tick_columns, tick_labels
+from forestcli.view.ticks import Tick, enclosing_ticks, inner_ticks, widened
+
+_MOST_FAINT_LINES, _MOST_POINTS = 30, 2_000
+_LAYERS = ["cloud", "faint", "dotted", "line", "bold", "points"]
+
+
+def _extent(parts: list[Floats], limits: tuple[float, float] | None) -> tuple[float, float]:
+    values = np.concatenate([np.ravel(part) for part in parts])
+    values = values[np.isfinite(values)]
+    return limits or (widened(float(values.min()), float(values.max())) if len(values) else (0, 1))
+
+
+def _thinned(series: Series) -> Series:
+    """More would only fill the canvas."""
+    if series.style == "faint":
+        return Series(
+            series.x,
+            series.y[:: -(-len(series.y) // _MOST_FAINT_LINES)],
+            series.label,
+            "faint",
+            series.colour,
+        )
+    if series.style == "cloud":
+        step = -(-len(series.x) // _MOST_POINTS) or 1
+        return Series(series.x[::step], series.y[::step], series.label, "cloud", series.colour)
+    return series
+
+
+class _Canvas:
+    def __init__(
+        self,
+        width: int,
+        height: int,
+        xs: tuple[float, float],
+        ys: tuple[float, float],
+        screen: Screen,
+    ) -> None:
+        self._screen, self._xs, self._ys, self._width, self._height = screen, xs, ys, width, height
+        self.fine = "braille" if screen.unicode else "."
+        self._figure = plotext.figure
+        self._figure.clear()
+        plotext.terminal.limit(False, False)
+        self._figure.plot_size(width, height)
+        self._figure.theme("simple")
+        self._figure.axes(False)
+        for axis in "xy":
+            self._figure.ruler(axis).lim(0, 1).alignment(lim="edge").frequency(0)
+
+    def draw(self, x: Floats, y: Floats, symbol: str, colour: int, joined: bool = False) -> None:
+        # plotext aborts the process on NaN or far-off points, so it only ever sees the unit square.
+        known = np.isfinite(x) & np.isfinite(y)
+        if not known.any():
+            return
+        across, up = (
+            np.clip((values[known] - low) / (high - low), 1e-4, 1 - 1e-4).tolist()
+            for values, (low, high) in ((x, self._xs), (y, self._ys))
+        )
+        marker = plotext.marker(
+            symbol, pixel=plotext.pixel(palette.terminal_number(palette.series_colour(colour)))
+        )
+        signal: Any = self._figure.signal(across, up, marker=marker)
+        self._figure.draw(signal.lines() if joined else signal)
+
+    def across(self, count: int, offset: float = 0.5) -> Floats:
+        return self._xs[0] + (np.arange(count) + offset) / count * (self._xs[1] - self._xs[0])
+
+    def draw_series(self, series: Series, symbol: str | None, stagger: float) -> None:
+        """symbol, if any, tells this series from others without colour."""
+        x, y, colour = series.x, series.y, series.colour
+        if series.errors is not None:
+            for at, middle, error in zip(x, y, series.errors, strict=True):
+                self.draw(
+                    np.array([at, at]),
+                    np.array([middle - error, middle + error]),
+                    "│",
+                    -1,
+                    joined=True,
+                )
+        if series.style == "faint":
+            for line in y:
+                self.draw(x, line, self.fine, colour, joined=True)
+        elif series.style == "cloud":
+            self.draw(x, y, symbol or ("·" if len(x) < 400 else self.fine), colour)
+        elif series.style == "points" or len(x) == 1:
+            self.draw(x, y, symbol or "●", colour)
+        elif series.style == "dotted":
+            dots = self.across(self._width // 2)
+            self.draw(dots, np.interp(dots, x, y, np.nan, np.nan), "·", colour)
+        elif series.style == "bold":
+            self.draw(x, y, "hd" if self._screen.unicode else "#", colour, joined=True)
+        else:
+            self.draw(x, y, self.fine, colour, joined=True)
+        if symbol and series.style in ("line", "bold"):
+            marks = self.across(max(self._width // 14, 2), stagger)
+            self.draw(marks, np.interp(marks, x, y, np.nan, np.nan), symbol, colour)
+
+    def lines(self) -> list[str]:
+        text: str = self._figure.build().string(colorless=not self._screen.colour)
+        return text.split("\n")[: self._height]
+
+
+def _legend_symbol(series: Series, symbol: str | None, screen: Screen) -> str:
+    fine = "⠒⠒" if screen.unicode else ".."
+    sample = symbol or {"bold": "▀▀", "dotted": "··", "points": "●", "cloud": "·"}.get(
+        series.style, fine
+    )
+    return screen.paint(sample, palette.hex_code(palette.series_colour(series.colour)))
+
+
+def _symbols(all_series: list[Series]) -> list[str | None]:
+    """Series of one style need symbols; different styles already look different."""
+    labelled = [series.style for series in all_series if series.label]
+    return [
+        palette.series_symbol(series.colour)
+        if series.label and labelled.count(series.style) > 1
+        else None
+        for series in all_series
+    ]
+
+
+def _y_ticks(chart: Chart, all_series: list[Series], height: int) -> tuple[list[Tick], int]:
+    """Ticks that enclose the data, and the rows between them, so that each falls on a row."""
+    heights = [
+        s.y if s.errors is None else np.concatenate([s.y - s.errors, s.y + s.errors])
+        for s in all_series
+    ]
+    ticks = enclosing_ticks(*_extent(heights, chart.y.limits), max(height // 2, 3))
+    return ticks, max(round(height / (len(ticks) - 1)), 1)
+
+
+def draw_chart(chart: Chart, screen: Screen, width: int, height: int) -> list[str]:
+    all_series = [_thinned(series) for series in chart.series]
+    y_ticks, spacing = _y_ticks(chart, all_series, height)
+    rows = spacing * (len(y_ticks) - 1) + 1
+    half_row = (y_ticks[1][0] - y_ticks[0][0]) / spacing / 2
+    indent = max(width_of(label) for _, label in y_ticks) + 2
+    inner = width - indent - 1
+    low, high = _extent([series.x for series in all_series], chart.x.limits)
+    if chart.x.names is not None:
+        low, high = -0.5, len(chart.x.names) - 0.5
+    canvas = _Canvas(
+        inner, rows, (low, high), (y_ticks[0][0] - half_row, y_ticks[-1][0] + half_row), screen
+    )
+    symbols = _symbols(all_series)
+    for number in sorted(range(len(all_series)), key=lambda n: _LAYERS.index(all_series[n].style)):
+        canvas.draw_series(all_series[number], symbols[number], (number + 0.5) / len(all_series))
+
+    lines = [screen.paint(shortened(chart.title, width), "bold")] if chart.title else []
+    if chart.top:
+        top = inner_ticks(chart.top, low, high, 1)
+        columns = [indent + column for column in tick_columns(top, low, high, inner)]
+        lines += [
+            " " * indent + padded(chart.top.label, inner, "^"),
+            tick_labels(columns, [t[1] for t in top], width),
+        ]
+    lines.append(screen.paint(shortened(chart.y.label, width), "dim"))
+    for row, drawn in enumerate(canvas.lines()):
+        label = y_ticks[-1 - row // spacing][1] if row % spacing == 0 else ""
+        lines.append(
+            padded(label, indent - 2, ">") + screen.paint(" ┤" if label else " │", "dim") + drawn
+        )
+    if chart.rug is not None:
+        marked = set(
+            tick_columns([(x, "") for x in chart.rug if low <= x <= high], low, high, inner)
+        )
+        rug = "".join("╵" if column in marked else " " for column in range(inner))
+        lines.append(screen.paint(" " * (indent - 1) + "│" + rug, "dim"))
+    x_ticks = inner_ticks(
+        chart.x, low, high, max(inner // (12 if chart.x.kind == "date" else 7), 2)
+    )
+    lines += ruler(x_ticks, low, high, inner, indent, screen, "└")
+    lines.append(" " * indent + padded(shortened(chart.x.label, inner), inner, "^"))
+    entries = [
+        (_legend_symbol(s, symbol, screen), s.label)
+        for s, symbol in zip(all_series, symbols, strict=True)
+        if s.label
+    ]
+    return [line.rstrip() for line in lines + legend(entries, width, indent)]

@@ -1,0 +1,130 @@
+"""Tables, with bars beside them. Numbers are never cut, and names only to make room for bars."""
+
+import textwrap
+
+import numpy as np
+
+from forestcli.view import palette
+from forestcli.view.page import Axis, Bars, Table
+from forestcli.view.screen import Screen, padded, printable, shortened, width_of
+from forestcli.view.terminal.axes import ruler
+from forestcli.view.ticks import inner_ticks, widened
+
+_GAP = "  "
+_NARROWEST_BARS, _WIDEST_BARS, _NARROWEST_TEXT = 18, 70, 12
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def _bar(start: float, end: float, width: int) -> str:
+    """From start to end, in columns. Blocks can end on any eighth, but begin on few."""
+    if end - start < 1 / 16:
+        return " " * min(int(start), width - 1) + ("▏" if start < width - 0.5 else "▕")
+    first, last = int(start), int(end)
+    if first == last:
+        return " " * first + (
+            "▐" if start - first >= 0.4 else _EIGHTHS[max(round((end - start) * 7), 1)]
+        )
+    opening = "█" if start - first < 0.25 else "▐" if start - first < 0.75 else "▕"
+    return (
+        " " * first + opening + "█" * (last - first - 1) + _EIGHTHS[int((end - last) * 8)]
+    ).rstrip()
+
+
+def _draw_bars(bars: Bars, width: int, indent: int, screen: Screen) -> tuple[list[str], list[str]]:
+    """A bar for each row, and the axis beneath."""
+    starts = np.zeros(len(bars.ends)) if bars.starts is None else bars.starts
+    ends = np.where(np.isfinite(bars.ends), bars.ends, starts)
+    low, high = float(min(starts.min(), ends.min())), float(max(starts.max(), ends.max()))
+    low, high = (0.0, 1.0) if low == high == 0 else widened(low, high)
+    if low < 0 < high and bars.starts is None:
+        # Put zero on the edge of a column, so that all bars start flush.
+        below = min(int(np.ceil(-low / (high - low) * width)), width - 1)
+        unit = max(-low / below, high / (width - below))
+        low, high = -below * unit, (width - below) * unit
+    drawn = []
+    for start, end in zip(starts, ends, strict=True):
+        first, last = sorted(round((edge - low) / (high - low) * width, 6) for edge in (start, end))
+        colour = (
+            palette.GREY if end == start else palette.RISING if end > start else palette.FALLING
+        )
+        drawn.append(screen.paint(_bar(first, last, width), palette.hex_code(colour)))
+    ticks = inner_ticks(Axis(bars.label), low, high, max(width // 9, 2))
+    label = padded(shortened(bars.label, indent + width), width, "^")
+    return drawn, [
+        *ruler(ticks, low, high, width, indent, screen),
+        padded(label, indent + width, ">").rstrip(),
+    ]
+
+
+def _widths(table: Table, rows: list[list[str]], width: int, may_wrap: bool) -> list[int]:
+    widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
+    room = (
+        width - len(_GAP) * (len(widths) - 1) - (_NARROWEST_BARS + len(_GAP) if table.bars else 0)
+    )
+    flexible = [
+        i
+        for i, align in enumerate(table.align)
+        if (align == "w" and may_wrap) or (align == "<" and table.bars)
+    ]
+    while flexible and sum(widths) > room:
+        widest = max(flexible, key=widths.__getitem__)
+        if widths[widest] <= _NARROWEST_TEXT:
+            break
+        widths[widest] -= max(1, (sum(widths) - room) // 4 // len(flexible))
+    return widths
+
+
+def _cell_lines(text: str, width: int, align: str) -> list[str]:
+    if width_of(text) <= width:
+        return [text]
+    return (
+        textwrap.wrap(text, width, break_on_hyphens=False)
+        if align == "w"
+        else [shortened(text, width)]
+    )
+
+
+def _cell_style(table: Table, row: int, column: int) -> str:
+    if row < 0:
+        return "bold"
+    if (row, column) in table.shades:
+        return f"#000000 on {palette.hex_code(palette.shade_colour(table.shades[row, column]))}"
+    return "" if table.heads else ("", "bold", "dim")[column]
+
+
+def draw_table(table: Table, screen: Screen, width: int) -> list[str]:
+    rows = [
+        [printable(cell) for cell in row]
+        for row in ([table.heads] if table.heads else []) + table.rows
+    ]
+    if not rows:
+        return []
+    widths = _widths(table, rows, width, may_wrap=screen.is_terminal or not table.heads)
+    indent = sum(widths) + len(_GAP) * len(widths)
+    bars, axis = [""] * len(table.rows), []
+    if table.bars and table.rows:
+        bars, axis = _draw_bars(
+            table.bars, min(max(width - indent, 8), _WIDEST_BARS), indent, screen
+        )
+    lines = []
+    for number, row in enumerate(rows, -bool(table.heads)):
+        cells = [_cell_lines(*cell) for cell in zip(row, widths, table.align, strict=True)]
+        for part in range(max(map(len, cells))):
+            texts = [cell[part] if part < len(cell) else "" for cell in cells]
+            drawn = []
+            for column, text in enumerate(texts):
+                style, size, align = (
+                    _cell_style(table, number, column),
+                    widths[column],
+                    table.align[column],
+                )
+                filled = " on " in style
+                drawn.append(
+                    screen.paint(padded(text, size, align), style)
+                    if filled
+                    else padded(screen.paint(text, style), size, align)
+                )
+            lines.append(
+                _GAP.join([*drawn, bars[number] if number >= 0 and part == 0 else ""]).rstrip()
+            )
+    return lines + axis

@@ -1,0 +1,123 @@
+"""Every split of a grown tree against a naive search."""
+
+import itertools
+
+import numpy as np
+import pytest
+from support import forest, selection
+
+from forestcli.model.conditions import decode_split
+
+
+def impurity(y, w, n_classes):
+    if n_classes:
+        totals = np.bincount(y.astype(int), w)
+        return totals.sum() - (totals**2).sum() / totals.sum()
+    return (w * (y - np.average(y, weights=w)) ** 2).sum()
+
+
+def gain(left, y, w, n_classes):
+    return impurity(y, w, n_classes) - sum(impurity(y[s], w[s], n_classes) for s in (left, ~left))
+
+
+def divisions(x, categorical):
+    gaps, values = np.isnan(x), np.unique(x[~np.isnan(x)])
+    if categorical:
+        lefts = [
+            np.isin(x, some)
+            for k in range(len(values) + 1)
+            for some in itertools.combinations(values, k)
+        ]
+    else:
+        lefts = [x <= value for value in values]
+    return lefts + [left | gaps for left in lefts if gaps.any()]
+
+
+def naive_best(values, y, w, n_levels, n_classes, min_bucket):
+    lefts = [
+        left for x, levels in zip(values.T, n_levels, strict=True) for left in divisions(x, levels)
+    ]
+    return max(
+        (
+            gain(left, y, w, n_classes)
+            for left in lefts
+            if min_bucket <= left.sum() <= len(y) - min_bucket
+        ),
+        default=None,
+    )
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 4])
+@pytest.mark.parametrize("seed", range(16))
+def test_splits_match_a_naive_search(seed, n_classes):
+    rng = np.random.default_rng(seed)
+    n = [12, 40, 150, 420][seed % 4]
+    min_bucket = 4 if seed in (5, 6, 7, 14) else 1
+    skewed = rng.exponential(size=n) * (rng.random(n) < 0.4)
+    columns = [
+        rng.normal(size=n),
+        rng.integers(6, size=n),
+        1 + rng.integers(n, size=n) * 1e-8,
+        skewed,
+    ]
+    n_levels = [0, 0, 0, 0]
+    if (
+        min_bucket == 1
+    ):  # with a leaf size, cutting levels in order of their means is not exhaustive
+        columns, n_levels = [*columns, rng.integers(5, size=n)], [*n_levels, 5 if seed % 3 else 80]
+    values = np.column_stack(columns)
+    signal = rng.normal(size=n) + values[:, seed % len(n_levels)] / 2
+    if seed >= 8:
+        values[rng.random(values.shape) < 0.2] = np.nan
+    y = np.argsort(np.argsort(signal)) * n_classes // n if n_classes else signal + 1e9 * (seed % 2)
+    w = rng.uniform(0.1, 5, n) if seed % 3 == 0 else None
+    rows = selection(values, y, n_levels, n_classes, w)
+    whole = {"sample_fraction": 1, "replace": False, "min_node_size": 1}
+    tree = forest(rows, trees=1, mtry=len(n_levels), min_bucket=min_bucket, max_depth=4, **whole)[
+        0
+    ].trees
+
+    y, w = rows.data.targets - (0 if n_classes else rows.data.targets[0]), rows.data.row_weights
+    reached = {0: np.arange(n)}
+    for node, record in enumerate(tree.records):
+        at = reached[node]
+        assert tree.counts[node] == len(at)
+        best = naive_best(values[at], y[at], w[at], n_levels, n_classes, min_bucket)
+        if not tree.is_split[node]:
+            assert tree.depths(0)[node] == 4 or best is None or len(set(y[at])) == 1
+            assert (tree.final_nodes(0, rows.data.values[at]) == node).all()
+            continue
+        split = decode_split(record, tree, rows.schema.n_levels)
+        x = values[at, split.feature]
+        left = split.sides[0].holds(x)
+        assert gain(left, y[at], w[at], n_classes) == pytest.approx(best, rel=1e-9, abs=1e-9)
+        if not split.by_level and np.isfinite(split.threshold):
+            assert split.threshold == np.nanmax(x[left]) / 2 + np.nanmin(x[~left]) / 2
+        reached[record["child"]], reached[record["child"] + 1] = at[left], at[~left]
+
+
+def test_large_nodes_find_the_exact_cut():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(80_000, 1))
+    y = rng.normal(size=len(x))
+    tree = forest(selection(x, y), trees=1, max_depth=1, sample_fraction=1, replace=False)[0].trees
+    sums, k = np.cumsum(y[np.argsort(x[:, 0])] - y.mean())[:-1], np.arange(1, len(x))
+    assert tree.counts[1] == k[np.argmax(sums**2 / k / (len(x) - k))]
+
+
+def test_trees_can_be_thousands_deep():
+    x = np.arange(3000.0)[:, None]
+    model, _ = forest(
+        selection(x, x[:, 0] % 2, n_classes=2), trees=1, sample_fraction=1, replace=False
+    )
+    assert model.trees.depths(0).max() > 2000
+    assert (model.trees.node_values(0)[model.trees.final_nodes(0, x), 1] == x[:, 0] % 2).all()
+
+
+def test_an_unseen_level_follows_the_larger_child_and_is_not_a_gap():
+    for n_levels in (2, 100):
+        x = np.array([0.0] * 30 + [1.0] * 10 + [np.nan] * 5)[:, None]
+        rows = selection(x, x[:, 0] != 0, [n_levels])
+        tree = forest(rows, trees=1, sample_fraction=1, replace=False)[0].trees
+        ends = tree.final_nodes(0, np.array([[n_levels], [np.nan]]))
+        assert tree.node_values(0)[ends, 0].tolist() == [0, 1]
