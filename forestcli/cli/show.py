@@ -47,9 +47,9 @@ def run(
         refuse_options("describes the whole forest. Drop it, or drop --tree", plot=plot)
         if tree and tree > len(fitted.trees):
             raise UsageError(f"--tree {tree} is beyond the forest's {len(fitted.trees)} trees.")
-        page = tree_page(
-            fitted, label, (tree or 1) - 1, diagram or output.image is not None, digits, depth
-        )
+        training = stored.training() if stored.has_training and not fitted.cart else None
+        drawn = diagram or output.image is not None
+        page = tree_page(fitted, label, (tree or 1) - 1, training, drawn, digits, depth)
     else:
         refuse_options(
             "is for one tree. With a forest, add --tree K",
@@ -61,5 +61,5 @@ def run(
             refuse_options(
                 "draws out-of-bag error, and this model has none", plot=plot, image=output.image
             )
-        page = model_page(fitted, label, plot or output.image is not None)
+        page = model_page(fitted, label, plot=plot or output.image is not None)
     output.emit(page, session.talk)

@@ -3,8 +3,18 @@
 
 import cython
 import numpy as np
-from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, squared
+from cython.cimports.forestcli.kernels.buffers import (
+    doubles,
+    f64,
+    i32,
+    i64,
+    ints,
+    longs,
+    octets,
+    squared,
+)
 from cython.cimports.forestcli.kernels.route import (
+    Node,
     Tree,
     add_value,
     is_split,
@@ -88,4 +98,17 @@ def node_depths(trees: object, index: i32) -> np.ndarray:
         if is_split(tree.nodes + node):
             child = tree.nodes[node].child
             depths[child] = depths[child + 1] = depths[node] + 1
+    return result
+
+
+def reachable(tree_arrays: object, stays_split: np.ndarray) -> np.ndarray:
+    """Which nodes of a single tree a row can reach if only these splits remain."""
+    nodes = cython.cast(cython.pointer[Node], longs(tree_arrays.nodes))
+    result = np.zeros(len(stays_split), bool)
+    reached, open_ = octets(result), octets(stays_split)
+    reached[0] = True
+    node: i32
+    for node in range(len(stays_split)):
+        if reached[node] and open_[node]:
+            reached[nodes[node].child] = reached[nodes[node].child + 1] = True
     return result

@@ -11,7 +11,7 @@ from forestcli.model.settings import ForestSettings
 from forestcli.model.trees import Trees
 from forestcli.threads import Workers
 
-_MOST_ROWS, _FEWEST_ROWS = 10_000, 10
+MOST_RESIDUALS, _FEWEST_ROWS = 10_000, 10
 _MOST_FEATURES = 12
 _TREES = 30
 
@@ -33,7 +33,7 @@ def calibrate(
     known = (
         Dataset(data.values, data.targets, np.arange(len(data)))
         .take(~np.isnan(held_out))
-        .sample(_MOST_ROWS, 0)
+        .sample(MOST_RESIDUALS, 0)
     )
     if len(known) < _FEWEST_ROWS:
         return None

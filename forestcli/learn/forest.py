@@ -1,6 +1,5 @@
 """Grow a random forest on the native engine."""
 
-import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -51,9 +50,10 @@ class TreeGrower:
 
     def grow(self, index: int) -> GrownTree:
         table, settings, n_rows = self._table, self._settings, len(self._table.targets)
-        size = math.ceil(round(settings.sample_fraction * n_rows, 6))
         for attempt in range(_ATTEMPTS if table.n_classes else 1):
-            bag = draw_bag(settings.seed, index, attempt, n_rows, max(size, 1), settings.replace)
+            bag = draw_bag(
+                settings.seed, index, attempt, n_rows, settings.bag_size(n_rows), settings.replace
+            )
             grown_on = (
                 balance.thinned(bag, table, settings.seed, index) if settings.balance else bag
             )

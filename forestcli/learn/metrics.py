@@ -32,6 +32,13 @@ def squared_errors(scores: Floats, targets: Floats, n_classes: int) -> Floats:
     )
 
 
+def relative_error(
+    total: Floats, squares: Floats, weight: float, baseline: float
+) -> tuple[Floats, Floats]:
+    """rpart's xerror and xstd, from weighted sums of the rows' errors and of their squares."""
+    return total / baseline, np.sqrt(np.maximum(squares - total**2 / weight, 0)) / baseline
+
+
 def confusion_matrix(
     truth: Ints, predicted: Ints, n_classes: int, weights: Floats | None
 ) -> Floats:

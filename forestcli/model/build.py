@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from forestcli.arrays import Floats, Ints
+from forestcli.arrays import Bools, Floats, Ints
+from forestcli.kernels.values import reachable
 from forestcli.model.trees import LEVEL_LIST, SPLIT, Trees, as_records
 
 
@@ -25,9 +26,8 @@ def _keep_level_lists(nodes: Ints, pool: Floats) -> Floats:
     records = as_records(nodes)
     listed = np.flatnonzero(records["code"] & LEVEL_LIST)
     old_starts, lengths = records["start"][listed], records["length"][listed]
-    new_starts = np.cumsum(lengths) - lengths
-    records["start"][listed] = new_starts
-    return pool[np.repeat(old_starts - new_starts, lengths) + np.arange(lengths.sum())]
+    records["start"][listed] = np.cumsum(lengths) - lengths
+    return pool[ranges(old_starts, lengths)]
 
 
 def _store_shares(nodes: Ints, leaves: Ints, shares: Floats, pool: Floats) -> Floats:
@@ -42,3 +42,20 @@ def _store_shares(nodes: Ints, leaves: Ints, shares: Floats, pool: Floats) -> Fl
     mixed_shares = shares[mixed]
     where = np.nonzero(mixed_shares)
     return np.concatenate([pool, np.column_stack([where[1], mixed_shares[where]]).ravel()])
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """The positions in each range, end to end."""
+    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+
+
+def kept_nodes(tree: Trees, stays_split: Bools) -> tuple[Ints, Ints]:
+    """Which nodes remain if only these splits do, and those nodes renumbered."""
+    kept = np.flatnonzero(reachable(tree, stays_split))
+    new_number = np.zeros(len(tree.nodes), np.int32)
+    new_number[kept] = np.arange(len(kept))
+    nodes = tree.nodes[kept]
+    nodes[~stays_split[kept]] = 0
+    records = as_records(nodes)
+    records["child"] = new_number[np.where(stays_split[kept], records["child"], kept)]
+    return kept, nodes

@@ -112,6 +112,13 @@ class Training:
     )  # (trees, rows / 8) in-bag bits
     holdout: Dataset | None = None
 
+    def in_bag(self, rows: slice) -> Bytes:
+        """0 or 1, as (trees, rows)."""
+        bits = np.unpackbits(
+            self.bags[:, rows.start // 8 : (rows.stop + 7) // 8], axis=1, bitorder="little"
+        )
+        return bits[:, rows.start % 8 :][:, : rows.stop - rows.start]
+
     def out_of_bag(self, tree: int) -> Ints:
         return out_of_bag_rows(self.bags[tree], len(self.data))
 

@@ -36,6 +36,19 @@ class CpTable:
     xerror: Floats  # empty if it was not measured
     xstd: Floats
 
+    @property
+    def best_row(self) -> int:
+        return int((self.xerror <= self.xerror.min() * (1 + 1e-12)).argmax())
+
+    @property
+    def one_se_limit(self) -> float:
+        return float(self.xerror[self.best_row] + self.xstd[self.best_row])
+
+    @property
+    def one_se_row(self) -> int:
+        """The smallest model within one standard error of the best."""
+        return int((self.xerror <= self.one_se_limit).argmax())
+
 
 @dataclass(frozen=True, eq=False)
 class CartDetail:
@@ -47,7 +60,7 @@ class CartDetail:
     class_weights: Floats  # (nodes, classes)
     node_shares: Floats  # P(node)
     splits: Ints  # (splits, 2): NODE records, whose child field holds rpart's count
-    split_scores: Floats  # (splits, 2): improve and 0, or agree and adj
+    split_scores: Floats  # (splits, 4): gain or agree, adj, the values either side of a threshold
     split_starts: Ints  # (nodes + 1)
     n_surrogates: Ints
     table: CpTable

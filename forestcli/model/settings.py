@@ -1,5 +1,6 @@
 """How a model was, or is to be, fitted."""
 
+import math
 from dataclasses import dataclass
 
 
@@ -14,7 +15,10 @@ class ForestSettings:
     replace: bool = True
     balance: bool = False
     seed: int = 0
-    engine: str = "native"
+    engine: str = "native"  # or sklearn, or imported
+
+    def bag_size(self, n_rows: int) -> int:
+        return max(math.ceil(round(self.sample_fraction * n_rows, 6)), 1)
 
     @classmethod
     def with_defaults(cls, n_features: int, classify: bool, **given: object) -> "ForestSettings":

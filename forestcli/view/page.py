@@ -105,7 +105,7 @@ class Box:
     lines: list[str]
     shade: float  # 0 to 1
     colour: int | None = None  # of its class
-    question: str = ""
+    condition: str = ""  # that leads here from the parent
     children: list[int] = field(default_factory=list)  # yes, then no
     hidden: bool = False  # has splits below that are not drawn
 

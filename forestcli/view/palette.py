@@ -68,3 +68,7 @@ def terminal_number(colour: Rgb) -> int:
     from rich.color import Color, ColorSystem
 
     return Color.from_rgb(*colour).downgrade(ColorSystem.EIGHT_BIT).number or 0
+
+
+def box_colour(colour: int | None, shade: float) -> Rgb:
+    return tint(series_colour(colour or 0), shade)

@@ -12,6 +12,7 @@ from forestcli.view.figures import counted, percent, rounded
 from forestcli.view.page import Axis, Block, Chart, Heading, Page, Prose, Series, Table, facts
 from forestcli.view.pages.columns import columns_table, describe_columns
 from forestcli.view.pages.common import confusion_blocks, loss_name, loss_text, model_heading, ratio
+from forestcli.view.pages.rpart import tree_warnings
 
 _MOST_CLASS_CURVES = 7
 
@@ -164,7 +165,9 @@ def forest_page(model: Model, label: str, plot: bool = False) -> Page:
         extra["error_by_trees"] = dict(
             zip(("(all)", *model.schema.classes), oob.curve.T, strict=True)
         )
-    return Page.of_metrics(blocks, metrics, **extra)
+    return dataclasses.replace(
+        Page.of_metrics(blocks, metrics, **extra), warnings=tree_warnings(model)
+    )
 
 
 def forest_summary_page(model: Model, label: str) -> Page:

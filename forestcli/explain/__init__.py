@@ -1,0 +1,1 @@
+"""Explanations: importance, dependence, interaction, contributions and rules."""

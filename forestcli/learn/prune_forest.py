@@ -1,0 +1,155 @@
+"""Cost-complexity pruning of a whole forest, judged out of bag."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from forestcli.arrays import Floats
+from forestcli.kernels.prune import add_pruned_predictions, complexities
+from forestcli.learn.fit import with_oob
+from forestcli.learn.metrics import baseline_loss, relative_error
+from forestcli.learn.oob import Tally
+from forestcli.model.build import kept_nodes, with_leaf_values
+from forestcli.model.model import Model, Training
+from forestcli.model.records import CpTable
+from forestcli.model.trees import Trees, TreesBuilder
+from forestcli.threads import Workers
+
+# Of all splits, the shares that the table's levels keep. Most of the choice is among large trees.
+_KEPT_SHARES = np.array([0.002, 0.01, 0.03, 0.07, 0.12, 0.2, 0.3, 0.4, 0.5, 0.7])
+_TOTALS_PER_TASK = 2_000_000
+
+
+class ForestPruner:
+    """cp is a split's gain in squared error or Gini impurity, as a share of the root's impurity."""
+
+    def __init__(self, model: Model, workers: Workers) -> None:
+        self._model, self._trees, self._workers = model, model.trees, workers
+        shares = np.array(model.origin.class_shares)
+        impurity = (1 - shares @ shares if len(shares) else model.origin.baseline_loss) or 1
+
+        def of_tree(index: int) -> Floats:
+            root_weight = self._trees.tree(index).covers[0]
+            return complexities(self._trees, index, self._trees.gains(index)) / (
+                impurity * root_weight
+            )
+
+        self._complexities = list(workers.map(of_tree, range(len(self._trees)), "Ranking splits"))
+
+    def cp_for_splits(self, splits: int) -> float:
+        """The least cp that leaves at most this many splits a tree, on average."""
+        pooled = np.concatenate([cps[cps > 0] for cps in self._complexities])
+        surplus = len(pooled) - splits * len(self._trees)
+        return float(np.partition(pooled, surplus - 1)[surplus - 1]) if surplus > 0 else 0.0
+
+    def _levels(self) -> Floats:
+        """Falling from the cp that leaves only roots to 0, with three digits so that they can be typed."""
+        top = max(cps[0] for cps in self._complexities)
+        if top <= 0:
+            return np.zeros(1)
+        sample = np.concatenate([cps[cps > 0] for cps in self._complexities[:30]] + [[top]])
+        inner = [float(f"{cp:.3g}") for cp in np.quantile(sample, 1 - _KEPT_SHARES)]
+        unit = 10 ** (math.floor(math.log10(top)) - 2)
+        return np.unique(
+            [float(f"{(top // unit + 1) * unit:.3g}"), *(cp for cp in inner if cp < top), 0]
+        )[::-1]
+
+    def table(self, training: Training) -> CpTable:
+        data, trees, cps = training.data, self._trees, self._levels()
+        first_levels = [
+            np.searchsorted(-cps, -tree, side="right").astype(np.int32)
+            for tree in self._complexities
+        ]
+        nsplit = sum(
+            np.cumsum(np.bincount(first, minlength=len(cps) + 1))[:-1] for first in first_levels
+        ) / len(trees)
+        # A balanced forest is judged as it decides, with each class counting alike.
+        weights = data.row_weights * (
+            self._model.emphasis[data.labels] if len(self._model.emphasis) else 1
+        )
+
+        def score(rows: slice) -> Floats:
+            totals = np.zeros((rows.stop - rows.start, 2, len(cps), trees.n_outputs))
+            in_bag = (
+                training.in_bag(rows)
+                if training.bags.size
+                else np.ones((len(trees), len(totals)), np.uint8)
+            )
+            for index, first in enumerate(first_levels):
+                add_pruned_predictions(
+                    trees,
+                    index,
+                    trees.node_values(index),
+                    first,
+                    data.values[rows],
+                    in_bag[index],
+                    totals,
+                )
+            voters = len(trees) - in_bag.sum(axis=0)
+            fitted = self._losses(totals.sum(axis=1) / len(trees), data.targets[rows])
+            out = self._losses(
+                totals[:, 0] / np.maximum(voters, 1)[:, None, None], data.targets[rows]
+            )
+            counted = weights[rows] * (voters > 0)
+            return np.array(
+                [
+                    weights[rows] @ fitted,
+                    counted @ out,
+                    counted @ out**2,
+                    np.full(len(cps), counted.sum()),
+                ]
+            )
+
+        pieces = self._workers.slices(
+            len(data), min(_TOTALS_PER_TASK // (len(cps) * trees.n_outputs), 20_000)
+        )
+        fitted, total, squares, covered = np.sum(
+            list(self._workers.map(score, pieces, "Scoring each size")), axis=0
+        )
+        baseline = baseline_loss(replace(data, weights=weights), trees.n_classes) or 1
+        xerror = xstd = np.empty(0)
+        if covered[0]:
+            xerror, xstd = relative_error(total, squares, covered[0], baseline * covered[0])
+        return CpTable(cps, np.asarray(nsplit), fitted / (baseline * weights.sum()), xerror, xstd)
+
+    def _losses(self, scores: Floats, targets: Floats) -> Floats:
+        """From (rows, levels, outputs) to (rows, levels)."""
+        return np.column_stack(
+            [
+                self._model.decide(scores[:, level]).losses(targets)
+                for level in range(scores.shape[1])
+            ]
+        )
+
+    def pruned(self, cp: float, training: Training | None) -> Model:
+        def prune(index: int) -> Trees:
+            tree = self._trees.tree(index)
+            kept, nodes = kept_nodes(tree, self._complexities[index] > cp)
+            weights = tree.weights[kept] if len(tree.weights) else tree.weights
+            return with_leaf_values(
+                nodes,
+                tree.pool,
+                tree.node_values(0)[kept],
+                tree.counts[kept],
+                weights,
+                tree.n_classes,
+            )
+
+        builder = TreesBuilder(self._trees.n_classes)
+        for tree in self._workers.map(prune, range(len(self._trees)), "Pruning"):
+            builder.add(tree)
+        origin = replace(
+            self._model.origin, pruned_at=max(cp, self._model.origin.pruned_at or 0), tuning=[]
+        )
+        model = replace(
+            self._model, predictor=builder.finish(), origin=origin, oob=None, intervals=None
+        )
+        if training is None or not training.bags.size:
+            return model
+        return with_oob(
+            model,
+            training,
+            Tally.of(model.trees, training, model.emphasis, self._workers),
+            self._workers,
+        )

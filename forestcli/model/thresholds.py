@@ -1,0 +1,42 @@
+"""Round a threshold without moving a training row to its other side."""
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+
+from forestcli.data.schema import SECONDS_PER_DAY, Column
+
+
+def _candidates(column: Column, threshold: float, digits: int) -> list[float]:
+    """Ever closer to the threshold."""
+    if column.kind == "date":
+        seconds = threshold * SECONDS_PER_DAY
+        units = (SECONDS_PER_DAY, 3600, 60, 1)
+        return [
+            step(seconds / unit) * unit / SECONDS_PER_DAY
+            for unit in units
+            for step in (round, math.floor, math.ceil)
+        ]
+    roundings = (ROUND_HALF_EVEN, ROUND_FLOOR, ROUND_CEILING)
+    return [
+        float(Context(d, rounding).plus(Decimal(threshold)))
+        for d in range(digits, 17)
+        for rounding in roundings
+    ]
+
+
+def rounded_threshold(
+    column: Column, threshold: float, below: float, above: float, digits: int, strict: bool = False
+) -> float:
+    """The first rounding to at least these digits that still parts below from above.
+
+    The split is x <= threshold, or x < threshold if strict.
+    """
+    if not math.isfinite(threshold):
+        return threshold
+    usual = float(f"{threshold:.{digits}g}")
+    if column.kind != "date" and below < usual < above:
+        return usual
+    for candidate in _candidates(column, threshold, digits):
+        if below < candidate <= above if strict else below <= candidate < above:
+            return candidate
+    return threshold
