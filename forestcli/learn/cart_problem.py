@@ -21,7 +21,6 @@ class Problem:
     # By class; None for regression.
     prior_ratios: Floats | None = None  # prior over share
     altered_priors: Floats | None = None  # the same, with the losses folded in, for choosing splits
-    probability_scales: Floats | None = None
     costs: Floats | None = None  # true class by predicted class
 
     @classmethod
@@ -36,9 +35,7 @@ class Problem:
         ratios = np.divide(priors, shares, out=np.zeros(len(classes)), where=shares > 0)
         stakes = loss.sum(axis=1)
         altered = ratios if settings.loss is None else ratios * stakes / (priors * stakes).sum()
-        # rpart floors each total at 1, which would distort weights that are all small.
-        scales = priors / np.where(totals > 0, totals, 1)
-        return cls(table, settings, weights, ratios, altered, scales, loss * ratios[:, None])
+        return cls(table, settings, weights, ratios, altered, loss * ratios[:, None])
 
 
 def _priors(given: list[float], classes: tuple[str, ...]) -> Floats:

@@ -40,10 +40,10 @@ def grow_tree(
     nodes = np.zeros((len(grown), 2), np.int64)
     nodes[lengths > 0] = splits[starts[:-1][lengths > 0]]
     as_records(nodes)["child"] = grown["child"]
-    if problem.probability_scales is None:
+    if problem.prior_ratios is None:
         values, labels, shares = grown["mean"][:, None], np.empty(0, np.int32), np.empty(0)
     else:
-        values = class_weights * problem.probability_scales
+        values = class_weights * problem.prior_ratios
         values, labels = values / values.sum(axis=1, keepdims=True), grown["label"]
         shares = class_weights @ problem.prior_ratios / problem.weights.sum()
     n_routing = grown["n_surrogates"] * (problem.settings.use_surrogate > 0)
