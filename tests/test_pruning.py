@@ -94,7 +94,7 @@ def best_subtree(tree, gains, alpha):
     return visit(0)[1]
 
 
-@pytest.mark.parametrize(("n_classes", "weighted"), itertools.product([0, 3], [False, True]))
+@pytest.mark.parametrize(("n_classes", "weighted"), list(itertools.product([0, 3], [False, True])))
 def test_a_forests_table_agrees_with_pruning_and_rescoring(n_classes, weighted):
     rows = mixed(3, 150, n_classes, weighted)
     model, training = forest(rows, trees=15)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -153,3 +154,23 @@ Common = Annotated[Session, Group(_session)]
 Reading = Annotated[ReadOptions, Group(_reading)]
 Printing = Annotated[Output, Group(_plain_output)]
 Plotting = Annotated[Output, Group(_plot_output)]
+
+
+def _sampling(
+    sample: Annotated[
+        str | None,
+        Option(
+            metavar="N|all",
+            help="Rows to average over. [default: all, unless that would outlast the fit]",
+        ),
+    ] = None,
+    seed: Seed = 0,
+) -> tuple[int | None, int]:
+    if sample is None or sample == "all":
+        return None if sample is None else sys.maxsize, seed
+    if not sample.isdecimal() or int(sample) < 2:
+        raise UsageError(f"--sample {sample} is not a number of rows. Give 2 or more, or all.")
+    return int(sample), seed
+
+
+SampleAndSeed = Annotated[tuple[int | None, int], Group(_sampling)]

@@ -16,12 +16,6 @@ if TYPE_CHECKING:
     from forestcli.view.talk import Talk
 
 
-def stdout_as_utf8() -> None:
-    """Data is UTF-8 whatever the locale."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-
-
 @dataclass(frozen=True)
 class Output:
     form: str
@@ -34,6 +28,16 @@ class Output:
             raise missing_extra("plot", "--image")
 
     def emit(self, page: Page, talk: Talk) -> None:
+        self.draw(page, talk)
+        if self.form != "text":
+            from forestcli.view.formats import write_csv, write_json
+
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8")  # data is UTF-8 whatever the locale
+            (write_csv if self.form == "csv" else write_json)(page, sys.stdout)
+
+    def draw(self, page: Page, talk: Talk) -> None:
+        """The parts that are for people: warnings, the image, and text."""
         for warning in page.warnings:
             talk.warn(warning)
         if self.image:
@@ -46,8 +50,4 @@ class Output:
             from forestcli.view.terminal import draw_blocks
 
             sys.stdout.writelines(draw_blocks(page.blocks, Screen.of(sys.stdout)))
-        else:
-            from forestcli.view.formats import write_csv, write_json
-
-            stdout_as_utf8()
-            (write_csv if self.form == "csv" else write_json)(page, sys.stdout)
+            sys.stdout.flush()

@@ -95,7 +95,6 @@ def run(
     """
     from forestcli.cli.destination import destination, form_for
     from forestcli.data.reader import Reader
-    from forestcli.data.training import split_names
     from forestcli.score.batch import Batch, kept_positions, require_no_clash
     from forestcli.score.results import Request, Results
     from forestcli.view.stream import write_table
@@ -135,10 +134,7 @@ def run(
                 write_table(names, [columns], [], chosen_form, file)
             return
 
-    may_be_blank = [
-        schema.feature_number(name)
-        for name in split_names(checks.allow_blank or (), schema.names.__contains__)
-    ]
+    may_be_blank = schema.feature_numbers(checks.allow_blank or ())
     with (
         Reader(data or "-", reading, schema.names) as reader,
         destination(out, withhold=checks.strict) as file,
@@ -165,7 +161,7 @@ def run(
 def _stored_rows(
     out_of_bag: OutOfBag, results: Results, keep: list[str] | None
 ) -> tuple[list[str], list[pl.Series]]:
-    from forestcli.data.training import split_names
+    from forestcli.data.schema import split_names
     from forestcli.score.batch import require_no_clash
 
     stored = out_of_bag.stored_columns()

@@ -50,6 +50,19 @@ class Session:
 
         return read_dataset(path, reading, stored.model.schema, with_target)
 
+    def leading_features(self, stored: Stored, most: int) -> list[int]:
+        """By importance. Says so if there were more."""
+        from forestcli.explain.importance import ranked_features
+
+        ranked = ranked_features(
+            stored.model, stored.training() if stored.has_training else None, self.workers
+        )
+        if len(ranked) > most:
+            self.talk.warn(
+                f"Only the {most} most important of {len(ranked):,} features are measured; --top changes that."
+            )
+        return ranked[:most]
+
 
 def refuse_reading(reading: ReadOptions) -> None:
     if reading != ReadOptions():

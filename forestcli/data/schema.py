@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -31,6 +32,16 @@ def find_name(name: str, names: list[str]) -> list[int]:
     exact = [i for i, candidate in enumerate(names) if candidate == name]
     folded = name.casefold()
     return exact or [i for i, candidate in enumerate(names) if candidate.casefold() == folded]
+
+
+def split_names(items: Sequence[str], is_name: Callable[[str], object]) -> list[str]:
+    """Split at commas, except where the whole item is a name."""
+    return [
+        name
+        for item in items
+        for name in ([item] if is_name(item) else item.split(","))
+        if name.strip()
+    ]
 
 
 def number_text(value: float) -> str:
@@ -99,6 +110,13 @@ class Schema:
                 f"The model has no feature {quoted(name)}. {suggestion(name, self.names)}"
             )
         return found[0]
+
+    def feature_numbers(self, items: Sequence[str]) -> list[int]:
+        """Of names that may be joined by commas."""
+        return [
+            self.feature_number(name)
+            for name in split_names(items, lambda item: find_name(item, self.names))
+        ]
 
     def class_number(self, name: str) -> int:
         if not self.classes:

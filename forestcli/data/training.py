@@ -13,7 +13,7 @@ from forestcli.data.infer import Inference, Inferred
 from forestcli.data.numbers import NumberReader
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Reader
-from forestcli.data.schema import Schema
+from forestcli.data.schema import Schema, split_names
 from forestcli.data.totals import TotalsGuard
 from forestcli.errors import InputError, UsageError, quoted
 from forestcli.limits import MAX_CLASSES, MAX_MAGNITUDE, MAX_TRAINING_ROWS
@@ -41,16 +41,6 @@ class TrainingFile:
     data: Dataset  # every row, even those without a target
     left_out: list[tuple[str, str]]  # each unused column, with the reason
     title_lines: int
-
-
-def split_names(items: Sequence[str], is_name: Callable[[str], object]) -> list[str]:
-    """Split at commas, except where the whole item is a name."""
-    return [
-        name
-        for item in items
-        for name in ([item] if is_name(item) else item.split(","))
-        if name.strip()
-    ]
 
 
 def read_training(

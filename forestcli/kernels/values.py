@@ -17,6 +17,7 @@ from cython.cimports.forestcli.kernels.route import (
     Node,
     Tree,
     add_value,
+    feature_of,
     is_split,
     n_outputs,
     tree_of,
@@ -112,3 +113,27 @@ def reachable(tree_arrays: object, stays_split: np.ndarray) -> np.ndarray:
         if reached[node] and open_[node]:
             reached[nodes[node].child] = reached[nodes[node].child + 1] = True
     return result
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def fill_parents(tree: cython.pointer[Tree], parents: cython.pointer[i32]) -> cython.void:
+    for node in range(tree.size):
+        if is_split(tree.nodes + node):
+            parents[tree.nodes[node].child] = parents[tree.nodes[node].child + 1] = node
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def edge_above(
+    tree: cython.pointer[Tree], parents: cython.pointer[i32], node: i32, feature: i32, other: i32
+) -> i32:
+    """The lowest node on the path to this one whose parent splits on either feature; else the root."""
+    while node:
+        above = feature_of(tree.nodes + parents[node])
+        if above == feature or above == other:  # noqa: SIM109 - a tuple needs the GIL
+            break
+        node = parents[node]
+    return node

@@ -17,7 +17,7 @@ from forestcli.model.trees import Trees, TreesBuilder
 from forestcli.threads import Workers
 
 # Of all splits, the shares that the table's levels keep. Most of the choice is among large trees.
-_KEPT_SHARES = np.array([0.002, 0.01, 0.03, 0.07, 0.12, 0.2, 0.3, 0.4, 0.5, 0.7])
+_KEPT_SHARES = np.array([0.002, 0.01, 0.03, 0.07, 0.13, 0.22, 0.33, 0.45, 0.6, 0.8])
 _TOTALS_PER_TASK = 2_000_000
 
 

@@ -74,6 +74,11 @@ class Model:
             else list(range(len(self.schema.classes) or 1))
         )
 
+    def chosen_outputs(self, class_name: str | None) -> list[int]:
+        return (
+            self.reported_outputs if class_name is None else [self.schema.class_number(class_name)]
+        )
+
     def predict(self, values: Floats, workers: Workers) -> Prediction:
         if isinstance(self.predictor, RuleList):
             return _at_ends(

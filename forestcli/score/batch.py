@@ -9,7 +9,7 @@ from forestcli.data.blocks import Block
 from forestcli.data.dataset import Dataset
 from forestcli.data.encode import Encoder
 from forestcli.data.reader import Reader
-from forestcli.data.training import split_names
+from forestcli.data.schema import split_names
 from forestcli.errors import InputError, listed, quoted
 from forestcli.model.model import Model, Prediction
 from forestcli.model.profile import Profile

@@ -3,9 +3,8 @@
 import numpy as np
 import polars as pl
 
-from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
-from forestcli.data.schema import Column
+from forestcli.data.decode import decoded
 from forestcli.errors import InputError, UsageError
 from forestcli.learn.oob import Tally
 from forestcli.model.model import Model, Prediction, Training
@@ -46,10 +45,3 @@ class OutOfBag:
             )
         }
         return {"row": pl.Series(data.rows)} | columns
-
-
-def decoded(column: Column, values: Floats) -> pl.Series:
-    if column.kind == "number":
-        return pl.Series(values, nan_to_null=True)
-    distinct, positions = np.unique(values, return_inverse=True)
-    return pl.Series([column.plain(value) for value in distinct], dtype=pl.String).gather(positions)

@@ -63,6 +63,7 @@ class Axis:
     kind: Literal["number", "date", "whole"] = "number"
     names: list[str] | None = None  # of positions 0, 1, ...; replaces numbers
     limits: tuple[float, float] | None = None
+    ticks: list[tuple[float, str]] | None = None  # instead of round numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ Rgb = tuple[int, int, int]
 
 # Each is exactly one of the 256 terminal colours.
 SERIES: list[Rgb] = [
-    (0, 135, 215),
+    (0, 135, 255),
     (255, 135, 0),
     (0, 175, 95),
     (215, 95, 175),
@@ -31,6 +31,49 @@ _RAMP = np.array(
         (253, 231, 37),
     ]
 )
+# Rounding a smooth ramp to 256 colours scrambles its hues, so these are chosen from them directly.
+_RAMP_256: list[Rgb] = [
+    (95, 0, 95),
+    (95, 0, 135),
+    (95, 0, 175),
+    (95, 95, 175),
+    (0, 95, 175),
+    (0, 135, 175),
+    (0, 135, 135),
+    (0, 175, 135),
+    (0, 175, 95),
+    (0, 215, 95),
+    (95, 215, 95),
+    (135, 215, 95),
+    (175, 215, 95),
+    (215, 215, 95),
+    (255, 215, 0),
+    (255, 255, 0),
+]
+_BLUES: list[Rgb] = [
+    (215, 255, 255),
+    (175, 215, 255),
+    (135, 215, 255),
+    (95, 175, 255),
+    (0, 175, 255),
+]
+_ORANGES: list[Rgb] = [
+    (255, 215, 175),
+    (255, 175, 135),
+    (255, 175, 95),
+    (255, 135, 95),
+    (255, 135, 0),
+]
+_PASTELS: list[Rgb] = [
+    (135, 215, 255),
+    (255, 215, 135),
+    (175, 255, 175),
+    (255, 175, 215),
+    (255, 255, 135),
+    (215, 175, 255),
+    (135, 255, 255),
+    (255, 175, 175),
+]
 
 
 def series_colour(index: int) -> Rgb:
@@ -42,21 +85,22 @@ def series_symbol(index: int) -> str:
     return _SYMBOLS[index % len(_SYMBOLS)]
 
 
-def ramp(share: float) -> Rgb:
+def ramp(share: float, true_colour: bool) -> Rgb:
+    if not true_colour:
+        return _step(_RAMP_256, share)
     red, green, blue = (
         round(np.interp(share, np.linspace(0, 1, len(_RAMP)), channel)) for channel in _RAMP.T
     )
     return red, green, blue
 
 
-def tint(colour: Rgb, strength: float) -> Rgb:
-    """From nearly white at 0 to a tone that still bears black text at 1."""
-    red, green, blue = (round(255 - (255 - channel) * (0.1 + 0.7 * strength)) for channel in colour)
-    return red, green, blue
+def _step(colours: list[Rgb], share: float) -> Rgb:
+    return colours[min(int(share * len(colours)), len(colours) - 1)]
 
 
 def shade_colour(shade: float) -> Rgb:
-    return tint(SERIES[0] if shade >= 0 else SERIES[1], abs(shade))
+    """A background for black text: blues from 0 to 1, oranges from 0 to -1."""
+    return _step(_BLUES if shade >= 0 else _ORANGES, abs(shade))
 
 
 def hex_code(colour: Rgb) -> str:
@@ -71,4 +115,10 @@ def terminal_number(colour: Rgb) -> int:
 
 
 def box_colour(colour: int | None, shade: float) -> Rgb:
-    return tint(series_colour(colour or 0), shade)
+    return shade_colour(shade) if colour is None else _PASTELS[colour % len(_PASTELS)]
+
+
+def distinguishing_symbols(series: list[tuple[str, int] | None]) -> list[int | None]:
+    """For each named series, given as (style, colour): a symbol, if another shares its style."""
+    styles = [each[0] for each in series if each]
+    return [each[1] if each and styles.count(each[0]) > 1 else None for each in series]

@@ -75,6 +75,8 @@ def inner_ticks(axis: Axis, low: float, high: float, intervals: int) -> list[Tic
     """Ticks within the range."""
     if axis.names is not None:
         return [(float(position), name) for position, name in enumerate(axis.names)]
+    if axis.ticks is not None:
+        return axis.ticks
     if axis.kind == "date":
         return _date_ticks(low, high, intervals)
     step = round_step(high - low, intervals)

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from forestcli.arrays import Floats
-from forestcli.data.schema import Column
 from forestcli.model.model import Model
 from forestcli.view.figures import percent, rounded
-from forestcli.view.page import Axis, Block, Heading, Table
+from forestcli.view.page import Block, Heading, Table
 
 _KINDS = {"forest": "random forest", "tree": "tree", "rules": "rule list"}
 _WIDEST_MATRIX = 40
@@ -31,10 +30,6 @@ def loss_name(model: Model) -> str:
 
 def loss_text(model: Model, loss: float | None) -> str:
     return percent(loss, 2) if model.schema.classes else rounded(loss, 5)
-
-
-def axis_of(column: Column) -> Axis:
-    return Axis(column.name, "date" if column.kind == "date" else "number")
 
 
 def ratio(part: Floats, whole: Floats) -> Floats:
@@ -66,3 +61,11 @@ def confusion_blocks(classes: Sequence[str], matrix: Floats, title: str) -> list
         ["", *classes, "class error"], rows, "<" + ">" * (len(classes) + 1), shades=shades
     )
     return [Heading(f"{title} (rows are true classes, columns predicted)"), table]
+
+
+def sampling_warnings(used: int, available: int) -> list[str]:
+    if used == available:
+        return []
+    return [
+        f"This is measured on a sample of {used:,} of the {available:,} rows. --sample all uses every row."
+    ]

@@ -92,7 +92,7 @@ class _Canvas:
             for line in y:
                 self.draw(x, line, self.fine, colour, joined=True)
         elif series.style == "cloud":
-            self.draw(x, y, symbol or ("·" if len(x) < 400 else self.fine), colour)
+            self.draw(x, y, symbol or ("•" if len(x) < 400 else self.fine), colour)
         elif series.style == "points" or len(x) == 1:
             self.draw(x, y, symbol or "●", colour)
         elif series.style == "dotted":
@@ -113,21 +113,17 @@ class _Canvas:
 
 def _legend_symbol(series: Series, symbol: str | None, screen: Screen) -> str:
     fine = "⠒⠒" if screen.unicode else ".."
-    sample = symbol or {"bold": "▀▀", "dotted": "··", "points": "●", "cloud": "·"}.get(
+    sample = symbol or {"bold": "▀▀", "dotted": "··", "points": "●", "cloud": "•"}.get(
         series.style, fine
     )
     return screen.paint(sample, palette.hex_code(palette.series_colour(series.colour)))
 
 
 def _symbols(all_series: list[Series]) -> list[str | None]:
-    """Series of one style need symbols; different styles already look different."""
-    labelled = [series.style for series in all_series if series.label]
-    return [
-        palette.series_symbol(series.colour)
-        if series.label and labelled.count(series.style) > 1
-        else None
-        for series in all_series
-    ]
+    numbers = palette.distinguishing_symbols(
+        [(s.style, s.colour) if s.label else None for s in all_series]
+    )
+    return [None if number is None else palette.series_symbol(number) for number in numbers]
 
 
 def _y_ticks(chart: Chart, all_series: list[Series], height: int) -> tuple[list[Tick], int]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from forestcli.view import palette
 from forestcli.view.page import Box, Diagram
+from forestcli.view.r_format import justified
 from forestcli.view.screen import Screen, padded, printable, shortened, width_of
 from forestcli.view.tree_layout import box_centres
 
@@ -71,36 +72,28 @@ def _top_down(boxes: list[Box], question_width: int, screen: Screen) -> list[str
 
 
 def _outline(boxes: list[Box], screen: Screen) -> list[str]:
-    columns = [
-        max(width_of(shortened(box.lines[i], _LONGEST_BOX_LINE)) for box in boxes)
-        for i in range(len(boxes[0].lines))
-    ]
     stems = {0: ("", "")}  # what stands before a node's first line, and before all below it
     for index, box in enumerate(boxes):
-        for child, (joint, rest) in zip(
-            box.children, (("├─ ", "│  "), ("└─ ", "   ")), strict=False
-        ):
+        for child, (joint, rest) in zip(box.children, (("├ ", "│ "), ("└ ", "  ")), strict=False):
             stems[child] = stems[index][1] + joint, stems[index][1] + rest
+    columns = [
+        justified([shortened(text, screen.width // 5) for text in texts])
+        for texts in zip(*(box.lines for box in boxes), strict=True)
+    ]
+    facts = [f" {'  '.join(cells)} " for cells in zip(*columns, strict=True)]
     longest = max(
         len(stems[index][0]) + width_of(printable(box.condition)) for index, box in enumerate(boxes)
     )
-    room = min(max(longest, 8), screen.width - sum(columns) - 2 * len(columns) - 3)
+    room = min(max(longest, 8), screen.width - width_of(facts[0]) - 3)
     lines = []
     for index, box in enumerate(boxes):
         stem, below = stems[index]
         first, *rest = textwrap.wrap(
-            printable(box.condition or "all rows"), max(room - len(stem), 16)
-        )
-        cells = "  ".join(
-            padded(shortened(text, _LONGEST_BOX_LINE), width)
-            for text, width in zip(box.lines, columns, strict=True)
+            printable(box.condition or "all rows"), max(room - len(stem), 12)
         )
         mark = "" if box.children else " …" if box.hidden else " *"
         lines.append(
-            padded(screen.paint(stem, "dim") + first, room)
-            + " "
-            + screen.paint(f" {cells} ", _fill(box))
-            + mark
+            f"{padded(screen.paint(stem, 'dim') + first, room)} {screen.paint(facts[index], _fill(box))}{mark}"
         )
         lines += [screen.paint(below, "dim") + line for line in rest]
     return [line.rstrip() for line in lines]

@@ -26,8 +26,10 @@ def _nearest(grid: Floats, limits: tuple[float, float], count: int) -> Ints:
     return np.searchsorted((grid[1:] + grid[:-1]) / 2, centres)
 
 
-def _colour(share: float) -> str:
-    return palette.hex_code(palette.ramp(round(share * _COLOUR_STEPS) / _COLOUR_STEPS))
+def _colour(share: float, screen: Screen) -> str:
+    return palette.hex_code(
+        palette.ramp(round(share * _COLOUR_STEPS) / _COLOUR_STEPS, screen.true_colour)
+    )
 
 
 def _cell(upper: float, lower: float, mark: str, screen: Screen) -> str:
@@ -38,10 +40,14 @@ def _cell(upper: float, lower: float, mark: str, screen: Screen) -> str:
     if not screen.colour:
         return mark or _SHADES[min(int(share * len(_SHADES)), len(_SHADES) - 1)]
     if mark:
-        return screen.paint(mark, f"{'#000000' if share > 0.6 else '#ffffff'} on {_colour(share)}")
+        return screen.paint(
+            mark, f"{'#000000' if share > 0.6 else '#ffffff'} on {_colour(share, screen)}"
+        )
     if np.isnan(upper) or np.isnan(lower):
-        return screen.paint("▄" if np.isnan(upper) and screen.unicode else "▀", _colour(share))
-    return screen.paint("▀", f"{_colour(upper)} on {_colour(lower)}")
+        return screen.paint(
+            "▄" if np.isnan(upper) and screen.unicode else "▀", _colour(share, screen)
+        )
+    return screen.paint("▀", f"{_colour(upper, screen)} on {_colour(lower, screen)}")
 
 
 def _colour_bar(
@@ -50,7 +56,7 @@ def _colour_bar(
     shares = (np.arange(width) + 0.5) / width
     bar = "".join(_cell(share, share, "", screen) for share in shares)
     axis = ruler(
-        inner_ticks(Axis(""), low, high, max(width // 8, 2)), low, high, width, indent, screen
+        inner_ticks(Axis(""), low, high, max(width // 6, 2)), low, high, width, indent, screen
     )
     return [
         "",

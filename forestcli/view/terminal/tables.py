@@ -12,22 +12,14 @@ from forestcli.view.ticks import inner_ticks, widened
 
 _GAP = "  "
 _NARROWEST_BARS, _WIDEST_BARS, _NARROWEST_TEXT = 18, 70, 12
-_EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def _bar(start: float, end: float, width: int) -> str:
-    """From start to end, in columns. Blocks can end on any eighth, but begin on few."""
-    if end - start < 1 / 16:
-        return " " * min(int(start), width - 1) + ("▏" if start < width - 0.5 else "▕")
-    first, last = int(start), int(end)
+    """From start to end, in columns. The block leaves a gap between rows."""
+    first, last = round(start), round(end)
     if first == last:
-        return " " * first + (
-            "▐" if start - first >= 0.4 else _EIGHTHS[max(round((end - start) * 7), 1)]
-        )
-    opening = "█" if start - first < 0.25 else "▐" if start - first < 0.75 else "▕"
-    return (
-        " " * first + opening + "█" * (last - first - 1) + _EIGHTHS[int((end - last) * 8)]
-    ).rstrip()
+        return " " * min(first, width - 1) + ("▏" if first < width else "▕")
+    return " " * first + "▇" * (last - first)
 
 
 def _draw_bars(bars: Bars, width: int, indent: int, screen: Screen) -> tuple[list[str], list[str]]:
@@ -48,7 +40,7 @@ def _draw_bars(bars: Bars, width: int, indent: int, screen: Screen) -> tuple[lis
             palette.GREY if end == start else palette.RISING if end > start else palette.FALLING
         )
         drawn.append(screen.paint(_bar(first, last, width), palette.hex_code(colour)))
-    ticks = inner_ticks(Axis(bars.label), low, high, max(width // 9, 2))
+    ticks = inner_ticks(Axis(bars.label), low, high, max(width // 7, 2))
     label = padded(shortened(bars.label, indent + width), width, "^")
     return drawn, [
         *ruler(ticks, low, high, width, indent, screen),

@@ -1,0 +1,251 @@
+"""Predictions averaged over rows while one or two features are held at given points."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from forestcli.arrays import Floats
+from forestcli.data.dataset import Dataset
+from forestcli.kernels.dependence import Walker
+from forestcli.model.model import Model
+from forestcli.model.rule_list import RuleList
+from forestcli.model.settings import ForestSettings
+from forestcli.model.trees import FEATURE_SHIFT, LEVEL_LIST, LEVEL_MASK, SPLIT, as_records
+from forestcli.threads import Workers
+
+Transform = Callable[[Floats], Floats]
+_TREE_BATCHES = 16  # fixed, so that threads cannot change the sums
+_FEWEST_ROWS = 500
+# Work is counted in steps of one row through one split, about a nanosecond each.
+_STEPS_ALWAYS_ALLOWED = 1e9
+_STEPS_PER_FITTED_CELL = 2.5
+_STEPS_PER_PREDICTION = 50
+_MOST_SUMS = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    features: tuple[int, ...]
+    points: Floats  # (points, features). One numeric feature's must be sorted, with any NaN last
+    masses: Floats | None = None  # of the points, adding to 1, to get each row's mean over them
+    each_row: bool = False  # keep every row's curve
+
+
+@dataclass(frozen=True, eq=False)
+class Averages:
+    by_point: Floats  # (points, outputs)
+    by_row: Floats | None  # (rows, outputs)
+    curves: Floats | None  # (rows, points, outputs)
+
+
+def thresholds_of(model: Model, feature: int, with_surrogates: bool = True) -> Floats:
+    """Where the model's answer can change as an ordered feature rises."""
+    if isinstance(model.predictor, RuleList):
+        found = np.array(
+            [
+                end
+                for rule in model.predictor.rules
+                for c in rule
+                if c.feature == feature
+                for end in (c.low, c.high)
+            ]
+        )
+    else:
+        splits = as_records(
+            np.concatenate(
+                [model.trees.nodes, model.trees.surrogates[: None if with_surrogates else 0]]
+            )
+        )
+        kind = splits["code"] & (SPLIT | LEVEL_MASK | LEVEL_LIST)
+        found = splits["threshold"][(splits["code"] >> FEATURE_SHIFT == feature) & (kind == SPLIT)]
+    return np.unique(found[np.isfinite(found)])
+
+
+def _can_walk(model: Model, transform: Transform | None) -> bool:
+    """The walk assumes that each split reads one feature, and that averaging commutes with the scale."""
+    return (
+        transform is None and not isinstance(model.predictor, RuleList) and not model.trees.is_cart
+    )
+
+
+def _new_walker(
+    model: Model, columns: Floats, origin: float, queries: Sequence[Query]
+) -> tuple[Walker, list[list]]:
+    n_rows, outputs = columns.shape[1], model.trees.n_outputs
+    sums, plans = [], []
+    for query in queries:
+        ends = len(query.points) + 1
+        by_row = None if query.masses is None else np.zeros((n_rows, outputs))
+        sums.append(
+            [
+                np.zeros((ends, outputs)),
+                by_row,
+                np.zeros((n_rows, ends, outputs)) if query.each_row else None,
+            ]
+        )
+        ordered = len(query.features) == 1 and not model.schema.n_levels[query.features[0]]
+        mass_before = None if query.masses is None else np.append(0, np.cumsum(query.masses))
+        plans.append(
+            (
+                query.features[0],
+                query.features[-1],
+                np.ascontiguousarray(query.points.T),
+                ordered,
+                mass_before,
+                *sums[-1],
+            )
+        )
+    return Walker(model.trees, columns, origin, plans), sums
+
+
+def _by_walking(
+    model: Model, values: Floats, queries: Sequence[Query], workers: Workers
+) -> list[Averages]:
+    trees, columns = model.trees, np.ascontiguousarray(values.T)
+    own = trees.predict(values, workers)
+    origin = 0.0 if trees.n_classes else float(own.mean())
+
+    def walk(batch: slice) -> list[list]:
+        walker, sums = _new_walker(model, columns, origin, queries)
+        walker.add_trees(batch.start, batch.stop)
+        return sums
+
+    batches = workers.map(
+        walk, Workers().slices(len(trees), -(-len(trees) // _TREE_BATCHES)), "Averaging"
+    )
+    totals = next(batches)
+    for sums in batches:
+        for total, part in zip(
+            (a for q in totals for a in q), (a for q in sums for a in q), strict=True
+        ):
+            if total is not None:
+                total += part
+
+    def finished(changes: Floats, base: Floats) -> Floats:
+        result = base + changes / len(trees)
+        return np.clip(result, 0, 1) if trees.n_classes else result
+
+    return [
+        Averages(
+            finished(by_point[:-1].cumsum(axis=0) / len(values), own.mean(axis=0)),
+            None if by_row is None else finished(by_row, own),
+            None if curves is None else finished(curves[:, :-1].cumsum(axis=1), own[:, None]),
+        )
+        for by_point, by_row, curves in totals
+    ]
+
+
+def _alike_points(model: Model, query: Query) -> tuple[Floats, Floats]:
+    """One point from each cell that the model cannot tell apart, and each point's cell."""
+    cells = [
+        np.where(
+            np.isnan(column),
+            -1,
+            column
+            if model.schema.n_levels[f]
+            else np.searchsorted(thresholds_of(model, f), column),
+        )
+        for f, column in zip(query.features, query.points.T, strict=True)
+    ]
+    _, first, cell_of_point = np.unique(
+        cells[0] * (cells[-1].max() + 2) + cells[-1], return_index=True, return_inverse=True
+    )
+    return query.points[first], cell_of_point
+
+
+def _by_predicting(
+    model: Model, values: Floats, query: Query, transform: Transform | None, workers: Workers
+) -> Averages:
+    points, cell_of_point = _alike_points(model, query)
+    masses = (
+        np.zeros(len(points)) if query.masses is None else np.bincount(cell_of_point, query.masses)
+    )
+    table, means, curves, by_row = values.copy(), [], [], np.zeros(1)
+    for point, mass in zip(points, masses, strict=True):
+        table[:, query.features] = point
+        scores = model.predictor.predict(table, workers)
+        scores = transform(scores) if transform else scores
+        means.append(scores.mean(axis=0))
+        by_row = by_row + mass * scores
+        curves += [scores] * query.each_row
+    return Averages(
+        np.array(means)[cell_of_point],
+        None if query.masses is None else by_row,
+        np.stack(curves, axis=1)[:, cell_of_point] if query.each_row else None,
+    )
+
+
+def averages(
+    model: Model,
+    values: Floats,
+    queries: Sequence[Query],
+    workers: Workers,
+    transform: Transform | None = None,
+) -> list[Averages]:
+    if _can_walk(model, transform):
+        return _by_walking(model, values, queries, workers)
+    inner = Workers(max(workers.jobs // len(queries), 1))
+    return list(
+        workers.map(
+            lambda query: _by_predicting(model, values, query, transform, inner),
+            queries,
+            "Averaging",
+        )
+    )
+
+
+def _steps(
+    model: Model, values: Floats, queries: Sequence[Query], transform: Transform | None
+) -> float:
+    """The work that averages would take, counted on one tree rather than timed, so that it repeats."""
+    n_trees = 1 if isinstance(model.predictor, RuleList) else len(model.trees)
+    sums = sum(
+        len(q.points) * (len(values) if q.each_row else 1) + len(values) * (q.masses is not None)
+        for q in queries
+    )
+    if sums * len(model.schema.classes or "1") > _MOST_SUMS:
+        return np.inf
+    if _can_walk(model, transform):
+        return n_trees * _new_walker(model, np.ascontiguousarray(values.T), 0, queries)[
+            0
+        ].add_trees(0, 1)
+    return (
+        _STEPS_PER_PREDICTION
+        * n_trees
+        * len(values)
+        * sum(len(_alike_points(model, query)[0]) for query in queries)
+    )
+
+
+def _budget(model: Model) -> float:
+    """Somewhat less than the fit took, but never so little that a quick exact answer is refused."""
+    if not isinstance(model.settings, ForestSettings):
+        return _STEPS_ALWAYS_ALLOWED
+    first = model.trees.tree(0)
+    cells = float(first.counts[first.is_split].sum()) * len(model.trees) * model.settings.mtry
+    return max(_STEPS_PER_FITTED_CELL * cells, _STEPS_ALWAYS_ALLOWED)
+
+
+@dataclass(frozen=True)
+class Sampling:
+    size: int | None = None  # None chooses one by the work it would take
+    seed: int = 0
+
+    def rows(
+        self,
+        model: Model,
+        data: Dataset,
+        plan: Callable[[Floats], Sequence[Query]],
+        transform: Transform | None = None,
+    ) -> Dataset:
+        """The rows to average over. plan gives the queries that some rows would need."""
+        if self.size is not None:
+            return data.sample(self.size, self.seed)
+        chosen, budget = data.sample(_FEWEST_ROWS, self.seed), _budget(model)
+        while len(chosen) < len(data):
+            larger = data.sample(2 * len(chosen), self.seed)
+            if _steps(model, larger.values, plan(larger.values), transform) > budget:
+                break
+            chosen = larger
+        return chosen

@@ -1,0 +1,142 @@
+"""Partial dependence, on one feature at a time or on a pair."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from forestcli.arrays import Floats
+from forestcli.data.dataset import Dataset
+from forestcli.explain.averages import Query, Sampling, averages, thresholds_of
+from forestcli.explain.grids import default_grid, inside_hull, with_steps
+from forestcli.model.model import Model
+from forestcli.threads import Workers
+
+POINTS, PAIR_POINTS = 51, 26
+_MOST_STEPS = 40
+_MOST_CURVES = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    feature: int
+    grid: Floats
+    mean: Floats  # (grid, outputs)
+    each_row: Floats | None  # (rows, grid, outputs)
+    when_missing: Floats | None = None  # for a number or date that has gaps
+
+    def centred(self) -> "Curve":
+        """Measured from the first grid point."""
+        each_row = None if self.each_row is None else self.each_row - self.each_row[:, :1]
+        when_missing = None if self.when_missing is None else self.when_missing - self.mean[0]
+        return replace(
+            self, mean=self.mean - self.mean[0], each_row=each_row, when_missing=when_missing
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    curves: list[Curve]
+    rows: Dataset  # averaged over
+    n_available: int
+
+    def centred(self) -> "Dependence":
+        return replace(self, curves=[curve.centred() for curve in self.curves])
+
+
+@dataclass(frozen=True, eq=False)
+class PairDependence:
+    features: tuple[int, int]
+    grids: tuple[Floats, Floats]
+    mean: Floats  # (first grid, second grid, outputs); NaN outside a hull
+    rows: Dataset
+    n_available: int
+
+
+def centred_logit(probabilities: Floats) -> Floats:
+    logs = np.log(np.maximum(probabilities, np.finfo(float).eps))
+    return logs - logs.mean(axis=1, keepdims=True)
+
+
+def grid_for(
+    model: Model, data: Dataset, feature: int, points: int | None, paired: bool = False
+) -> Floats:
+    column = model.schema.features[feature]
+    count = points or (PAIR_POINTS if paired else POINTS)
+    grid = default_grid(column, data.values[:, feature], count, count if paired or points else None)
+    if points is None and column.kind != "category" and model.kind != "forest":
+        steps = thresholds_of(model, feature, with_surrogates=False)
+        return with_steps(grid, steps) if len(steps) <= _MOST_STEPS else grid
+    return grid
+
+
+def dependence(
+    model: Model,
+    data: Dataset,
+    grids: dict[int, Floats],
+    sampling: Sampling,
+    workers: Workers,
+    ice: bool = False,
+    logit: bool = False,
+) -> Dependence:
+    transform = centred_logit if logit else None
+    queries = []
+    for feature, grid in grids.items():
+        adds_gap = (
+            not model.schema.n_levels[feature]
+            and not np.isnan(grid[-1])
+            and np.isnan(data.values[:, feature]).any()
+        )
+        queries.append(
+            Query(
+                (feature,), (np.append(grid, np.nan) if adds_gap else grid)[:, None], each_row=ice
+            )
+        )
+    candidates = data.sample(_MOST_CURVES, sampling.seed) if ice and sampling.size is None else data
+    rows = sampling.rows(model, candidates, lambda _: queries, transform)
+    curves = []
+    for (feature, grid), found in zip(
+        grids.items(), averages(model, rows.values, queries, workers, transform), strict=True
+    ):
+        each_row = None if found.curves is None else found.curves[:, : len(grid)]
+        when_missing = found.by_point[-1] if len(found.by_point) > len(grid) else None
+        curves.append(Curve(feature, grid, found.by_point[: len(grid)], each_row, when_missing))
+    return Dependence(curves, rows, len(data))
+
+
+def pair_dependence(
+    model: Model,
+    data: Dataset,
+    features: Sequence[int],
+    grids: Sequence[Floats],
+    sampling: Sampling,
+    workers: Workers,
+    hull: bool = False,
+    logit: bool = False,
+) -> PairDependence:
+    transform = centred_logit if logit else None
+    points = np.stack(np.meshgrid(*grids, indexing="ij"), axis=-1).reshape(-1, 2)
+    queries = [Query(tuple(features), points)]
+    rows = sampling.rows(model, data, lambda _: queries, transform)
+    mean = averages(model, rows.values, queries, workers, transform)[0].by_point
+    if hull:
+        mean[~inside_hull(points, data.values[:, features])] = np.nan
+    return PairDependence(
+        (features[0], features[1]),
+        (grids[0], grids[1]),
+        mean.reshape(len(grids[0]), len(grids[1]), -1),
+        rows,
+        len(data),
+    )
+
+
+def loess(x: Floats, y: Floats) -> Floats:
+    """At each x, a quadratic through the nearest three quarters of the points, with tricube weights."""
+    smooth = y.copy()
+    known = np.flatnonzero(~np.isnan(x))
+    for i in known if len(known) > 5 else ():
+        offsets = x[known] - x[i]
+        offsets /= np.sort(np.abs(offsets))[int(0.75 * len(known)) - 1]
+        roots = np.maximum(1 - np.abs(offsets) ** 3, 0)[:, None] ** 1.5
+        smooth[i] = np.linalg.lstsq(np.vander(offsets, 3) * roots, y[known] * roots)[0][-1]
+    return smooth

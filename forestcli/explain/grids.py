@@ -1,0 +1,112 @@
+"""Where to evaluate a partial dependence."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+
+from forestcli.arrays import Bools, Floats
+from forestcli.data.schema import EPOCH, SECONDS_PER_DAY, Column, find_name
+from forestcli.errors import UsageError, quoted, suggestion
+
+_GRID_SAMPLE = 20_000
+
+
+def default_grid(
+    column: Column, values: Floats, points: int, most_levels: int | None = None
+) -> Floats:
+    """Every value if they are few. Otherwise spread by rows, by distinct values and by distance alike,
+    so that neither a crowded stretch nor a long tail is skipped."""
+    present = values[~np.isnan(values)]
+    if column.kind == "category":
+        levels, counts = np.unique(present, return_counts=True)
+        levels = np.sort(levels[np.argsort(-counts, kind="stable")[:most_levels]])
+        return np.append(levels, np.nan) if len(present) < len(values) else levels
+    if len(present) == 0:
+        raise UsageError(
+            f"{quoted(column.name)} has no values in these rows. Give some with --grid."
+        )
+    distinct, counts = np.unique(present, return_counts=True)
+    if len(distinct) <= points:
+        return distinct
+    measures = (np.cumsum(counts) - counts / 2, np.arange(len(distinct)), distinct / 2)
+    progress = sum((measure - measure[0]) / (measure[-1] - measure[0]) for measure in measures)
+    grid = np.interp(np.linspace(0, 3, points), progress, distinct)
+    decimals = [2 - math.floor(math.log10(gap)) if gap > 0 else 300 for gap in np.gradient(grid)]
+    whole = (distinct[:: len(distinct) // _GRID_SAMPLE + 1] % 1 == 0).all()
+    grid[1:-1] = [
+        round(float(v), min(d, 0) if whole else d)
+        for v, d in zip(grid[1:-1], decimals[1:-1], strict=True)
+    ]
+    return np.unique(grid)
+
+
+def with_steps(grid: Floats, thresholds: Floats) -> Floats:
+    """Add both sides of each threshold, so that a tree's steps are drawn where they are."""
+    inside = thresholds[(thresholds >= grid[0]) & (thresholds < grid[-1])]
+    margin = (grid[-1] - grid[0]) * 1e-6
+    return np.unique(
+        np.concatenate(
+            [grid, np.maximum(inside - margin, grid[0]), np.minimum(inside + margin, grid[-1])]
+        )
+    )
+
+
+def parse_grid(column: Column, texts: Sequence[str]) -> Floats:
+    """NA asks for a missing value."""
+
+    def parse(text: str) -> float:
+        found = find_name(text, list(column.levels))
+        if found or text.strip() in ("", "NA"):
+            return found[0] if found else math.nan
+        if column.kind == "category":
+            raise UsageError(
+                f"{quoted(column.name)} has no level {quoted(text)}. {suggestion(text, column.levels)}"
+            )
+        try:
+            value = (
+                (datetime.fromisoformat(text.strip()) - EPOCH).total_seconds() / SECONDS_PER_DAY
+                if column.kind == "date"
+                else float(text)
+            )
+        except (ValueError, TypeError):
+            value = math.inf
+        if math.isinf(value):
+            raise UsageError(
+                f"--grid has {quoted(text)}. Give {'dates such as 2024-01-31' if column.kind == 'date' else 'numbers'}."
+            )
+        return value
+
+    return np.unique(np.array([parse(text) for text in texts], float))
+
+
+def _cross(start: Floats, end: Floats, points: Floats) -> Floats:
+    """Positive for points to the left of the line."""
+    return (end[0] - start[0]) * (points[:, 1] - start[1]) - (end[1] - start[1]) * (
+        points[:, 0] - start[0]
+    )
+
+
+def inside_hull(points: Floats, observed: Floats) -> Bools:
+    """Whether each point lies in or on the convex hull of the observed pairs, found by quickhull."""
+    observed = observed[~np.isnan(observed).any(axis=1)]
+    if len(observed) == 0:
+        return np.zeros(len(points), bool)
+    low, span = (
+        observed.min(axis=0),
+        np.where(np.ptp(observed, axis=0) > 0, np.ptp(observed, axis=0), 1),
+    )
+    points, observed = (points - low) / span, (observed - low) / span
+    inside = ((points >= -1e-9) & (points <= observed.max(axis=0) + 1e-9)).all(axis=1)
+    first, last = observed[np.lexsort(observed.T)[[0, -1]]]
+    edges = [(first, last, observed), (last, first, observed)]
+    while edges:
+        start, end, candidates = edges.pop()
+        distances = _cross(start, end, candidates)
+        if (beyond := distances > 1e-12).any():
+            farthest = candidates[distances.argmax()]
+            edges += [(start, farthest, candidates[beyond]), (farthest, end, candidates[beyond])]
+        else:
+            inside &= _cross(start, end, points) <= 1e-9
+    return inside

@@ -1,0 +1,172 @@
+"""Which features a model relies on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from forestcli.arrays import Floats, Ints
+from forestcli.data.dataset import Dataset
+from forestcli.data.schema import Schema
+from forestcli.errors import UsageError, quoted
+from forestcli.explain.impurity import cart_importance, mean_gains
+from forestcli.kernels.permute import loss_rises, shuffled
+from forestcli.model.model import Model, Training
+from forestcli.model.rule_list import RuleList
+from forestcli.threads import Workers
+
+SINGLE_TREE_SHUFFLES = 10
+_RANKING_WALKS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Features that are shuffled together. Most groups are one feature."""
+
+    names: list[str]
+    of_feature: Ints
+
+    @classmethod
+    def of(cls, schema: Schema, joined: Sequence[Sequence[int]] = ()) -> "Groups":
+        listed = [feature for group in joined for feature in group]
+        for feature in listed:
+            if listed.count(feature) > 1:
+                raise UsageError(
+                    f"{quoted(schema.names[feature])} is in --group twice. Give each feature one group."
+                )
+        groups = sorted(
+            [*map(list, joined), *([f] for f in range(len(schema.names)) if f not in listed)]
+        )
+        of_feature = np.zeros(len(schema.names), np.int32)
+        for number, group in enumerate(groups):
+            of_feature[group] = number
+        return cls(
+            ["+".join(schema.names[feature] for feature in group) for group in groups], of_feature
+        )
+
+    def totals(self, by_feature: Floats) -> Floats:
+        return np.bincount(self.of_feature, by_feature).astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Importance:
+    names: list[str]
+    impurity: Floats
+    # Without shuffling, scores holds rpart's measure or the impurity again, and errors is None.
+    scores: Floats  # (groups, 1 + classes): over all rows, then over each class's
+    errors: Floats | None
+    rows: int = 0
+
+    @property
+    def scaled(self) -> Floats:
+        """R's %IncMSE or MeanDecreaseAccuracy; without shuffling, a percentage of the total."""
+        if self.errors is None:
+            return 100 * self.scores / (self.scores.sum() or 1)
+        return self.scores / np.where(self.errors < np.finfo(float).eps, 1, self.errors)
+
+    @property
+    def order(self) -> Ints:
+        return np.argsort(-self.scores[:, 0], kind="stable")
+
+
+def _mean_rises(sums: Floats, data: Dataset, rows: Ints, n_classes: int) -> Floats:
+    """From sums by true class to means, over all rows and then each class's."""
+    labels = data.targets[rows].astype(np.intp) if n_classes else np.zeros(len(rows), np.intp)
+    weights = np.bincount(
+        labels, None if data.weights is None else data.weights[rows], sums.shape[1]
+    )
+    sums, totals = (
+        np.column_stack([sums.sum(axis=1), sums[:, :n_classes]]),
+        np.append(weights.sum(), weights[:n_classes]),
+    )
+    return sums / np.where(totals > 0, totals, 1)
+
+
+def _forest_rises(
+    model: Model, index: int, data: Dataset, rows: Ints, groups: Groups, donors: Ints
+) -> Floats:
+    values = model.trees.node_values(index)
+    outputs = model.node_labels(values).astype(float) if model.schema.classes else values
+    return loss_rises(
+        model.trees, index, outputs, data, rows, donors, groups.of_feature, len(groups.names)
+    )
+
+
+def _predicted_rises(model: Model, data: Dataset, groups: Groups, donors: Ints) -> Floats:
+    """Surrogates let one feature stand in for another, so CART is simply asked again."""
+    values, one_thread = data.values.copy(), Workers()
+    own = model.predict(values, one_thread).losses(data.targets)
+    labels = data.labels if model.schema.classes else np.zeros(len(data), np.intp)
+    sums = np.zeros((len(groups.names), model.trees.n_outputs))
+    for group in np.unique(groups.of_feature[cart_importance(model) > 0]):
+        features = np.flatnonzero(groups.of_feature == group)
+        values[:, features] = data.values[:, features][donors]
+        rises = model.predict(values, one_thread).losses(data.targets) - own
+        sums[group] = np.bincount(labels, rises * data.row_weights, sums.shape[1])
+        values[:, features] = data.values[:, features]
+    return sums
+
+
+def _permutation(
+    model: Model, rows: Dataset | Training, groups: Groups, trials: int, seed: int, workers: Workers
+) -> tuple[Floats, Floats]:
+    """The mean and standard error of single trees' rises in loss. One shuffle serves all of a tree's groups."""
+    data = rows.data if isinstance(rows, Training) else rows
+
+    def trial(number: int) -> Floats:
+        index = number % len(model.trees)
+        chosen = (
+            rows.out_of_bag(index)
+            if isinstance(rows, Training)
+            else np.arange(len(data), dtype=np.int32)
+        )
+        donors = shuffled(chosen, seed, number)
+        sums = (
+            _predicted_rises(model, data, groups, donors)
+            if model.cart
+            else _forest_rises(model, index, data, chosen, groups, donors)
+        )
+        return _mean_rises(sums, data, chosen, len(model.schema.classes))
+
+    total = squares = np.zeros(1)
+    for rises in workers.map(trial, range(trials), "Shuffling"):
+        total, squares = total + rises, squares + rises**2
+    mean = total / trials
+    return mean, np.sqrt(np.maximum(squares / trials - mean**2, 0) / trials)
+
+
+def importance(
+    model: Model, rows: Dataset | Training | None, groups: Groups, seed: int, workers: Workers
+) -> Importance:
+    """Shuffles a Training's out-of-bag rows, or all of a Dataset; with None, looks at the splits alone."""
+    gains = (
+        cart_importance(model, False)
+        if model.cart
+        else mean_gains(model.trees, len(model.schema.names), workers)
+    )
+    if rows is None:
+        scores = cart_importance(model) if model.cart else gains
+        return Importance(groups.names, groups.totals(gains), groups.totals(scores)[:, None], None)
+    trials = len(model.trees) if len(model.trees) > 1 else SINGLE_TREE_SHUFFLES
+    n_rows = len(rows.data if isinstance(rows, Training) else rows)
+    return Importance(
+        groups.names,
+        groups.totals(gains),
+        *_permutation(model, rows, groups, trials, seed, workers),
+        n_rows,
+    )
+
+
+def ranked_features(model: Model, training: Training | None, workers: Workers) -> list[int]:
+    """Most important first. On a large forest the first trees settle the order."""
+    if isinstance(model.predictor, RuleList):
+        return list(dict.fromkeys(c.feature for rule in model.predictor.rules for c in rule)) or [0]
+    groups = Groups.of(model.schema)
+    if training is None or model.oob is None:
+        return list(importance(model, None, groups, 0, workers).order.tolist())
+    trials = min(len(model.trees), max(_RANKING_WALKS // len(training.data), 4))
+    return list(
+        np.argsort(
+            -_permutation(model, training, groups, trials, 0, workers)[0][:, 0], kind="stable"
+        ).tolist()
+    )

@@ -1,0 +1,300 @@
+"""Partial dependence as curves, bars and heat maps."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from forestcli.arrays import Array, Floats
+from forestcli.data.dataset import Dataset
+from forestcli.data.schema import Column as Feature
+from forestcli.explain.dependence import Curve, Dependence, PairDependence, loess
+from forestcli.model.model import Model
+from forestcli.view.figures import aligned, digits_to_tell_apart, rounded
+from forestcli.view.page import (
+    Axis,
+    Bars,
+    Block,
+    Chart,
+    Column,
+    HeatMap,
+    Page,
+    Panels,
+    Series,
+    Table,
+)
+from forestcli.view.pages.common import output_label, sampling_warnings
+from forestcli.view.pages.scales import Scale, level_name
+
+_MOST_CLASSES = 8
+_MOST_LEVELS, _MOST_PANEL_LEVELS = 40, 10
+_MOST_DRAWN_ROWS = 3_000
+
+
+@dataclass(frozen=True)
+class Style:
+    outputs: list[int]
+    logit: bool = False
+    centred: bool = False
+    smooth: bool = False
+    observed: bool = False
+    surface: bool = False
+
+    def y_label(self, model: Model, outputs: list[int]) -> str:
+        label = output_label(model, outputs[0]) if len(outputs) == 1 else "probability"
+        label = (
+            label.replace("P(", "logit(", 1).replace("probability", "centred logit")
+            if self.logit
+            else label
+        )
+        return "change in " * self.centred + label
+
+
+def _plain_values(column: Feature, grid: Floats) -> Array:
+    return np.array([column.plain(value) for value in grid], object)
+
+
+def _curve_table(model: Model, result: Dependence, style: Style) -> dict[str, Column]:
+    parts: list[dict[str, Array]] = []
+    for curve in result.curves:
+        column = model.schema.features[curve.feature]
+        for output in style.outputs:
+            lines = (
+                curve.mean[None, :, output]
+                if curve.each_row is None
+                else curve.each_row[:, :, output]
+            )
+            part = {
+                "feature": np.full(lines.size, column.name, object),
+                "value": np.tile(_plain_values(column, curve.grid), len(lines)),
+                "prediction": lines.ravel(),
+            }
+            if curve.each_row is not None:
+                part["row"] = np.repeat(result.rows.rows, len(curve.grid))
+            if model.schema.classes:
+                part["class"] = np.full(lines.size, model.schema.classes[output], object)
+            if style.smooth:
+                ordered = (
+                    curve.grid if column.kind != "category" else np.full(len(curve.grid), np.nan)
+                )
+                part["smooth"] = np.tile(loess(ordered, curve.mean[:, [output]])[:, 0], len(lines))
+            parts.append(part)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _observed_heights(model: Model, rows: Dataset, output: int) -> Floats:
+    return (rows.targets == output).astype(float) if model.schema.classes else rows.targets
+
+
+def _chart(
+    model: Model,
+    curve: Curve,
+    rows: Dataset,
+    outputs: list[int],
+    style: Style,
+    colours: dict[int, int],
+) -> Chart:
+    column, values = model.schema.features[curve.feature], rows.values[:, curve.feature]
+    scale = Scale.of(column, curve.grid, values)
+    x, several = scale(curve.grid), len(outputs) > 1
+    crowded = curve.each_row is not None or style.observed
+    series = []
+    for output in outputs:
+        name = model.schema.classes[output] if several else "mean" * (crowded or style.smooth)
+        shape = (
+            "points"
+            if column.kind == "category"
+            else "bold"
+            if curve.each_row is not None
+            else "line"
+        )
+        series.append(Series(x, curve.mean[:, output], name, shape, colours[output]))  # type: ignore[arg-type]
+        if style.smooth and column.kind != "category":
+            smooth = loess(curve.grid, curve.mean[:, [output]])[:, 0]
+            series.append(
+                Series(
+                    x, smooth, "" if several else "loess", "dotted", colours[output] + (not several)
+                )
+            )
+    if curve.each_row is not None:
+        series.append(Series(x, curve.each_row[:, :, outputs[0]], "single rows", "faint", -1))
+    if style.observed:
+        inside = (scale(values) >= np.fmin.reduce(x)) & (scale(values) <= np.fmax.reduce(x))
+        series.append(
+            Series(
+                scale(values[inside]),
+                _observed_heights(model, rows, outputs[0])[inside],
+                "observed",
+                "cloud",
+                -1,
+            )
+        )
+    axis = scale.axis()
+    if curve.when_missing is not None and not several:
+        axis = replace(
+            axis, label=f"{axis.label} (if missing: {rounded(curve.when_missing[outputs[0]], 3)})"
+        )
+    present = values[~np.isnan(values)]
+    rug = (
+        None
+        if column.kind == "category" or not len(present)
+        else scale(np.quantile(present, np.linspace(0, 1, 11)))
+    )
+    return Chart("", axis, Axis(style.y_label(model, outputs)), series, rug)
+
+
+def _level_bars(
+    model: Model, curve: Curve, rows: Dataset, output: int, style: Style, most: int
+) -> Table:
+    column = model.schema.features[curve.feature]
+    at = Scale(column, curve.grid)(rows.values[:, curve.feature])
+    counts = np.bincount(at[~np.isnan(at)].astype(int), minlength=len(curve.grid))
+    shown = np.argsort(-counts, kind="stable")[:most]
+    shown = shown[np.argsort(-curve.mean[shown, output], kind="stable")]
+    names, heights = (
+        [level_name(column, value) for value in curve.grid[shown]],
+        curve.mean[shown, output],
+    )
+    title = column.name + f" (the {most} commonest of {len(counts):,})" * (len(counts) > most)
+    cells = zip(names, aligned(heights, digits_to_tell_apart(heights, 3)), strict=True)
+    return Table(
+        ["level", "mean"],
+        list(map(list, cells)),
+        "<>",
+        Bars(title, style.y_label(model, [output]), names, heights),
+    )
+
+
+def _most_varied(means: list[Floats], outputs: list[int]) -> list[int]:
+    swings = sum(np.fmax.reduce(mean) - np.fmin.reduce(mean) for mean in means)
+    return sorted(sorted(outputs, key=lambda output: -swings[output])[:_MOST_CLASSES])  # type: ignore[index]
+
+
+def _class_warnings(drawn: list[int], outputs: list[int]) -> list[str]:
+    return [f"The {len(drawn)} classes that vary most are drawn; --class picks another."] * (
+        len(drawn) < len(outputs)
+    )
+
+
+def _on_one_scale(plots: list[Chart | Table | HeatMap]) -> list[Chart | Table | HeatMap]:
+    heights = [
+        series.y.ravel() for plot in plots if isinstance(plot, Chart) for series in plot.series
+    ]
+    limits = (
+        (float(np.concatenate(heights).min()), float(np.concatenate(heights).max()))
+        if heights
+        else None
+    )
+    return [
+        replace(plot, y=replace(plot.y, limits=limits)) if isinstance(plot, Chart) else plot
+        for plot in plots
+    ]
+
+
+def dependence_page(model: Model, label: str, result: Dependence, style: Style) -> Page:
+    drawn = _most_varied([curve.mean for curve in result.curves], style.outputs)
+    colours = {output: colour for colour, output in enumerate(drawn)}
+    rows, alone = result.rows.sample(_MOST_DRAWN_ROWS, 0), len(result.curves) == 1
+    plots: list[Chart | Table | HeatMap] = []
+    for curve in result.curves:
+        column, crowded = (
+            model.schema.features[curve.feature],
+            curve.each_row is not None or style.observed,
+        )
+        if column.kind == "category" and not crowded and (alone or len(drawn) == 1):
+            plots += [
+                _level_bars(
+                    model,
+                    curve,
+                    result.rows,
+                    output,
+                    style,
+                    _MOST_LEVELS if alone else _MOST_PANEL_LEVELS,
+                )
+                for output in drawn
+            ]
+        else:
+            for outputs in [[output] for output in drawn] if crowded else [drawn]:
+                chart = _chart(model, curve, rows, outputs, style, colours)
+                plots.append(chart if alone else replace(chart, title=column.name))
+    title = (
+        f"{label}: partial dependence"
+        + f" on {model.schema.names[result.curves[0].feature]}" * alone
+    )
+    block: Block = (
+        replace(plots[0], title=title)
+        if len(plots) == 1 and isinstance(plots[0], Chart)
+        else Panels(title, _on_one_scale(plots))
+    )
+    missing = {
+        model.schema.names[c.feature]: c.when_missing[style.outputs]
+        for c in result.curves
+        if c.when_missing is not None
+    }
+    extra = {"model": label, "rows_used": len(result.rows), "when_missing": missing}
+    warnings = sampling_warnings(len(result.rows), result.n_available)
+    return Page(
+        [block],
+        _curve_table(model, result, style),
+        extra,
+        warnings + _class_warnings(drawn, style.outputs),
+    )
+
+
+def _pair_table(model: Model, result: PairDependence, outputs: list[int]) -> dict[str, Column]:
+    first, second = (model.schema.features[feature] for feature in result.features)
+    slot, i, j = np.nonzero(~np.isnan(result.mean[:, :, outputs].transpose(2, 0, 1)))
+    table: dict[str, Column] = {
+        "feature": [first.name] * len(i),
+        "value": _plain_values(first, result.grids[0])[i],
+        "prediction": result.mean[i, j, np.array(outputs)[slot]],
+        "feature2": [second.name] * len(i),
+        "value2": _plain_values(second, result.grids[1])[j],
+    }
+    return table | (
+        {"class": [model.schema.classes[outputs[k]] for k in slot]} if model.schema.classes else {}
+    )
+
+
+def pair_page(model: Model, label: str, result: PairDependence, style: Style) -> Page:
+    rows, classes = result.rows.sample(_MOST_DRAWN_ROWS // 10, 0), model.schema.classes
+    scales = [
+        Scale.of(model.schema.features[f], grid, result.rows.values[:, f])
+        for f, grid in zip(result.features, result.grids, strict=True)
+    ]
+    xs, ys = (scale(scale.grid) for scale in scales)
+    x, y = (
+        scale(rows.values[:, feature])
+        for scale, feature in zip(scales, result.features, strict=True)
+    )
+    points = [Series(x, y, "observed", "cloud", -1)] * style.observed
+    if style.observed and 0 < len(classes) <= _MOST_CLASSES:
+        points = [
+            Series(x[rows.targets == k], y[rows.targets == k], name, "cloud", k)
+            for k, name in enumerate(classes)
+        ]
+    drawn = _most_varied([result.mean.reshape(-1, result.mean.shape[2])], style.outputs)
+    title = f"{label}: partial dependence on {' and '.join(scale.column.name for scale in scales)}"
+    maps = [
+        HeatMap(
+            title if len(drawn) == 1 else classes[k],
+            scales[0].axis(),
+            scales[1].axis(),
+            style.y_label(model, [k]),
+            xs,
+            ys,
+            result.mean[:, :, k],
+            points,
+            style.surface,
+        )
+        for k in drawn
+    ]
+    block: Block = maps[0] if len(maps) == 1 else Panels(title, list(maps))
+    warnings = sampling_warnings(len(result.rows), result.n_available) + _class_warnings(
+        drawn, style.outputs
+    )
+    return Page(
+        [block],
+        _pair_table(model, result, style.outputs),
+        {"model": label, "rows_used": len(result.rows)},
+        warnings,
+    )
