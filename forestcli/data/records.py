@@ -17,6 +17,7 @@ from forestcli.errors import InputError
 from forestcli.limits import MAX_RECORD_BYTES
 
 _LF, _CR, _QUOTE, _SPACE = b'\n\r" '
+_PATIENT_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,20 @@ class RecordCutter:
     ) -> None:
         self._name, self._sep, self._width, self._dropped = name, sep, width, dropped
         self._line = first_line
-        self._rest = b""
+        self._rest, self._unfinished_bytes = b"", 0
 
     def cut(self, more: bytes, final: bool) -> Records:
         """The records that are now complete. What is left waits for the next call."""
         text = self._rest + more
         if final and text and not text.endswith(b"\n"):
             text += b"\n"
+        if not final and _PATIENT_BYTES < self._unfinished_bytes > len(text) / 2:
+            # Parsing a long open record again for each new piece would take quadratic time.
+            self._rest = text
+            return Records(b"", np.empty(0, np.int64))
         whole = text[: self._end_of_lines(text)]
         records, used = self._as_they_are(whole, final) or self._rewritten(whole, final)
-        self._rest = text[used:]
+        self._rest, self._unfinished_bytes = text[used:], len(text) - used
         if len(self._rest) > MAX_RECORD_BYTES:
             raise too_long(self._name, self._line)
         return records
@@ -129,9 +134,8 @@ class RecordCutter:
 
     def _parse(self, source: list[str]) -> Iterator[tuple[list[str], int]]:
         """Each complete record, with the number of lines read so far."""
-        padded_quotes = any(f'{self._sep} "' in line or line.startswith(' "') for line in source)
         # A record that is still open at the end swallows this extra line, and so gives itself away.
-        reader = csv.reader([*source, "\n"], delimiter=self._sep, skipinitialspace=padded_quotes)
+        reader = csv.reader([*source, "\n"], delimiter=self._sep)
         start = 0
         for cells in reader:
             end = reader.line_num
@@ -139,6 +143,12 @@ class RecordCutter:
                 return
             if end - start > 1:
                 self._require_deliberate_breaks(source[start:end], self._line + start)
+            elif ' "' in source[start] and any(
+                cell[:1] == " " and cell.lstrip()[:1] == '"' for cell in cells
+            ):
+                cells = next(
+                    csv.reader(source[start:end], delimiter=self._sep, skipinitialspace=True)
+                )
             yield cells, end
             start = end
 

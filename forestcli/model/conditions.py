@@ -26,6 +26,11 @@ class Condition:
         low, high = max(self.low, other.low), min(self.high, other.high)
         return Condition(self.feature, low, high, levels, self.missing and other.missing)
 
+    @property
+    def length(self) -> int:
+        """Terms, as inTrees counts them: a range with two ends has two."""
+        return 1 + (math.isfinite(self.low) and math.isfinite(self.high))
+
     def holds(self, column: Floats) -> Bools:
         if self.levels is None:
             found = (column > self.low) & (column <= self.high)

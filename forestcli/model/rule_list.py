@@ -22,14 +22,7 @@ class RuleList:
     err: Floats
 
     @classmethod
-    def of(
-        cls,
-        rules: list[tuple[Condition, ...]],
-        values: Floats,
-        labels: Ints,
-        freq: Floats,
-        err: Floats,
-    ) -> "RuleList":
+    def of(cls, rules: list[tuple[Condition, ...]], values: Floats, labels: Ints) -> "RuleList":
         numbered = [(number, condition) for number, rule in enumerate(rules) for condition in rule]
         terms = [
             (n, c.feature, c.low, c.high, c.missing, -1 if c.levels is None else len(c.levels))
@@ -41,8 +34,7 @@ class RuleList:
             np.array(levels, np.int32),
             values,
             labels,
-            freq,
-            err,
+            *np.zeros((2, len(rules))),
         )
 
     @cached_property

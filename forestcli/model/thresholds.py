@@ -1,27 +1,29 @@
 """Round a threshold without moving a training row to its other side."""
 
 import math
+from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from itertools import chain
 
 from forestcli.data.schema import SECONDS_PER_DAY, Column
 
 
-def _candidates(column: Column, threshold: float, digits: int) -> list[float]:
+def _candidates(column: Column, threshold: float, digits: int) -> Iterator[float]:
     """Ever closer to the threshold."""
     if column.kind == "date":
         seconds = threshold * SECONDS_PER_DAY
         units = (SECONDS_PER_DAY, 3600, 60, 1)
-        return [
+        return (
             step(seconds / unit) * unit / SECONDS_PER_DAY
             for unit in units
             for step in (round, math.floor, math.ceil)
-        ]
+        )
     roundings = (ROUND_HALF_EVEN, ROUND_FLOOR, ROUND_CEILING)
-    return [
-        float(Context(d, rounding).plus(Decimal(threshold)))
-        for d in range(digits, 17)
-        for rounding in roundings
-    ]
+    exact = Decimal(threshold)
+    shorter = (
+        float(Context(d, rounding).plus(exact)) for d in range(digits, 17) for rounding in roundings
+    )
+    return chain([0.0] * (digits == 1), shorter)
 
 
 def rounded_threshold(
@@ -33,9 +35,6 @@ def rounded_threshold(
     """
     if not math.isfinite(threshold):
         return threshold
-    usual = float(f"{threshold:.{digits}g}")
-    if column.kind != "date" and below < usual < above:
-        return usual
     for candidate in _candidates(column, threshold, digits):
         if below < candidate <= above if strict else below <= candidate < above:
             return candidate

@@ -129,6 +129,7 @@ def _draw_chart(axes: Any, chart: Chart) -> None:
 def _draw_bars(axes: Any, bars: Bars) -> None:
     starts = np.zeros(len(bars.ends)) if bars.starts is None else bars.starts
     lengths = bars.ends - starts
+    axes.use_sticky_edges = bars.starts is None
     colours = [_colour(-1 if length == 0 else int(length < 0)) for length in lengths]
     axes.barh(
         np.arange(len(lengths)),
@@ -140,7 +141,6 @@ def _draw_bars(axes: Any, bars: Bars) -> None:
         xerr=bars.errors,
     )
     axes.set_yticks(np.arange(len(lengths)), [shortened(name, 36) for name in bars.names])
-    axes.use_sticky_edges = bars.starts is None
     axes.invert_yaxis()
     axes.grid(axis="x")
     _label_axis(axes.xaxis, Axis(bars.label), axes.get_xlim())

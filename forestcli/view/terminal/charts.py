@@ -13,7 +13,7 @@ from forestcli.view.terminal.axes import legend, ruler, tick_columns, tick_label
 from forestcli.view.ticks import Tick, enclosing_ticks, inner_ticks, widened
 
 _MOST_FAINT_LINES, _MOST_POINTS = 30, 2_000
-_LAYERS = ["cloud", "faint", "dotted", "line", "bold", "points"]
+_LAYERS = ["cloud", "faint", "line", "bold", "dotted", "points"]
 
 
 def _extent(parts: list[Floats], limits: tuple[float, float] | None) -> tuple[float, float]:

@@ -1,0 +1,5 @@
+"""From a forest to a short rule list: extract, measure, prune, then search for the list."""
+
+from forestcli.model.conditions import Condition
+
+Rule = tuple[Condition, ...]

@@ -1,0 +1,112 @@
+"""Improve one rule's terms, given what each row would gain by matching it."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from forestcli.arrays import Bools, Floats, Ints
+from forestcli.explain.rules import Rule
+from forestcli.kernels.bitsets import bin_totals
+from forestcli.model.conditions import Condition
+
+_MOST_FEATURES, _MOST_THRESHOLDS = 50, 62
+_WIDTH = _MOST_THRESHOLDS + 2  # an ordered feature's bins: between its thresholds, then its gaps
+_LEVEL_COST = 0.1  # of a term, so that a level must earn its place in a set
+
+
+class Refiner:
+    """New terms use the forest's own features and thresholds."""
+
+    def __init__(self, rules: Sequence[Rule], values: Floats, n_levels: Ints) -> None:
+        uses = Counter(term.feature for rule in rules for term in rule)
+        features = [feature for feature, _ in uses.most_common(_MOST_FEATURES)]
+        self._values, self._matches = np.asfortranarray(values), dict[Condition, Bools]()
+        self._ordered = [feature for feature in features if not n_levels[feature]]
+        self._categories = {
+            feature: int(n_levels[feature]) for feature in features if n_levels[feature]
+        }
+        ends: dict[int, list[float]] = {feature: [] for feature in self._ordered}
+        for term in (term for rule in rules for term in rule if term.feature in ends):
+            ends[term.feature] += [end for end in (term.low, term.high) if math.isfinite(end)]
+        self._thresholds = np.array([_spread(ends[feature]) for feature in self._ordered]).reshape(
+            -1, _MOST_THRESHOLDS
+        )
+        columns = [
+            np.where(
+                np.isnan(values[:, feature]),
+                _WIDTH - 1,
+                thresholds.searchsorted(values[:, feature]),
+            )
+            + _WIDTH * slot
+            for slot, (feature, thresholds) in enumerate(
+                zip(self._ordered, self._thresholds, strict=True)
+            )
+        ]
+        self._n_bins = _WIDTH * len(self._ordered)
+        for feature, count in self._categories.items():
+            columns.append(np.nan_to_num(values[:, feature], nan=count + 1) + self._n_bins)
+            self._n_bins += count + 2
+        self._bins = np.column_stack(columns).astype(np.int32)
+
+    def matches(self, rule: Rule) -> Bools:
+        found = np.ones(len(self._values), bool)
+        for term in rule:
+            if term not in self._matches:
+                self._matches[term] = term.holds(self._values[:, term.feature])
+            found &= self._matches[term]
+        return found
+
+    def refined(self, rule: Rule, gains: Floats, term_cost: float, max_len: int) -> Rule:
+        """Drop or replace each term in turn, then try one more."""
+        relevant = gains != 0
+        worth = float(gains[self.matches(rule)].sum()) - term_cost * len(rule)
+        for term in (*rule, None):
+            rest = tuple(other for other in rule if other is not term)
+            if len(rest) >= max_len:
+                continue
+            rows = np.flatnonzero(self.matches(rest) & relevant)
+            gain, best = self._best_term(rows, gains, term_cost)
+            options = [(gain - term_cost * (len(rest) + 1), (*rest, best))]
+            options += [(float(gains[rows].sum()) - term_cost * len(rest), rest)] * bool(rest)
+            new_worth, new_rule = max(options, key=lambda option: option[0])
+            if new_worth > worth + 1e-6 * term_cost:
+                worth, rule = new_worth, new_rule
+        return rule
+
+    def _best_term(self, rows: Ints, gains: Floats, term_cost: float) -> tuple[float, Condition]:
+        totals = bin_totals(self._bins, rows, gains, self._n_bins)
+        start = _WIDTH * len(self._ordered)
+        options = [self._best_bound(totals[:start].reshape(-1, _WIDTH))] if start else []
+        for feature, count in self._categories.items():
+            by_level, start = totals[start : start + count + 2], start + count + 2
+            chosen = by_level > _LEVEL_COST * term_cost
+            levels = frozenset(np.flatnonzero(chosen[:count]).tolist())
+            options.append(
+                (
+                    float(by_level[chosen].sum()),
+                    Condition(feature, levels=levels, missing=bool(chosen[-1])),
+                )
+            )
+        return max(options, key=lambda option: option[0])
+
+    def _best_bound(self, totals: Floats) -> tuple[float, Condition]:
+        below, gaps = totals[:, :-1].cumsum(axis=1), totals[:, -1:]
+        gains = np.stack([below[:, :-1], below[:, -1:] - below[:, :-1]]) + np.maximum(gaps, 0)
+        above, slot, at = np.unravel_index(gains.argmax(), gains.shape)
+        threshold = float(self._thresholds[slot, at])
+        ends = (threshold, math.inf) if above else (-math.inf, threshold)
+        return float(gains[above, slot, at]), Condition(
+            self._ordered[slot], *ends, missing=bool(gaps[slot, 0] > 0)
+        )
+
+
+def _spread(thresholds: list[float]) -> Floats:
+    """A fixed number of them, densest where the forest splits most. Infinity parts present from missing."""
+    chosen = np.unique(thresholds)
+    if len(chosen) >= _MOST_THRESHOLDS:
+        chosen = np.sort(thresholds)[
+            np.linspace(0, len(thresholds) - 1, _MOST_THRESHOLDS - 1).astype(int)
+        ]
+    return np.append(chosen, np.full(_MOST_THRESHOLDS - len(chosen), np.inf))

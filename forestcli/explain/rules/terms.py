@@ -1,0 +1,51 @@
+"""Conditions in the form that they will be printed, so that what is read is what is applied."""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from forestcli.arrays import Floats
+from forestcli.data.schema import Schema
+from forestcli.model.conditions import Condition
+from forestcli.model.thresholds import rounded_threshold
+
+_LONG_LEVEL_LIST = 8
+
+
+class Simplifier:
+    """Shortens conditions without changing which of these rows they match."""
+
+    def __init__(self, schema: Schema, values: Floats) -> None:
+        self._schema, self._values = schema, values
+        self._distinct, self._shortened = cache(self._find_distinct), cache(self._shorten)
+
+    def __call__(self, condition: Condition) -> Condition:
+        distinct, has_gaps = self._distinct(condition.feature)
+        missing = condition.missing and has_gaps
+        if condition.levels is None:
+            low, high = (
+                self._shortened(condition.feature, end) for end in (condition.low, condition.high)
+            )
+            return Condition(condition.feature, low, high, None, missing)
+        seen = condition.levels.intersection(distinct.astype(int).tolist())
+        if len(seen) > max(_LONG_LEVEL_LIST, len(distinct) / 2):
+            # Shorter as "not in", which also takes every level that these rows lack.
+            others = set(distinct.astype(int).tolist()) - seen
+            seen = frozenset(range(self._schema.n_levels[condition.feature] + 1)) - others
+        return replace(condition, levels=seen, missing=missing)
+
+    def _find_distinct(self, feature: int) -> tuple[Floats, bool]:
+        column = self._values[:, feature]
+        present = column[~np.isnan(column)]
+        return np.unique(present), len(present) < len(column)
+
+    def _shorten(self, feature: int, threshold: float) -> float:
+        distinct = self._distinct(feature)[0]
+        at = int(distinct.searchsorted(threshold, side="right"))
+        below, above = (
+            float(distinct[at - 1]) if at else -math.inf,
+            float(distinct[at]) if at < len(distinct) else math.inf,
+        )
+        return rounded_threshold(self._schema.features[feature], threshold, below, above, 1)

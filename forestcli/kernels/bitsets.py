@@ -1,0 +1,92 @@
+# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
+"""Sum over the rows that rules match, with each term's rows held as bits."""
+
+import cython
+import numpy as np
+from cython.cimports.forestcli.kernels.buffers import (
+    doubles,
+    f64,
+    i32,
+    i64,
+    ints,
+    longs,
+    scratch,
+    u64,
+)
+from cython.cimports.libc.string import memcpy
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def lowest_bit(word: u64) -> i64:
+    # The exponent of a double is the portable way to find a bit without a loop.
+    alone: f64 = abs(cython.cast(f64, cython.cast(i64, word & (~word + 1))))
+    bits: u64 = 0
+    memcpy(cython.address(bits), cython.address(alone), 8)
+    return (bits >> 52) - 1023
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def intersect(
+    bitsets: cython.pointer[u64],
+    n_words: i64,
+    terms: cython.pointer[i32],
+    n_terms: i64,
+    matched: cython.pointer[u64],
+) -> cython.void:
+    memcpy(matched, bitsets + terms[0] * n_words, n_words * 8)
+    for term in range(1, n_terms):
+        bits: cython.pointer[u64] = bitsets + terms[term] * n_words
+        for word in range(n_words if terms[term] else 0):
+            matched[word] &= bits[word]
+
+
+def add_matched(
+    term_bits: np.ndarray,
+    rules: np.ndarray,
+    groups: np.ndarray,
+    amounts: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Add amounts[row] to totals[rule, groups[row]] for each match. Term 0 matches every row."""
+    bitsets, terms = cython.cast(cython.pointer[u64], longs(term_bits)), ints(rules)
+    group_of, added, sums = ints(groups), doubles(amounts), doubles(totals)
+    n_words: i64 = term_bits.shape[1]
+    n_rules: i64 = len(rules)
+    n_terms: i64 = rules.shape[1]
+    n_groups: i64 = totals.shape[1]
+    width: i64 = totals.shape[2]
+    owner: list = []
+    matched = cython.cast(cython.pointer[u64], scratch(owner, n_words, 8))
+    with cython.nogil:
+        for rule in range(n_rules):
+            intersect(bitsets, n_words, terms + rule * n_terms, n_terms, matched)
+            for word in range(n_words):
+                bits: u64 = matched[word]
+                while bits:
+                    row: i64 = 64 * word + lowest_bit(bits)
+                    out: cython.pointer[f64] = sums + (rule * n_groups + group_of[row]) * width
+                    out[0] += added[row * width]
+                    for i in range(1, width):
+                        out[i] += added[row * width + i]
+                    bits &= bits - 1
+
+
+def bin_totals(
+    bins: np.ndarray, chosen: np.ndarray, amounts: np.ndarray, n_bins: i64
+) -> np.ndarray:
+    """Sum the chosen rows' amounts in each of the bins that they are in; bins is (rows, features)."""
+    result = np.zeros(n_bins)
+    bin_of, rows, added, sums = ints(bins), longs(chosen), doubles(amounts), doubles(result)
+    n: i64 = len(chosen)
+    width: i64 = bins.shape[1]
+    with cython.nogil:
+        for i in range(n):
+            for feature in range(width):
+                sums[bin_of[rows[i] * width + feature]] += added[rows[i]]
+    return result
