@@ -1,5 +1,6 @@
 """The errors that users are meant to see. Each message gives the cause and the remedy."""
 
+import importlib.util
 from collections.abc import Collection, Iterable
 
 
@@ -31,11 +32,11 @@ class RefusedError(ForestError):
     exit_status = 3
 
 
-def missing_extra(extra: str, purpose: str) -> SetupError:
-    return SetupError(
-        f"{purpose} needs the {extra!r} extra. "
-        f"Run `pip install '.[{extra}]'` in the project's folder."
-    )
+def require_extra(extra: str, module: str, purpose: str) -> None:
+    if not importlib.util.find_spec(module):
+        raise SetupError(
+            f"{purpose} needs the {extra!r} extra. Run `pip install '.[{extra}]'` in the project's folder."
+        )
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -23,12 +24,13 @@ from forestcli.cli.options import (
     number_in,
     refuse_options,
 )
-from forestcli.errors import UsageError
+from forestcli.errors import UsageError, require_extra
 
 if TYPE_CHECKING:
     from forestcli.cli.session import Session
     from forestcli.data.options import ReadOptions
     from forestcli.data.training import TrainingFile
+    from forestcli.learn.forest import Nursery
     from forestcli.learn.rows import Selection
     from forestcli.model.model import Model, Training
 
@@ -91,6 +93,8 @@ def run(
         refuse_options("is for forests. Drop it, or drop --model tree", **vars(forest))
     else:
         refuse_options("is for single trees. Drop it, or add --model tree", **vars(tree))
+    if forest.cluster:
+        require_extra("cluster", "distributed", "--cluster")
     if no_keep_data:
         refuse_options(
             "stores rows, which --no-keep-data forbids. Drop one of them", holdout=holdout
@@ -170,7 +174,6 @@ def _fit_tree(
 def _fit_forest(
     rows: Selection, options: ForestOptions, shared: dict[str, Any], session: Session
 ) -> tuple[Model, Training]:
-    from forestcli.learn.engines import nursery_for
     from forestcli.learn.fit import check_forest_settings, fit_forest
     from forestcli.learn.tune import tune
     from forestcli.model.settings import ForestSettings
@@ -181,7 +184,11 @@ def _fit_forest(
     )
     check_forest_settings(rows, settings)
     tried: list[list[float]] = []
-    with nursery_for(settings, options.cluster) as nursery:
+    with (
+        cluster_nursery(options.cluster)
+        if options.cluster
+        else nullcontext(grow_on_threads) as nursery
+    ):
         if options.tune:
             fixed = {
                 name for name in ("mtry", "min_node_size") if getattr(options, name) is not None
@@ -189,3 +196,13 @@ def _fit_forest(
             settings, tried = tune(rows, settings, fixed, session.workers, nursery)
         model, training = fit_forest(rows, settings, session.workers, nursery)
     return replace(model, origin=replace(model.origin, tuning=tried)), training
+
+
+def _nursery(cluster: str | None) -> AbstractContextManager[Nursery]:
+    if cluster:
+        from forestcli.learn.cluster import cluster_nursery
+
+        return cluster_nursery(cluster)
+    from forestcli.learn.forest import grow_on_threads
+
+    return nullcontext(grow_on_threads)

@@ -40,7 +40,7 @@ def run(
     Example: forestcli interact ozone Temp
     """
     from forestcli.explain.averages import Sampling
-    from forestcli.explain.interaction import overall, pairwise, strongest_pairs
+    from forestcli.explain.interaction import leading_pairs, overall, pairwise
     from forestcli.view.pages.interaction import interaction_page
 
     stored = session.store.load(model)
@@ -63,7 +63,10 @@ def run(
         list(range(len(names))) if len(names) <= most else session.leading_features(stored, most)
     )
     if pairs:
-        result = strongest_pairs(fitted, rows, features, top or PAIRED_FEATURES, sampling, workers)
+        each = overall(fitted, rows, features, sampling, workers)
+        result = pairwise(
+            fitted, rows, leading_pairs(each, outputs, top or PAIRED_FEATURES), sampling, workers
+        )
     elif named is None:
         result = overall(fitted, rows, features, sampling, workers)
     else:

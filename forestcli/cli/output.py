@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import importlib.util
 import io
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from forestcli.errors import UsageError, missing_extra
+from forestcli.errors import UsageError, require_extra
 
 if TYPE_CHECKING:
     from forestcli.view.page import Page
@@ -24,8 +23,8 @@ class Output:
     def __post_init__(self) -> None:
         if self.image and self.image.suffix.lower() not in (".png", ".svg"):
             raise UsageError(f"--image {self.image} must end in .png or .svg.")
-        if self.image and not importlib.util.find_spec("matplotlib"):
-            raise missing_extra("plot", "--image")
+        if self.image:
+            require_extra("plot", "matplotlib", "--image")
 
     def emit(self, page: Page, talk: Talk) -> None:
         self.draw(page, talk)

@@ -122,7 +122,7 @@ def run(
     import numpy as np
 
     from forestcli.explain.averages import Sampling
-    from forestcli.explain.dependence import dependence, grid_for, pair_dependence
+    from forestcli.explain.dependence import dependence, grid_for, pair_dependence, plottable
     from forestcli.explain.grids import parse_grid
     from forestcli.view.pages.dependence import Style, dependence_page, pair_page
 
@@ -146,11 +146,7 @@ def run(
     )
     rows = session.rows(stored, data, reading, with_target=view.observed)
     if not chosen:
-        chosen = [
-            f
-            for f in session.leading_features(stored, top or MOST_FEATURES)
-            if not np.isnan(rows.values[:, f]).all()
-        ] or [0]
+        chosen = plottable(rows, session.leading_features(stored, top or MOST_FEATURES))
     if grid:
         grids = [
             parse_grid(schema.features[f], grid[i % len(grid)].split(","))

@@ -33,6 +33,21 @@ class Dataset:
             np.sort(np.random.default_rng(seed).choice(len(self), most, replace=False))
         )
 
+    def hashes(self) -> Array:
+        """Equal for rows with the same features and target."""
+        bits = np.ascontiguousarray(self.values).view(np.uint64)
+        multipliers = (
+            np.random.default_rng(0).integers(2**63, size=(2, bits.shape[1]), dtype=np.uint64) * 2
+            + 1
+        )
+        # Round numbers differ only in their high bits, which multiplying alone would lose.
+        high_bits = np.einsum("ij,j->i", bits.view(np.uint32)[:, 1::2], multipliers[1])
+        return bits @ multipliers[0] + high_bits + self.targets.view(np.uint64)
+
+    def repeated_share(self) -> float:
+        """Of rows that repeat an earlier one."""
+        return float(np.count_nonzero(np.diff(np.sort(self.hashes())) == 0) / len(self))
+
     @property
     def row_weights(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights

@@ -14,7 +14,7 @@ from forestcli.data.levels import LevelCoder
 from forestcli.data.numbers import NumberReader
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Reader
-from forestcli.data.schema import Schema
+from forestcli.data.schema import Column, Schema
 from forestcli.data.totals import TotalsGuard
 from forestcli.errors import InputError, listed, nearest, quoted
 
@@ -27,6 +27,8 @@ class Encoder:
         self._columns = [*schema.features, schema.target] if with_target else list(schema.features)
         if not reader.options.header:
             _name_by_position(reader, schema)
+        if with_target and schema.weights and reader.positions(schema.weights):
+            self._columns.append(Column(schema.weights))
         self._positions = _positions(reader, [column.name for column in self._columns])
         self._numeric = [i for i, column in enumerate(self._columns) if column.kind == "number"]
         self._others = [i for i, column in enumerate(self._columns) if column.kind != "number"]
@@ -42,11 +44,14 @@ class Encoder:
         n_features = len(self._schema.features)
         for block in self._reader.blocks():
             table = self._encode(block)
-            has_target = table.shape[1] > n_features
-            targets = table[:, -1].copy() if has_target else np.full(len(block), np.nan)
+            targets, weights, *_ = [*table[:, n_features:].T.copy(), None, None]
             rows = np.arange(1, len(block) + 1) + self._rows_read
             self._rows_read += len(block)
-            yield block, Dataset(np.ascontiguousarray(table[:, :n_features]), targets, rows)
+            targets = np.full(len(block), np.nan) if targets is None else targets
+            yield (
+                block,
+                Dataset(np.ascontiguousarray(table[:, :n_features]), targets, rows, weights),
+            )
 
     def _encode(self, block: Block) -> Floats:
         numbers = self._numbers(block)
@@ -131,18 +136,27 @@ def _positions(reader: Reader, names: list[str]) -> list[int]:
 def read_dataset(
     path: str, options: ReadOptions, schema: Schema, with_target: bool = False
 ) -> Dataset:
-    """A whole file. With the target, rows that lack it are left out."""
     with Reader(path, options, schema.names) as reader:
-        encoder = Encoder(reader, schema, with_target)
-        parts = [part for _, part in encoder]
+        return encode_all(reader, schema, with_target)
+
+
+def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
+    """With the target, rows that lack it are left out, and the fit's weights are read if they are there."""
+    encoder = Encoder(reader, schema, with_target)
+    parts = [vars(part) for _, part in encoder]
     if not parts:
         raise InputError(f"{reader.name} has a header but no rows. Give it some.")
     data = Dataset(
-        *(
-            np.concatenate([getattr(p, name) for p in parts])
-            for name in ("values", "targets", "rows")
-        )
+        **{
+            name: np.concatenate([part[name] for part in parts])
+            for name, first in parts[0].items()
+            if first is not None
+        }
     )
+    if data.weights is not None and not ((data.weights >= 0).all() and data.weights.any()):
+        raise InputError(
+            f"Column {schema.weights!r} of {reader.name} has missing or negative weights, or only zeros. Mend it, or remove it."
+        )
     if not with_target:
         return data
     if schema.classes and (unseen := encoder.coders[len(schema.features)].unseen):

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from forestcli.data.options import ReadOptions
-from forestcli.data.schema import tidy
+from forestcli.data.schema import folded, tidy
 from forestcli.limits import MAX_RECORD_BYTES
 
 SEPARATORS = ",;\t|"
@@ -40,7 +40,7 @@ class _Record:
         return sum(map(bool, self.cells))
 
     def matches(self, expected: set[str]) -> int:
-        return len(expected.intersection(cell.casefold() for cell in self.cells))
+        return len(expected.intersection(map(folded, self.cells)))
 
 
 def sample_lines(text: str, skipped: int) -> list[str]:
@@ -120,7 +120,7 @@ def find_layout(lines: list[str], options: ReadOptions, expected: Collection[str
     separators = options.sep or SEPARATORS
     if start < len(lines) and (declared := _DECLARED_SEPARATOR.match(lines[start])):
         separators, start = options.sep or declared[1], start + 1
-    wanted = {tidy(name).casefold() for name in expected}
+    wanted = {folded(tidy(name)) for name in expected}
     text = "".join(lines[start:])
     best, best_rank = None, None
     for sep in [sep for sep in separators if sep in text] or separators[0]:

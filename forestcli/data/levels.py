@@ -1,6 +1,5 @@
 """Categories: learn their levels at fit, and recognise them later."""
 
-import re
 from collections import Counter
 from collections.abc import Collection
 from functools import cached_property
@@ -10,17 +9,9 @@ import polars as pl
 
 from forestcli.arrays import Floats
 from forestcli.data.cells import NUMBER_GAPS, SPREADSHEET_ERROR, Cells, lookup
-from forestcli.data.schema import Column, tidy
+from forestcli.data.schema import PLAIN_NUMBER, Column, loosely, tidy
 
-_PLAIN_NUMBER = re.compile(r"([+-]?)0*(\d+?)(?:[.,]0*|[.,](\d*?[1-9])0*)?")
 _UNSEEN_EXAMPLES = 20
-
-
-def _loosely(level: str) -> str:
-    """One key for 12, 12.0 and 012, and for TRUE and True."""
-    if number := _PLAIN_NUMBER.fullmatch(level):
-        return f"{number[1].strip('+')}{number[2]}.{number[3] or ''}"
-    return level.casefold()
 
 
 def _written(cells: Cells) -> pl.Series:
@@ -33,7 +24,7 @@ def _written(cells: Cells) -> pl.Series:
 
 def _gaps_among(levels: Collection[str]) -> set[str]:
     """Among levels that are all numbers, NaN and its kin are gaps; among words they are words."""
-    numeric = all(level in NUMBER_GAPS or _PLAIN_NUMBER.fullmatch(level) for level in levels)
+    numeric = all(level in NUMBER_GAPS or PLAIN_NUMBER.fullmatch(level) for level in levels)
     return {"#N/A", *NUMBER_GAPS} if numeric else {"#N/A"}
 
 
@@ -63,7 +54,7 @@ class LevelCoder:
 
     @cached_property
     def _loose_codes(self) -> dict[str, int]:
-        keys = [_loosely(level) for level in self._levels]
+        keys = [loosely(level) for level in self._levels]
         uses = Counter(keys)
         return {key: code for code, key in enumerate(keys) if uses[key] == 1}
 
@@ -71,7 +62,7 @@ class LevelCoder:
         level = tidy(cell)
         if level in self._codes:
             return self._codes[level]
-        return self._loose_codes.get(_loosely(level), len(self._levels))
+        return self._loose_codes.get(loosely(level), len(self._levels))
 
     def read(self, cells: Cells) -> Floats:
         written = _written(cells)

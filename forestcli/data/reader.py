@@ -9,7 +9,7 @@ from forestcli.data import header, parquet
 from forestcli.data.blocks import Block, TextBlock
 from forestcli.data.options import ReadOptions
 from forestcli.data.records import RecordCutter, too_long
-from forestcli.data.schema import tidy
+from forestcli.data.schema import folded, tidy
 from forestcli.data.source import TextStream, not_text, open_bytes, source_name
 from forestcli.errors import InputError, quoted, suggestion
 from forestcli.limits import MAX_COLUMNS, MAX_RECORD_BYTES
@@ -121,7 +121,7 @@ class Reader:
         self.names = names
         self._by_folded_name: defaultdict[str, list[int]] = defaultdict(list)
         for position, name in enumerate(names):
-            self._by_folded_name[name.casefold()].append(position)
+            self._by_folded_name[folded(name)].append(position)
 
     def blocks(self) -> Iterator[Block]:
         return self._source.blocks()
@@ -130,9 +130,9 @@ class Reader:
         return f"{'line' if self.is_text else 'row'} {line} of {self.name}"
 
     def positions(self, name: str) -> list[int]:
-        """Where a name stands: exactly, or failing that in another case."""
+        """Where a name stands: exactly, or failing that when folded."""
         name = tidy(name)
-        similar = self._by_folded_name.get(name.casefold(), [])
+        similar = self._by_folded_name.get(folded(name), [])
         return [position for position in similar if self.names[position] == name] or similar
 
     def position(self, name: str) -> int:

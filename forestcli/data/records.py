@@ -127,9 +127,13 @@ class RecordCutter:
                 lines.append(line)
             used = end
         self._line += used
-        if final and used < len(source):
-            raise self._unclosed_quote(self._line)
         left_over = len("".join(source[used:]).encode())
+        if final and left_over:
+            raise (
+                too_long(self._name, self._line)
+                if left_over > MAX_RECORD_BYTES
+                else self._unclosed_quote(self._line)
+            )
         return Records(out.getvalue().encode(), np.array(lines, np.int64)), len(text) - left_over
 
     def _parse(self, source: list[str]) -> Iterator[tuple[list[str], int]]:

@@ -1,6 +1,7 @@
 """What a model knows about its columns."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from forestcli.errors import UsageError, quoted, suggestion
 Kind = Literal["number", "date", "category"]
 EPOCH = datetime(1970, 1, 1)
 SECONDS_PER_DAY = 86_400
+PLAIN_NUMBER = re.compile(r"([+-]?)0*(\d+?)(?:[.,]0*|[.,](\d*?[1-9])0*)?")
 
 
 def tidy(text: str) -> str:
@@ -26,12 +28,24 @@ def tidy(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def folded(name: str) -> str:
+    """One key for signed_up, Signed Up and signed.up."""
+    return re.sub(r"(?<=\w)[\s._-]+(?=\w)", " ", name.casefold())
+
+
+def loosely(level: str) -> str:
+    """One key for 12, 12.0 and 012, and one for a word in any case, width or with a full stop."""
+    level = unicodedata.normalize("NFKC", level)
+    if number := PLAIN_NUMBER.fullmatch(level):
+        return f"{number[1].strip('+')}{number[2]}.{number[3] or ''}"
+    return level.casefold().removesuffix(".")
+
+
 def find_name(name: str, names: list[str]) -> list[int]:
-    """Where a name stands: exactly, or failing that in another case."""
+    """Where a name stands: exactly, or failing that when folded."""
     name = tidy(name)
     exact = [i for i, candidate in enumerate(names) if candidate == name]
-    folded = name.casefold()
-    return exact or [i for i, candidate in enumerate(names) if candidate.casefold() == folded]
+    return exact or [i for i, candidate in enumerate(names) if folded(candidate) == folded(name)]
 
 
 def split_names(items: Sequence[str], is_name: Callable[[str], object]) -> list[str]:
@@ -90,6 +104,7 @@ class Schema:
     na: tuple[str, ...] = ()
     decimal: str | None = None
     date_format: str | None = None
+    weights: str | None = None
 
     @cached_property
     def names(self) -> list[str]:
@@ -131,7 +146,7 @@ class Schema:
         return found[0]
 
     def to_json(self) -> dict[str, Any]:
-        names = ("file_columns", "na", "decimal", "date_format")
+        names = ("file_columns", "na", "decimal", "date_format", "weights")
         rest = {name: getattr(self, name) for name in names}
         return {"features": [vars(c) for c in self.features], "target": vars(self.target), **rest}
 
@@ -147,4 +162,5 @@ class Schema:
             na=tuple(stored["na"]),
             decimal=stored["decimal"],
             date_format=stored["date_format"],
+            weights=stored["weights"],
         )

@@ -106,5 +106,5 @@ class TextStream:
 
 def not_text(name: str, encoding: str) -> InputError:
     return InputError(
-        f"{name} is not {encoding} text. Name its encoding with --encoding, such as cp1252 or utf-16."
+        f"{name} is not {encoding} text, or holds NUL bytes. Name its encoding with --encoding, such as cp1252 or utf-16."
     )

@@ -64,6 +64,7 @@ def read_training(
         na=options.na,
         decimal="," if numbers.mark == "," else options.decimal,
         date_format=options.date_format,
+        weights=None if plan.weights is None else reader.names[plan.weights],
     )
     data = Dataset(
         values=_side_by_side([feature.values for feature in features]),

@@ -140,3 +140,10 @@ def loess(x: Floats, y: Floats) -> Floats:
         roots = np.maximum(1 - np.abs(offsets) ** 3, 0)[:, None] ** 1.5
         smooth[i] = np.linalg.lstsq(np.vander(offsets, 3) * roots, y[known] * roots)[0][-1]
     return smooth
+
+
+def plottable(data: Dataset, features: Sequence[int]) -> list[int]:
+    """Those that have a value in some row."""
+    return [feature for feature in features if not np.isnan(data.values[:, feature]).all()] or list(
+        features
+    )

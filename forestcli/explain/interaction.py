@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -104,25 +105,7 @@ def pairwise(
     )
 
 
-def strongest_pairs(
-    model: Model,
-    data: Dataset,
-    features: Sequence[int],
-    among: int,
-    sampling: Sampling,
-    workers: Workers,
-) -> Interaction:
-    """A pair can interact no more than its members do overall, so only the leading ones are paired."""
-    if len(features) > among:
-        strength = overall(model, data, features, sampling, workers).measures(
-            model.reported_outputs
-        )[1]
-        features = [features[i] for i in np.argsort(-strength, kind="stable")[:among]]
-    features = sorted(features)
-    return pairwise(
-        model,
-        data,
-        [(a, b) for i, a in enumerate(features) for b in features[i + 1 :]],
-        sampling,
-        workers,
-    )
+def leading_pairs(each: Interaction, outputs: Sequence[int], among: int) -> list[tuple[int, int]]:
+    """A pair can hardly interact more than its members do overall, so only the leading ones are paired."""
+    order = np.argsort(-each.measures(outputs)[1], kind="stable")[:among]
+    return list(combinations(sorted(each.terms[i][0] for i in order), 2))

@@ -126,6 +126,8 @@ class CartGrower:
             self.grow_all()
         if self.out_of_memory():
             raise MemoryError
+        if self.cancelled[0]:
+            raise InterruptedError
         return (
             copied(self.nodes, self.n_nodes, cython.sizeof(Grown), GROWN_NODE),
             copied(self.class_weights.items, self.class_weights.size, 8, np.float64).reshape(

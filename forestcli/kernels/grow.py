@@ -135,6 +135,8 @@ class Grower:
             self.grow_from(self.take_rows(draws))
         if self.pool.exhausted:
             raise MemoryError
+        if self.cancelled[0]:
+            raise InterruptedError  # the tree is unfinished, and unsafe to walk
         return (
             copied(self.nodes, self.n_nodes, cython.sizeof(Node), np.int64).reshape(-1, 2),
             copied(self.pool.items, self.pool.size, 8, np.float64),

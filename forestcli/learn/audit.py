@@ -1,11 +1,13 @@
 """Signs in the training rows that a model will look better than it is."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
-from forestcli.data.schema import Schema
-from forestcli.errors import listed
+from forestcli.data.schema import Schema, loosely
+from forestcli.errors import listed, quoted
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _FEWEST_ROWS = 100_000, 100, 30
 _RARE_CLASS_ROWS = 10
@@ -49,31 +51,35 @@ def _gap_correlation(sample: Dataset, n_classes: int) -> Floats:
     return np.abs(np.nan_to_num(gaps).T @ np.nan_to_num(targets)).max(axis=1) / len(sample)
 
 
-def _repeated_share(values: Floats, targets: Floats) -> float:
-    rng = np.random.default_rng(0)
-    bits = np.ascontiguousarray(values).view(np.uint64)
-    multipliers = rng.integers(2**63, size=values.shape[1], dtype=np.uint64) * 2 + 1
-    # Round numbers differ only in their high bits, which multiplying alone would lose.
-    hashes = np.sort(
-        bits @ multipliers
-        + bits.view(np.uint32)[:, 1::2] @ multipliers[::-1]
-        + targets.view(np.uint64)
-    )
-    return float(np.mean(hashes[1:] == hashes[:-1]))
-
-
 def _excess_repeats(data: Dataset) -> float:
     """The share of repeated rows beyond what so few distinct values would give anyway."""
-    share = _repeated_share(data.values, data.targets)
+    share = data.repeated_share()
     if share < 0.05:
         return 0.0
     shuffled = np.random.default_rng(0).permuted(data.values, axis=0)
-    return share if share > 0.05 + 2 * _repeated_share(shuffled, data.targets) else 0.0
+    return share if share > 0.05 + 2 * replace(data, values=shuffled).repeated_share() else 0.0
+
+
+def _near_twins(schema: Schema) -> list[str]:
+    warnings = []
+    for column in (schema.target, *schema.features):
+        first_spelling: dict[str, str] = {}
+        twins = [
+            level
+            for level in column.levels
+            if first_spelling.setdefault(loosely(level), level) != level
+        ]
+        if twins:
+            pair = listed([first_spelling[loosely(twins[0])], twins[0]])
+            warnings.append(
+                f"{quoted(column.name)} has the separate levels {pair}. If they mean the same, spell them alike."
+            )
+    return warnings
 
 
 def audit(schema: Schema, data: Dataset) -> list[str]:
     if len(data) < _FEWEST_ROWS:
-        return []
+        return _near_twins(schema)
     names, n_classes = np.array(schema.names, object), len(schema.classes)
     sample = _sample(data, n_classes)
     by_gaps = _gap_correlation(sample, n_classes) > 0.9
@@ -94,4 +100,4 @@ def audit(schema: Schema, data: Dataset) -> list[str]:
             f"{repeats:.0%} of rows are duplicates of another, which flatters the OOB and cross-validated "
             "errors. If they are copies, remove them."
         )
-    return warnings
+    return warnings + _near_twins(schema)

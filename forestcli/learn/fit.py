@@ -27,7 +27,9 @@ def ranked(rows: Selection, workers: Workers) -> RankedTable:
     )
 
 
-def new_model(rows: Selection, trees: Trees, settings: ForestSettings | TreeSettings) -> Model:
+def new_model(
+    rows: Selection, trees: Trees, settings: ForestSettings | TreeSettings | None
+) -> Model:
     n_classes = len(rows.schema.classes)
     shares = class_shares(rows.data, n_classes) if n_classes else np.empty(0)
     origin = Origin(

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -40,12 +41,27 @@ class GrownForest:
     tally: Tally
 
 
+def _grow_natively(
+    kernel: Grower, seed: int, n_classes: int, bag: Ints, index: int, attempt: int
+) -> Trees:
+    nodes, pool, counts, weights, flags = kernel.grow(bag, seed, index, attempt)
+    return Trees.single(nodes, pool, counts, weights, n_classes, flags)
+
+
 class TreeGrower:
     """Grows any tree of a forest from its number alone. One thread uses it at a time."""
 
     def __init__(self, table: RankedTable, settings: ForestSettings, cancelled: Bytes) -> None:
         self._table, self._settings = table, settings
-        self._kernel = Grower(table, settings, cancelled)
+        self._grow_on: Callable[[Ints, int, int], Trees]
+        if settings.engine == "sklearn":
+            from forestcli.learn.sklearn_engine import SklearnGrower
+
+            self._grow_on = SklearnGrower(table, settings).grow
+        else:
+            self._grow_on = partial(
+                _grow_natively, Grower(table, settings, cancelled), settings.seed, table.n_classes
+            )
         self._gaps = bool(table.has_gaps.any())
 
     def grow(self, index: int) -> GrownTree:
@@ -57,12 +73,9 @@ class TreeGrower:
             grown_on = (
                 balance.thinned(bag, table, settings.seed, index) if settings.balance else bag
             )
-            nodes, pool, counts, weights, flags = self._kernel.grow(
-                grown_on, settings.seed, index, attempt
-            )
-            if len(nodes) > 1:
+            tree = self._grow_on(grown_on, index, attempt)
+            if len(tree.nodes) > 1:
                 break
-        tree = Trees.single(nodes, pool, counts, weights, table.n_classes, flags)
         if settings.balance:
             tree = balance.refilled(tree, bag, table)
         packed = pack_bag(bag)

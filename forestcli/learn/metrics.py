@@ -67,8 +67,6 @@ class Ranking:
     def auc(self) -> float | None:
         return float(np.trapezoid(*reversed(self.roc()))) if self.has_both else None
 
-    def average_precision(self) -> float | None:
-        if not self.has_both:
-            return None
+    def average_precision(self) -> float:
         precision = self.hits / np.maximum(self.hits + self.false_alarms, np.finfo(float).tiny)
         return float((np.diff(self.hits, prepend=0) * precision).sum() / self.hits[-1])

@@ -29,7 +29,7 @@ def _divides(starts: Ints, parts: int, total: int) -> bool:
     )
 
 
-def _check_trees(trees: Trees, n_levels: Ints, n_classes: int) -> None:
+def check_trees(trees: Trees, n_levels: Ints, n_classes: int) -> None:
     size = len(trees.nodes)
     _require(
         trees.n_classes == n_classes and trees.nodes.shape == (size, 2) and trees.pool.ndim == 1,
@@ -74,7 +74,7 @@ def check_model(model: Model) -> None:
     if isinstance(model.predictor, RuleList):
         _check_rules(model.predictor, len(n_levels), n_classes)
     else:
-        _check_trees(model.predictor, n_levels, n_classes)
+        check_trees(model.predictor, n_levels, n_classes)
     _require(
         model.emphasis.shape in ((0,), (n_classes,)) and model.positive in (None, 0, 1), "classes"
     )
@@ -93,7 +93,7 @@ def check_model(model: Model) -> None:
             "labels",
         )
     if model.intervals:
-        _check_trees(
+        check_trees(
             model.intervals.noise, np.append(n_levels[model.intervals.features], np.int32(0)), 0
         )
 

@@ -19,7 +19,7 @@ from forestcli.view.ticks import inner_ticks, widened
 from forestcli.view.tree_layout import box_centres
 
 Plot = Chart | HeatMap | Bars | Diagram
-_MARKERS = "o^sDvPX*"
+_MARKERS = dict(zip("●▲■◆▼○△□", "o^sDvhX*", strict=True))
 _MOST_FAINT_LINES, _LARGEST_INCHES = 200, 150
 _STYLE: Any = {
     "text.parse_math": False,  # users' dollar signs are not mathematics
@@ -87,10 +87,10 @@ def _draw_series(axes: Any, series: Series, marker: str) -> Any:
 
 
 def _draw_all_series(axes: Any, all_series: list[Series]) -> None:
-    symbols = palette.distinguishing_symbols(
-        [(s.style, s.colour) if s.label else None for s in all_series]
-    )
-    markers = ["" if symbol is None else _MARKERS[symbol % len(_MARKERS)] for symbol in symbols]
+    markers = [
+        _MARKERS.get(symbol or "", "P" if symbol else "")
+        for symbol in palette.series_symbols(all_series)
+    ]
     drawn = [
         (_draw_series(axes, series, marker), series.label)
         for series, marker in zip(all_series, markers, strict=True)

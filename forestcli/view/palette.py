@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from forestcli.view.page import Series
+
 Rgb = tuple[int, int, int]
 
 # Each is exactly one of the 256 terminal colours.
@@ -118,7 +120,10 @@ def box_colour(colour: int | None, shade: float) -> Rgb:
     return shade_colour(shade) if colour is None else _PASTELS[colour % len(_PASTELS)]
 
 
-def distinguishing_symbols(series: list[tuple[str, int] | None]) -> list[int | None]:
-    """For each named series, given as (style, colour): a symbol, if another shares its style."""
-    styles = [each[0] for each in series if each]
-    return [each[1] if each and styles.count(each[0]) > 1 else None for each in series]
+def series_symbols(all_series: list[Series]) -> list[str | None]:
+    """A symbol for each named series that shares its style with another."""
+    styles = [series.style for series in all_series if series.label]
+    return [
+        series_symbol(s.colour) if s.label and styles.count(s.style) > 1 else None
+        for s in all_series
+    ]

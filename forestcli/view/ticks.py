@@ -3,8 +3,11 @@
 import math
 from datetime import datetime
 
+import numpy as np
+
+from forestcli.arrays import Floats
 from forestcli.data.schema import EPOCH, date_text
-from forestcli.view.page import Axis
+from forestcli.view.page import Axis, Chart
 
 Tick = tuple[float, str]
 
@@ -83,3 +86,27 @@ def inner_ticks(axis: Axis, low: float, high: float, intervals: int) -> list[Tic
     step = max(step, 1) if axis.kind == "whole" else step
     ticks = _labelled(step, math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9))
     return ticks if len(ticks) > 2 or intervals > 8 else inner_ticks(axis, low, high, intervals + 1)
+
+
+def _extent(parts: list[Floats]) -> tuple[float, float]:
+    values = np.concatenate([np.ravel(part) for part in parts])
+    values = values[np.isfinite(values)]
+    return widened(float(values.min()), float(values.max())) if len(values) else (0, 1)
+
+
+def x_limits(chart: Chart) -> tuple[float, float]:
+    if chart.x.names is not None:
+        return -0.5, len(chart.x.names) - 0.5
+    return (
+        widened(*chart.x.limits)
+        if chart.x.limits
+        else _extent([series.x for series in chart.series])
+    )
+
+
+def y_limits(chart: Chart) -> tuple[float, float]:
+    heights = [
+        s.y if s.errors is None else np.concatenate([s.y - s.errors, s.y + s.errors])
+        for s in chart.series
+    ]
+    return chart.y.limits or _extent(heights)

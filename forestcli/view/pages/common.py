@@ -6,6 +6,7 @@ import numpy as np
 
 from forestcli.arrays import Floats
 from forestcli.model.model import Model
+from forestcli.score.evaluation import ratio
 from forestcli.view.figures import percent, rounded
 from forestcli.view.page import Block, Heading, Table
 
@@ -30,11 +31,6 @@ def loss_name(model: Model) -> str:
 
 def loss_text(model: Model, loss: float | None) -> str:
     return percent(loss, 2) if model.schema.classes else rounded(loss, 5)
-
-
-def ratio(part: Floats, whole: Floats) -> Floats:
-    """NaN where the whole is 0."""
-    return np.divide(part, whole, out=np.full(np.shape(part), np.nan), where=whole != 0)
 
 
 def confusion_blocks(classes: Sequence[str], matrix: Floats, title: str) -> list[Block]:

@@ -8,10 +8,11 @@ import numpy as np
 from forestcli.model.model import Model
 from forestcli.model.records import OobReport
 from forestcli.model.settings import ForestSettings
+from forestcli.score.evaluation import ratio
 from forestcli.view.figures import counted, percent, rounded
 from forestcli.view.page import Axis, Block, Chart, Heading, Page, Prose, Series, Table, facts
 from forestcli.view.pages.columns import columns_table, describe_columns
-from forestcli.view.pages.common import confusion_blocks, loss_name, loss_text, model_heading, ratio
+from forestcli.view.pages.common import confusion_blocks, loss_name, loss_text, model_heading
 from forestcli.view.pages.rpart import tree_warnings
 
 _MOST_CLASS_CURVES = 7
@@ -171,8 +172,7 @@ def forest_page(model: Model, label: str, plot: bool = False) -> Page:
 
 
 def forest_summary_page(model: Model, label: str) -> Page:
-    assert model.settings is not None
-    settings = dataclasses.asdict(model.settings)
+    settings = dataclasses.asdict(model.settings) if model.settings else {}
     leaves = (model.trees.sizes + 1) // 2
     depths = np.array([model.trees.depths(index).max() for index in range(len(model.trees))])
     sizes = {"leaves": leaves, "depth": depths}

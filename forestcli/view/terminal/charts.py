@@ -1,5 +1,6 @@
 """Line and scatter charts. plotext draws the canvas; the axes and legend are set around it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,10 @@ from forestcli.view import palette
 from forestcli.view.page import Chart, Series
 from forestcli.view.screen import Screen, padded, shortened, width_of
 from forestcli.view.terminal.axes import legend, ruler, tick_columns, tick_labels
-from forestcli.view.ticks import Tick, enclosing_ticks, inner_ticks, widened
+from forestcli.view.ticks import enclosing_ticks, inner_ticks, x_limits, y_limits
 
 _MOST_FAINT_LINES, _MOST_POINTS = 30, 2_000
 _LAYERS = ["cloud", "faint", "line", "bold", "dotted", "points"]
-
-
-def _extent(parts: list[Floats], limits: tuple[float, float] | None) -> tuple[float, float]:
-    values = np.concatenate([np.ravel(part) for part in parts])
-    values = values[np.isfinite(values)]
-    return limits or (widened(float(values.min()), float(values.max())) if len(values) else (0, 1))
 
 
 def _thinned(series: Series) -> Series:
@@ -119,37 +114,19 @@ def _legend_symbol(series: Series, symbol: str | None, screen: Screen) -> str:
     return screen.paint(sample, palette.hex_code(palette.series_colour(series.colour)))
 
 
-def _symbols(all_series: list[Series]) -> list[str | None]:
-    numbers = palette.distinguishing_symbols(
-        [(s.style, s.colour) if s.label else None for s in all_series]
-    )
-    return [None if number is None else palette.series_symbol(number) for number in numbers]
-
-
-def _y_ticks(chart: Chart, all_series: list[Series], height: int) -> tuple[list[Tick], int]:
-    """Ticks that enclose the data, and the rows between them, so that each falls on a row."""
-    heights = [
-        s.y if s.errors is None else np.concatenate([s.y - s.errors, s.y + s.errors])
-        for s in all_series
-    ]
-    ticks = enclosing_ticks(*_extent(heights, chart.y.limits), max(height // 2, 3))
-    return ticks, max(round(height / (len(ticks) - 1)), 1)
-
-
 def draw_chart(chart: Chart, screen: Screen, width: int, height: int) -> list[str]:
-    all_series = [_thinned(series) for series in chart.series]
-    y_ticks, spacing = _y_ticks(chart, all_series, height)
+    chart = replace(chart, series=[_thinned(series) for series in chart.series])
+    all_series, y_ticks = chart.series, enclosing_ticks(*y_limits(chart), max(height // 2, 3))
+    spacing = max(round(height / (len(y_ticks) - 1)), 1)  # so that each tick falls on a row
     rows = spacing * (len(y_ticks) - 1) + 1
     half_row = (y_ticks[1][0] - y_ticks[0][0]) / spacing / 2
     indent = max(width_of(label) for _, label in y_ticks) + 2
     inner = width - indent - 1
-    low, high = _extent([series.x for series in all_series], chart.x.limits)
-    if chart.x.names is not None:
-        low, high = -0.5, len(chart.x.names) - 0.5
+    low, high = x_limits(chart)
     canvas = _Canvas(
         inner, rows, (low, high), (y_ticks[0][0] - half_row, y_ticks[-1][0] + half_row), screen
     )
-    symbols = _symbols(all_series)
+    symbols = palette.series_symbols(all_series)
     for number in sorted(range(len(all_series)), key=lambda n: _LAYERS.index(all_series[n].style)):
         canvas.draw_series(all_series[number], symbols[number], (number + 0.5) / len(all_series))
 

@@ -1,0 +1,212 @@
+"""The native engine as scikit-learn estimators."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from forestcli.arrays import Array, Floats
+from forestcli.data.dataset import Dataset
+from forestcli.explain.impurity import mean_gains
+from forestcli.learn.forest import grow_forest
+from forestcli.learn.metrics import variance
+from forestcli.learn.ranks import rank_table
+from forestcli.limits import MAX_LEVELS, MAX_MAGNITUDE, MAX_TRAINING_ROWS
+from forestcli.model.settings import ForestSettings
+from forestcli.threads import Workers
+
+_COUNT = Interval(Integral, 1, 10**9, closed="both")
+_SHARE = Interval(Real, 0, 1, closed="right")
+_AS_TABLE = {"dtype": np.float64, "order": "C", "ensure_all_finite": "allow-nan"}
+
+
+class _Forest(BaseEstimator):
+    _parameter_constraints = {
+        "n_estimators": [_COUNT],
+        "max_features": [_COUNT, _SHARE, StrOptions({"sqrt"}), None],
+        "min_node_size": [_COUNT, None],
+        "min_samples_leaf": [_COUNT],
+        "max_depth": [_COUNT, None],
+        "bootstrap": ["boolean"],
+        "max_samples": [_SHARE, None],
+        "categorical_features": ["array-like", None],
+        "random_state": ["random_state"],
+        "n_jobs": [Integral, None],
+    }
+
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        *,
+        max_features: float | str | None = None,
+        min_node_size: int | None = None,
+        min_samples_leaf: int = 1,
+        max_depth: int | None = None,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        categorical_features: Sequence[int] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_node_size = min_node_size
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.bootstrap = bootstrap
+        self.max_samples = max_samples
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the fall in impurity."""
+        check_is_fitted(self)
+        gains = mean_gains(self.trees_, self.n_features_in_, self._workers())
+        return gains / (gains.sum() or 1)
+
+    def _workers(self) -> Workers:
+        return Workers(effective_n_jobs(self.n_jobs))
+
+    def _settings(self, n_features: int, classify: bool) -> ForestSettings:
+        mtry = self.max_features
+        if isinstance(mtry, str):
+            mtry = math.isqrt(n_features)
+        elif mtry is not None:
+            mtry = (
+                min(int(mtry), n_features)
+                if isinstance(mtry, Integral)
+                else max(int(mtry * n_features), 1)
+            )
+        seed = self.random_state
+        return ForestSettings.with_defaults(
+            n_features,
+            classify,
+            trees=self.n_estimators,
+            mtry=mtry,
+            min_node_size=self.min_node_size,
+            min_bucket=self.min_samples_leaf,
+            max_depth=self.max_depth,
+            replace=self.bootstrap,
+            sample_fraction=self.max_samples,
+            seed=int(
+                seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+            ),
+        )
+
+    def _encoded(self, values: Floats) -> Floats:
+        """Each category's values as positions among those seen in training."""
+        values = values.copy() if self.categories_ else values
+        for feature, levels in self.categories_.items():
+            column = values[:, feature]
+            codes = np.where(np.isin(column, levels), levels.searchsorted(column), len(levels))
+            values[:, feature] = np.where(np.isnan(column), np.nan, codes)
+        return values
+
+    def _grow(self, values: Floats, targets: Floats, sample_weight: Any, n_classes: int) -> Floats:
+        """Returns the out-of-bag scores, NaN for rows that have none."""
+        self._validate_params()
+        weights = (
+            None
+            if sample_weight is None
+            else _check_sample_weight(
+                sample_weight, values, dtype=np.float64, ensure_non_negative=True
+            )
+        )
+        self.categories_ = {}
+        n_levels = np.zeros(values.shape[1], np.int32)
+        for feature in (
+            ()
+            if self.categorical_features is None
+            else np.arange(values.shape[1])[list(self.categorical_features)]
+        ):
+            self.categories_[int(feature)] = np.unique(
+                values[~np.isnan(values[:, feature]), feature]
+            )
+            n_levels[feature] = max(len(self.categories_[feature]), 1)
+        if (
+            len(values) > MAX_TRAINING_ROWS
+            or n_levels.max() > MAX_LEVELS
+            or np.abs(targets).max() > MAX_MAGNITUDE
+        ):
+            raise ValueError("The rows, levels or targets exceed the limits in forestcli.limits.")
+        data = Dataset(
+            self._encoded(values),
+            np.ascontiguousarray(targets, float),
+            np.arange(len(values)),
+            weights,
+        )
+        data = data.take(data.row_weights > 0)
+        if len(data) == 0:
+            raise ValueError("Every sample weight is zero.")
+        table = rank_table(
+            data.values, data.targets, data.weights, n_classes, n_levels, self._workers()
+        )
+        grown = grow_forest(
+            data,
+            table,
+            self._settings(values.shape[1], n_classes > 0),
+            np.empty(0),
+            self._workers(),
+        )
+        self.trees_, report = grown.trees, grown.tally.report()
+        self.oob_score_ = (
+            math.nan
+            if report is None
+            else 1 - report.loss / (1 if n_classes else variance(data) or math.nan)
+        )
+        scores = np.full((len(values), n_classes or 1), np.nan)
+        scores[data.rows] = grown.tally.scores()
+        return scores
+
+    def _scores(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.trees_.predict(
+            self._encoded(validate_data(self, X, reset=False, **_AS_TABLE)), self._workers()
+        )
+
+
+class ForestRegressor(RegressorMixin, _Forest):
+    """A random forest with randomForest's defaults. docs/scikit-learn.md lists the parameters."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        values, targets = validate_data(self, X, y, y_numeric=True, **_AS_TABLE)
+        self.oob_prediction_ = self._grow(values, targets.astype(float), sample_weight, 0)[:, 0]
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._scores(X)[:, 0]
+
+
+class ForestClassifier(ClassifierMixin, _Forest):
+    """A random forest with randomForest's defaults. docs/scikit-learn.md lists the parameters."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        values, targets = validate_data(self, X, y, **_AS_TABLE)
+        check_classification_targets(targets)
+        self.classes_, labels = np.unique(targets, return_inverse=True)
+        self.oob_decision_function_ = self._grow(
+            values, labels.astype(float), sample_weight, len(self.classes_)
+        )
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self._scores(X)
+
+    def predict(self, X: Any) -> Array:
+        labels = self._scores(X).argmax(axis=1)
+        return self.classes_[labels]

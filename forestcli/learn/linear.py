@@ -1,0 +1,142 @@
+"""A linear or logistic model on the same rows, to show what the trees add."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from forestcli.arrays import Floats
+from forestcli.data.dataset import Dataset
+from forestcli.data.schema import Schema
+from forestcli.learn.metrics import class_shares, variance
+
+_MOST_LEVELS = 20
+MOST_FEATURES, MOST_ROWS = 200, 200_000
+
+
+@dataclass(frozen=True)
+class Term:
+    """A feature's value with gaps filled, or whether it equals a level, or whether it is missing."""
+
+    name: str
+    feature: int
+    fill: float | None = None
+    level: float = np.nan
+
+    def of(self, values: Floats) -> Floats:
+        column = values[:, self.feature]
+        if self.fill is not None:
+            return np.where(np.isnan(column), self.fill, column)
+        return (np.isnan(column) if np.isnan(self.level) else column == self.level).astype(float)
+
+
+def _terms(schema: Schema, values: Floats, features: list[int]) -> list[Term]:
+    """As in R, a category's first level is the reference. So are its rarest, if it has many."""
+    terms = []
+    for feature in features:
+        column, present = schema.features[feature], values[~np.isnan(values[:, feature]), feature]
+        if column.kind == "category":
+            levels, counts = np.unique(present, return_counts=True)
+            common = np.sort(levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])[
+                len(levels) <= _MOST_LEVELS :
+            ]
+            terms += [
+                Term(f"{column.name} = {column.text(level)}", feature, level=level)
+                for level in common
+            ]
+        elif len(present) and np.ptp(present) > 0:
+            terms.append(Term(column.name, feature, fill=float(present.mean())))
+        if 0 < len(present) < len(values):
+            terms.append(Term(f"{column.name} is missing", feature))
+    return terms
+
+
+def _design(terms: list[Term], values: Floats) -> Floats:
+    return np.array([term.of(values) for term in terms]).reshape(len(terms), len(values)).T
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    terms: list[Term]
+    coefficients: Floats  # (1 + terms, outputs), intercept first; for classes, a softmax's
+    errors: Floats | None  # standard errors, for regression
+    r2: float  # on the training rows; for classes, McFadden's
+    adjusted_r2: float
+
+    def scores(self, values: Floats) -> Floats:
+        linear = self.coefficients[0] + _design(self.terms, values) @ self.coefficients[1:]
+        return linear if linear.shape[1] == 1 else _softmax(linear)
+
+
+def _softmax(linear: Floats) -> Floats:
+    odds = np.exp(linear - linear.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _least_squares(
+    design: Floats, data: Dataset, weights: Floats
+) -> tuple[Floats, Floats, float, float]:
+    """design starts with a column of ones. Returns coefficients, their covariance, R2 and adjusted R2."""
+    gram = design.T @ (design * weights[:, None])
+    inverse, centre = np.linalg.pinv(gram, 1e-12, hermitian=True), data.targets.mean()
+    coefficients = inverse @ (design.T @ (weights * (data.targets - centre)))
+    coefficients[0] += centre
+    unexplained = np.average((data.targets - design @ coefficients) ** 2, weights=weights)
+    n, freedom = len(data), len(data) - round(np.trace(inverse @ gram))
+    inflation = n / freedom if freedom > 0 else np.nan
+    share = unexplained / variance(data)
+    return (
+        coefficients[:, None],
+        inverse * unexplained * inflation,
+        1 - share,
+        1 - share * inflation * (n - 1) / n,
+    )
+
+
+def _logistic(
+    design: Floats, data: Dataset, weights: Floats, n_classes: int
+) -> tuple[Floats, float, float]:
+    from sklearn.linear_model import LogisticRegression
+
+    with warnings.catch_warnings(action="ignore"):
+        # The slight penalty only keeps coefficients finite when classes can be separated.
+        fitted = LogisticRegression(C=100, max_iter=300, fit_intercept=False, tol=1e-6).fit(
+            design, data.labels, weights
+        )
+    coefficients = np.zeros((design.shape[1], n_classes))
+    coefficients[0] = -100 * ~np.isin(np.arange(n_classes), fitted.classes_)  # absent from a sample
+    coefficients[:, fitted.classes_[-len(fitted.coef_) :]] = fitted.coef_.T
+    chances = _softmax(design @ coefficients)[np.arange(len(data)), data.labels]
+    likelihood, null = (
+        weights @ np.log(np.maximum(p, 1e-300))
+        for p in (chances, class_shares(data, n_classes)[data.labels])
+    )
+    return (
+        coefficients,
+        1 - likelihood / null,
+        1 - (likelihood - (design.shape[1] - 1) * (n_classes - 1)) / null,
+    )
+
+
+def fit_linear(schema: Schema, data: Dataset, features: list[int]) -> Linear:
+    terms, weights = (
+        _terms(schema, data.values, features),
+        data.row_weights / data.row_weights.mean(),
+    )
+    raw = _design(terms, data.values)
+    centres, scales = raw.mean(axis=0), raw.std(axis=0)
+    design = np.column_stack([np.ones(len(data)), (raw - centres) / scales])
+    # From coefficients of standardised terms to those of the terms as they are.
+    unscale = np.diag(np.append(1, 1 / scales))
+    unscale[0, 1:] = -centres / scales
+    if schema.classes:
+        coefficients, r2, adjusted = _logistic(design, data, weights, len(schema.classes))
+        return Linear(terms, unscale @ coefficients, None, r2, adjusted)
+    coefficients, covariance, r2, adjusted = _least_squares(design, data, weights)
+    return Linear(
+        terms,
+        unscale @ coefficients,
+        np.sqrt(np.abs(np.diag(unscale @ covariance @ unscale.T))),
+        r2,
+        adjusted,
+    )

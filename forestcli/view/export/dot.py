@@ -1,0 +1,52 @@
+"""One tree, or a rule list, for Graphviz."""
+
+from forestcli.model.model import Model
+from forestcli.model.rule_list import RuleList
+from forestcli.view import palette
+from forestcli.view.conditions import rule_text
+from forestcli.view.figures import rounded
+from forestcli.view.page import Box, Diagram
+from forestcli.view.screen import printable
+
+
+def _label(lines: list[str]) -> str:
+    escaped = (
+        printable(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+        for line in lines
+    )
+    return '"' + "\\n".join(escaped) + '"'
+
+
+def rule_diagram(model: Model, rules: RuleList, title: str) -> Diagram:
+    """A chain of questions, each with its answer beside it."""
+    boxes = []
+    for number, rule in enumerate(rules.rules):
+        if rule:
+            boxes.append(
+                Box(
+                    [rule_text(model.schema, rule)],
+                    0,
+                    None,
+                    "no" * (number > 0),
+                    [len(boxes) + 1, len(boxes) + 2],
+                )
+            )
+        label = int(rules.labels[number]) if len(rules.labels) else None
+        answer = rounded(rules.values[number, 0]) if label is None else model.schema.classes[label]
+        boxes.append(Box([answer], 0.6, label, "yes" if rule else "no"))
+    return Diagram(title, boxes)
+
+
+def to_dot(diagram: Diagram) -> str:
+    lines = [
+        f"digraph model {{\n  label={_label([diagram.title])}; labelloc=t;",
+        '  node [shape=box, style="rounded,filled"];',
+    ]
+    for number, box in enumerate(diagram.boxes):
+        colour = palette.hex_code(palette.box_colour(box.colour, box.shade))
+        lines.append(f'  n{number} [label={_label(box.lines)}, fillcolor="{colour}"];')
+        lines += [
+            f"  n{number} -> n{child} [label={_label([diagram.boxes[child].condition])}];"
+            for child in box.children
+        ]
+    return "\n".join([*lines, "}\n"])

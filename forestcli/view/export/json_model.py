@@ -1,0 +1,130 @@
+"""A model as JSON. docs/exporting.md describes it."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from forestcli.model.conditions import Condition, decode_split
+from forestcli.model.model import Model
+from forestcli.model.rule_list import RuleList
+from forestcli.model.trees import MISSING_RIGHT, Trees, as_records
+from forestcli.view.formats import plain
+
+_SIDES = ["left", "right", "stay"]
+
+
+def _condition(model: Model, condition: Condition) -> dict[str, Any]:
+    column = model.schema.features[condition.feature]
+    if condition.levels is None:
+        ends = {"above": condition.low, "at_most": condition.high}
+        test: dict[str, Any] = {
+            name: max(min(end, np.finfo(float).max), np.finfo(float).min)
+            for name, end in ends.items()
+            if end != (math.inf if name == "at_most" else -math.inf)
+        }
+    else:
+        names = [
+            column.levels[level] for level in sorted(condition.levels) if level < len(column.levels)
+        ]
+        test = {"levels": names, "unseen": len(column.levels) in condition.levels}
+    return {"feature": column.name, **test, "missing": condition.missing}
+
+
+def _cart_nodes(model: Model, tree: Trees) -> str:
+    nodes = []
+    for node, record in enumerate(tree.records):
+        entry: dict[str, Any] = {"n": tree.counts[node], "value": tree.values[node]}
+        if model.cart and model.schema.classes:
+            entry["class"] = model.schema.classes[model.cart.labels[node]]
+        if record["child"] != node:
+            records = [
+                record,
+                *as_records(tree.surrogates)[slice(*tree.surrogate_starts[node : node + 2])],
+            ]
+            sides = (decode_split(each, tree, model.schema.n_levels).sides for each in records)
+            splits = [
+                {"left": _condition(model, left), "right": _condition(model, right)}
+                for left, right in sides
+            ]
+            entry |= {
+                "left": record["child"],
+                "right": record["child"] + 1,
+                "splits": splits,
+                "otherwise": _SIDES[tree.fallback[node]],
+            }
+        nodes.append(entry)
+    return json.dumps(plain(nodes))
+
+
+def _forest_nodes(model: Model, tree: Trees) -> str:
+    records, is_split = tree.records, tree.is_split
+    by_level = is_split & (model.schema.n_levels[tree.features] > 0)
+    frame = pl.DataFrame({"n": tree.counts, "value": tree.node_values(0)})
+    splits = {
+        "feature": pl.Series(model.schema.names).gather(tree.features),
+        "threshold": pl.Series(
+            np.minimum(
+                np.where(is_split & ~by_level, records["threshold"], np.nan), np.finfo(float).max
+            ),
+            nan_to_null=True,
+        ),
+        "missing": pl.Series(_SIDES).gather(
+            (records["code"] & MISSING_RIGHT > 0).astype(np.uint32)
+        ),
+        "left": pl.Series(records["child"]),
+        "right": pl.Series(records["child"] + 1),
+    }
+    frame = frame.with_columns(
+        pl.when(pl.Series(is_split)).then(series).alias(name) for name, series in splits.items()
+    )
+    if by_level.any():
+        lefts = [
+            _condition(model, decode_split(r, tree, model.schema.n_levels).sides[0])
+            if listed
+            else {}
+            for r, listed in zip(records, by_level, strict=True)
+        ]
+        frame = frame.with_columns(
+            left_levels=pl.Series([left.get("levels") for left in lefts], dtype=pl.List(pl.String)),
+            unseen=pl.Series(
+                [_SIDES[not left["unseen"]] if left else None for left in lefts], dtype=pl.String
+            ),
+        )
+    return frame.write_json()
+
+
+def to_json(model: Model) -> Iterator[str]:
+    """In pieces, a tree at a time."""
+    schema, predictor = model.schema, model.predictor
+    features = [
+        {"name": column.name, "type": column.kind, "levels": column.levels}
+        for column in schema.features
+    ]
+    head = {
+        "kind": model.kind,
+        "task": model.task,
+        "target": schema.target.name,
+        "classes": schema.classes,
+        "class_emphasis": model.emphasis,
+        "features": features,
+    }
+    if isinstance(predictor, RuleList):
+        labels = [{"class": schema.classes[label]} for label in predictor.labels] or [{}] * len(
+            predictor.values
+        )
+        rules = [
+            {"conditions": [_condition(model, c) for c in rule], "value": value, **label}
+            for rule, value, label in zip(predictor.rules, predictor.values, labels, strict=True)
+        ]
+        yield json.dumps(plain({**head, "rules": rules})) + "\n"
+        return
+    yield json.dumps(plain(head))[:-1] + ', "trees": ['
+    for index in range(len(predictor)):
+        yield ",\n" * (index > 0) + (_cart_nodes if predictor.is_cart else _forest_nodes)(
+            model, predictor.tree(index)
+        )
+    yield "]}\n"

@@ -1,0 +1,195 @@
+"""A model as one SQLite query."""
+
+import math
+
+import numpy as np
+
+from forestcli.arrays import Floats
+from forestcli.data.schema import PLAIN_NUMBER, SECONDS_PER_DAY, Column, loosely
+from forestcli.errors import UsageError
+from forestcli.kernels.values import sum_upwards
+from forestcli.model.conditions import Condition, decode_split
+from forestcli.model.model import Model
+from forestcli.model.rule_list import RuleList
+from forestcli.model.trees import LEFT, RIGHT, STAY, Trees, as_records
+
+# SQLite allows 1,000 terms in a sum, and 127 arguments to max.
+MOST_TREES, MOST_CLASSES, MOST_NODES = 500, 100, 200_000
+_JULIAN_DAY_OF_1970 = 2440587.5
+
+
+def _name(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _number(value: float) -> str:
+    return repr(float(value)) if math.isfinite(value) else "-9e999" if value < 0 else "9e999"
+
+
+class _Query:
+    def __init__(self, model: Model, table: str) -> None:
+        self._model, self._schema, self._table = model, model.schema, table
+        self._used: set[int] = set()
+        self._keys = [self._level_keys(column) for column in model.schema.features]
+
+    @staticmethod
+    def _level_keys(column: Column) -> tuple[bool, list[str]]:
+        """Levels that are distinct numbers compare as numbers, however the table holds them."""
+        plain = all(
+            PLAIN_NUMBER.fullmatch(level) and len(level) < 16 and "," not in level
+            for level in column.levels
+        )
+        if plain and len(set(map(loosely, column.levels))) == len(column.levels):
+            return True, [_number(float(level)) for level in column.levels]
+        return False, [_text(level) for level in column.levels]
+
+    def _cleaned(self, feature: int) -> str:
+        """A table loaded straight from CSV holds text, with empty cells for gaps."""
+        column, (numeric, _) = self._schema.features[feature], self._keys[feature]
+        source = f"{self._table}.{_name(column.name)}"
+        gaps = [text for text in ("", "NA", *self._schema.na) if text not in column.levels]
+        value = f"CAST({source} AS REAL)" if numeric else f"trim({source})"
+        if column.kind == "date":
+            value = f"round((julianday({source}) - {_JULIAN_DAY_OF_1970}) * {SECONDS_PER_DAY}, 3) / {SECONDS_PER_DAY}"
+        return f"CASE WHEN trim({source}) NOT IN ({', '.join(map(_text, gaps))}) THEN {value} END AS {_name(column.name)}"
+
+    def _condition(self, condition: Condition) -> str:
+        self._used.add(condition.feature)
+        name, keys = _name(self._schema.names[condition.feature]), self._keys[condition.feature][1]
+        if condition.levels is None:
+            bounds = [f"{name} > {_number(condition.low)}"] * (condition.low > -math.inf)
+            bounds += [f"{name} <= {_number(condition.high)}"] * (condition.high < math.inf)
+            test = " AND ".join(bounds) or f"{name} IS NOT NULL"
+        else:
+            negated = len(keys) in condition.levels
+            listed = [
+                keys[i]
+                for i in sorted(
+                    set(range(len(keys))) - condition.levels if negated else condition.levels
+                )
+            ]
+            test = (
+                f"{name} {'NOT IN' if negated else 'IN'} ({', '.join(listed)})"
+                if listed
+                else f"{name} IS NOT NULL"
+                if negated
+                else "0"
+            )
+        return f"({test} OR {name} IS NULL)" if condition.missing else test
+
+    def _tests(self, tree: Trees, node: int) -> dict[int, str]:
+        """What sends a row each way that it can go."""
+        split = decode_split(tree.records[node], tree, self._schema.n_levels)
+        if not tree.is_cart:
+            return {side: self._condition(split.sides[side]) for side in (LEFT, RIGHT)}
+        surrogates = as_records(tree.surrogates)[slice(*tree.surrogate_starts[node : node + 2])]
+        splits = [
+            split,
+            *(decode_split(record, tree, self._schema.n_levels) for record in surrogates),
+        ]
+        branches = " ".join(
+            f"WHEN {self._condition(s.sides[side])} THEN {side}"
+            for s in splits
+            for side in (LEFT, RIGHT)
+        )
+        return {
+            side: f"CASE {branches} ELSE {tree.fallback[node]} END = {side}"
+            for side in {LEFT, RIGHT, int(tree.fallback[node])}
+        }
+
+    def tree(self, tree: Trees, answers: list[str], is_worth_asking: Floats) -> str:
+        """Only the smaller branch is nested, so any tree nests shallowly enough for SQLite's parser."""
+        sizes, children = np.ones(len(tree.nodes)), tree.records["child"]
+        sum_upwards(tree, 0, sizes)
+
+        def expression(node: int, indent: str) -> str:
+            lines = []
+            while children[node] != node and is_worth_asking[node]:
+                tests, child = self._tests(tree, node), int(children[node])
+                smaller = RIGHT if sizes[child + 1] < sizes[child] else LEFT
+                lines += [f"WHEN {tests[STAY]} THEN {answers[node]}"] if STAY in tests else []
+                lines.append(
+                    f"WHEN {tests[smaller]} THEN {expression(child + smaller, indent + '  ')}"
+                )
+                node = child + 1 - smaller
+            return (
+                f"\n{indent}  ".join(["CASE", *lines, f"ELSE {answers[node]} END"])
+                if lines
+                else answers[node]
+            )
+
+        return expression(0, "  ")
+
+    def _answers(self, values: Floats, labels: list[int]) -> list[str]:
+        return [_text(self._schema.classes[label]) for label in labels] or [
+            _number(value) for value in values[:, 0]
+        ]
+
+    def _mean(self, output: int) -> str:
+        terms = []
+        for tree in map(self._model.trees.tree, range(len(self._model.trees))):
+            values = tree.node_values(0)[:, output]
+            terms.append(
+                self.tree(
+                    tree,
+                    [_number(value) for value in values],
+                    values if tree.n_classes else np.ones(len(values)),
+                )
+            )
+        mean = "(" + "\n  + ".join(terms) + f") / {len(terms)}.0"
+        return (
+            mean + f" * {_number(self._model.emphasis[output])}"
+            if len(self._model.emphasis)
+            else mean
+        )
+
+    def _inputs(self) -> str:
+        return "(SELECT\n  " + (",\n  ".join(map(self._cleaned, sorted(self._used))) or "1") + ")"
+
+    def prediction(self) -> str:
+        predictor, classes = self._model.predictor, self._schema.classes
+        if isinstance(predictor, RuleList):
+            *answers, otherwise = self._answers(predictor.values, predictor.labels.tolist())
+            lines = [
+                f"WHEN {' AND '.join(map(self._condition, rule))} THEN {answer}"
+                for rule, answer in zip(predictor.rules, answers, strict=False)
+            ]
+            body = "\n    ".join(["CASE", *lines, f"ELSE {otherwise} END"]) if lines else otherwise
+        elif len(predictor) == 1:
+            values = predictor.node_values(0)
+            body = self.tree(
+                predictor,
+                self._answers(values, self._model.node_labels(values).tolist()),
+                np.ones(len(values)),
+            )
+        elif not classes:
+            body = self._mean(0)
+        else:
+            means = ",\n  ".join(f"{self._mean(k)} AS p{k}" for k in range(len(classes)))
+            choices = " ".join(f"WHEN p{k} THEN {_text(name)}" for k, name in enumerate(classes))
+            top = ", ".join(f"p{k}" for k in range(len(classes)))
+            return f"SELECT CASE max({top}) {choices} END FROM (SELECT\n  {means}\nFROM {self._inputs()})"
+        return f"SELECT\n  {body}\nFROM {self._inputs()}"
+
+
+def to_sql(model: Model, table: str) -> str:
+    trees = model.predictor
+    if (
+        isinstance(trees, Trees)
+        and len(trees) > 1
+        and (
+            len(trees) > MOST_TREES
+            or trees.n_classes > MOST_CLASSES
+            or len(trees.nodes) > MOST_NODES
+        )
+    ):
+        raise UsageError(
+            f"SQL takes a forest of up to {MOST_TREES} trees, {MOST_NODES:,} nodes and {MOST_CLASSES} classes; this has "
+            f"{len(trees):,} trees and {len(trees.nodes):,} nodes. Prune it, fit fewer trees, or export its rules."
+        )
+    source = "data" if table == "data" else _name(table)
+    return f"SELECT *, ({_Query(model, source).prediction()}) AS prediction FROM {source};\n"

@@ -1,0 +1,186 @@
+"""Exports, checked by running them."""
+
+import csv
+import json
+import re
+import sqlite3
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import CHURN, selection, write_rows
+
+NAMES = {"plan": 'the "plan"', "logins": "o'clock; --", "region": "<script>alert(1)</script>"}
+KINDS = [
+    "--model tree --cp 0.001",
+    "--model tree --use-surrogate 0",
+    "--trees 7 --min-node-size 9",
+    "rules",
+]
+
+
+def awkward_files():
+    """Hostile names and levels to train on, and more gaps and unseen levels to score."""
+    header, *rows = csv.reader(
+        CHURN.read_text().replace("north", "no'rth <b>").replace("yes", "y'es").splitlines()
+    )
+    header, rng = [NAMES.get(name, name) for name in header], np.random.default_rng(0)
+    later = [
+        [row[0], *("" if rng.random() < 0.15 else cell.replace("west", "mars") for cell in row[1:])]
+        for row in rows
+    ]
+    for name, body in (("train.csv", rows), ("later.csv", later)):
+        with open(name, "w", newline="") as file:
+            csv.writer(file).writerows([header, *body])
+    return header, later
+
+
+def fit(cli, target, kind):
+    cli(
+        "fit train.csv --name m --categorical support_calls --target",
+        target,
+        "--trees 20" if kind == "rules" else kind,
+    )
+    if kind == "rules":
+        cli("rules m --save m")
+    return [row["prediction"] for row in cli("predict m later.csv").rows]
+
+
+def assert_same(found, expected):
+    assert found == (
+        expected
+        if isinstance(found[0], str)
+        else pytest.approx(list(map(float, expected)), rel=1e-12)
+    )
+
+
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize("target", ["churned", "monthly_fee"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_sqlite_gives_the_answer_of_predict(cli, kind, target, typed):
+    header, rows = awkward_files()
+    expected = fit(cli, target, kind)
+    database = sqlite3.connect(":memory:")
+    columns = ", ".join(
+        '"' + name.replace('"', '""') + ('" REAL' if typed else '" TEXT') for name in header
+    )
+    database.execute(f'CREATE TABLE "my table" ({columns})')
+    database.executemany(
+        'INSERT INTO "my table" VALUES (?,?,?,?,?,?,?,?)',
+        [[(cell or None) if typed else cell for cell in row] for row in rows],
+    )
+    assert_same(
+        [row[-1] for row in database.execute(cli("export m --to sql --table", ["my table"]).out)],
+        expected,
+    )
+    database.close()
+
+
+def test_sqlite_takes_a_very_deep_tree(cli):
+    x = np.arange(400.0)[:, None]
+    cli(
+        "fit",
+        write_rows("deep.csv", selection(x, x[:, 0] % 2, n_classes=2)),
+        "--target y --trees 1 --no-replace --sample-fraction 1",
+    )
+    database = sqlite3.connect(":memory:")
+    database.execute("CREATE TABLE data (x0)")
+    database.executemany("INSERT INTO data VALUES (?)", x.tolist())
+    assert [row[1] for row in database.execute(cli("export deep --to sql").out)] == [
+        "L000",
+        "L001",
+    ] * 200
+    database.close()
+
+
+def from_json(model, row):
+    """Score a row by the documented meaning of the JSON export."""
+    features = {feature["name"]: feature for feature in model["features"]}
+
+    def number(name):
+        return (
+            float(np.datetime64(row[name]).astype(int))
+            if features[name]["type"] == "date"
+            else float(row[name])
+        )
+
+    def holds(test):
+        name = test["feature"]
+        if row[name] == "":
+            return test["missing"]
+        if "levels" in test:
+            return (
+                row[name] in test["levels"]
+                if row[name] in features[name]["levels"]
+                else test["unseen"]
+            )
+        return test.get("above", -np.inf) < number(name) <= test.get("at_most", np.inf)
+
+    def side(node):
+        if "splits" in node:
+            return next(
+                (side for split in node["splits"] for side, test in split.items() if holds(test)),
+                node["otherwise"],
+            )
+        test = {"feature": node["feature"], "missing": node["missing"] == "left"}
+        test |= (
+            {"at_most": node["threshold"]}
+            if node["threshold"] is not None
+            else {"levels": node["left_levels"], "unseen": node["unseen"] == "left"}
+        )
+        return "left" if holds(test) else "right"
+
+    def value(nodes, at=0):
+        node = nodes[at]
+        return (
+            node["value"][0]
+            if node.get("left") is None or side(node) == "stay"
+            else value(nodes, node[side(node)])
+        )
+
+    if "rules" in model:
+        return next(
+            rule["value"][0] for rule in model["rules"] if all(map(holds, rule["conditions"]))
+        )
+    return np.mean([value(nodes) for nodes in model["trees"]])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_json_holds_all_that_it_takes_to_predict_and_dot_every_node(cli, kind):
+    header, rows = awkward_files()
+    expected = fit(cli, "monthly_fee", kind)
+    model = json.loads(cli("export m --to json").out)
+    assert_same([from_json(model, dict(zip(header, row, strict=True))) for row in rows], expected)
+    dot = cli("export m --to dot", "--tree 1" * ("--trees" in kind)).out
+    nodes = 2 * len(model["rules"]) - 1 if kind == "rules" else len(model["trees"][0])
+    assert len(re.findall(r' -> n\d+ \[label="(?:[^"\\]|\\.)*"\];', dot)) == nodes - 1
+
+
+class Tags(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.links = set(), set()
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links |= {value[0] for name, value in attributes if name in ("href", "src")}
+
+
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [("churned", "--trees 20 --holdout 0.2"), ("monthly_fee", "--model tree")],
+)
+def test_a_report_is_offline_escaped_and_free_of_rows(cli, target, options):
+    awkward_files()
+    cli("fit train.csv --target", target, options)
+    cli("report train -o report.html")
+    text = Path("report.html").read_text()
+    parsed = Tags(text)
+    assert ("script" in parsed.tags, "svg" in parsed.tags, parsed.links) == (False, True, {"#"})
+    assert all(
+        f"<h2>{name}</h2>" in text
+        for name in ("Performance", "Importance", "Dependence", "Interactions", "Rules")
+    )
+    assert "&lt;script&gt;" in text and "no'rth <b>" not in text and "C1001" not in text
