@@ -98,6 +98,9 @@ def test_uncompiled_kernels_are_an_error():
 )
 def test_commands_import_only_what_they_use(cli, arguments, unwanted):
     cli("fit", IRIS, "--target Species --trees 3")
-    script = f"import sys; from forestcli.cli.main import run; assert run({arguments}) == 0; print(*sys.modules, file=sys.stderr)"
+    script = (
+        f"import sys; from forestcli.cli.main import run; assert run({arguments}) == 0; "
+        "print(*sys.modules, file=sys.stderr)"
+    )
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert not unwanted & set(ran.stderr.split())

@@ -212,8 +212,14 @@ def test_a_lone_mark_before_three_digits_is_ambiguous(contents):
 
 def test_what_columns_become():
     columns = {
-        "y": range(20), "zip": ["007", "123"] * 10, "user_id": range(100, 120), "name": [f"n{i}" for i in range(20)],
-        "country": ["NA", "", "ZA", "NA"] * 5, "code": ["NA", "x"] * 10, "^a$": range(20), "*": ["1st", "2nd"] * 10, "void": [""] * 20,
+        "y": range(20), "zip": ["007", "123"] * 10, (
+            "user_id"
+        ): range(100, 120), "name": [f"n{i}" for i in range(20)],
+        (
+            "country"
+        ): ["NA", "", "ZA", "NA"] * 5, (
+            "code"
+        ): ["NA", "x"] * 10, "^a$": range(20), "*": ["1st", "2nd"] * 10, "void": [""] * 20,
     }  # fmt: skip
     file = read(
         write("data.csv", table(list(zip(*columns.values(), strict=True)), columns, cell=str)), "y"

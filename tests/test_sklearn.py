@@ -139,7 +139,9 @@ def test_the_sklearn_engine_does_about_as_well(n_classes, weighted):
 
 
 BOOTSTRAP = {
-    "check_sample_weight_equivalence_on_dense_data": "a weight of 2 and a repeated row are drawn into bags differently"
+    "check_sample_weight_equivalence_on_dense_data": (
+        "a weight of 2 and a repeated row are drawn into bags differently"
+    )
 }
 
 

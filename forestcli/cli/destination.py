@@ -24,7 +24,8 @@ def form_for(path: str | None, chosen: str | None) -> str:
     ending = Path((path or "").lower().removesuffix(".gz")).suffix
     if not chosen and ending in (".json", ".xlsx", ".xls", ".zst", ".bz2", ".xz", ".zip"):
         raise UsageError(
-            f"predict does not write {ending} files. End -o in {', '.join(_FORMS)} or .gz, or pass --format."
+            f"predict does not write {ending} files. End -o in {', '.join(_FORMS)} or .gz, or "
+            "pass --format."
         )
     form = chosen or _FORMS.get(ending, "csv")
     if form == "parquet" and path in (None, "-") and sys.stdout.isatty():

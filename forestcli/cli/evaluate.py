@@ -41,7 +41,8 @@ def run(
         refuse_reading(reading)
         if not stored.model.origin.holdout_rows:
             raise UsageError(
-                f"{stored.version.label} has no held-out rows. Give DATA, or fit with --holdout 0.2."
+                f"{stored.version.label} has no held-out rows. Give DATA, or fit with --holdout "
+                "0.2."
             )
     rows = None if data is None else session.rows(stored, data, reading, with_target=True)
     output.emit(
@@ -80,7 +81,8 @@ def _baseline(stored: Stored, rows: Dataset, session: Session) -> Baseline:
         features = sorted(ranked_features(fitted, training, session.workers)[:MOST_FEATURES])
     if len(features) < len(fitted.schema.features) or len(sample) < len(training.data):
         session.talk.warn(
-            f"The baseline is fitted to {len(sample):,} of the rows and {len(features)} of the features."
+            f"The baseline is fitted to {len(sample):,} of the rows and {len(features)} of the "
+            "features."
         )
     linear = fit_linear(fitted.schema, sample, features)
     return Baseline(linear, Evaluation(fitted, rows, fitted.decide(linear.scores(rows.values))))

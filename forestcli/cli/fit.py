@@ -121,7 +121,8 @@ def run(
     if dry_run:
         profile = Profile.of(rows.data.values, rows.schema.n_levels)
         session.talk.note(
-            f"A fit would use {len(rows.data):,} rows, and leave out {rows.dropped_rows:,} as incomplete."
+            f"A fit would use {len(rows.data):,} rows, and leave out {rows.dropped_rows:,} as "
+            "incomplete."
         )
         output.emit(columns_page(describe_columns(rows.schema, profile, left_out)), session.talk)
         return
@@ -184,11 +185,7 @@ def _fit_forest(
     )
     check_forest_settings(rows, settings)
     tried: list[list[float]] = []
-    with (
-        cluster_nursery(options.cluster)
-        if options.cluster
-        else nullcontext(grow_on_threads) as nursery
-    ):
+    with _nursery(options.cluster) as nursery:
         if options.tune:
             fixed = {
                 name for name in ("mtry", "min_node_size") if getattr(options, name) is not None

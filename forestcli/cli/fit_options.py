@@ -45,7 +45,10 @@ class ForestOptions:
         str | None,
         Option(
             metavar="N|all",
-            help="Forest: features tried at each split; all gives bagging. [default: p/3, or sqrt(p) for classes]",
+            help=(
+                "Forest: features tried at each split; all gives bagging. [default: p/3, or "
+                "sqrt(p) for classes]"
+            ),
         ),
     ] = None
     min_node_size: Annotated[
@@ -57,7 +60,10 @@ class ForestOptions:
         Option(
             metavar="F",
             callback=number_in(1e-9, 1),
-            help="Forest: draws per tree, as a share of rows. [default: 1, or 0.632 with --no-replace]",
+            help=(
+                "Forest: draws per tree, as a share of rows. [default: 1, or 0.632 with "
+                "--no-replace]"
+            ),
         ),
     ] = None
     no_replace: Annotated[
@@ -143,7 +149,10 @@ class TreeOptions:
             min=0,
             max=2,
             metavar="N",
-            help="Tree: at a gap, 0 stops, 1 tries surrogates, 2 then follows the majority. [default: 2]",
+            help=(
+                "Tree: at a gap, 0 stops, 1 tries surrogates, 2 then follows the majority. "
+                "[default: 2]"
+            ),
         ),
     ] = None
     surrogate_style: Annotated[

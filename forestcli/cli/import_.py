@@ -56,7 +56,8 @@ def run(
         rows = encode_all(reader, schema, with_target=True)
     if saved.names is None and not features:
         session.talk.warn(
-            "The model has no feature names, so it is given the file's columns in their order. --features sets another."
+            "The model has no feature names, so it is given the file's columns in their order. "
+            "--features sets another."
         )
     model, training = imported_model(saved, schema, rows, session.workers)
     output.emit(

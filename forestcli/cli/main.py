@@ -139,7 +139,8 @@ def run(arguments: Sequence[str]) -> int:
         return _fail("Out of memory. Use fewer rows, trees or --jobs.", 1)
     except OSError as error:
         return _fail(
-            f"{error.strerror or error}{f': {error.filename}' * bool(error.filename)}. Check space and permissions.",
+            f"{error.strerror or error}{f': {error.filename}' * bool(error.filename)}. Check "
+            "space and permissions.",
             1,
         )
     return 0

@@ -26,7 +26,9 @@ def run(
     rule: Annotated[
         Literal["1se", "min"] | None,
         Option(
-            help="The smallest size within a standard error of the best, or the best. [default: 1se]"
+            help=(
+                "The smallest size within a standard error of the best, or the best. [default: 1se]"
+            )
         ),
     ] = None,
     name: Annotated[

@@ -59,7 +59,8 @@ class Session:
         )
         if len(ranked) > most:
             self.talk.warn(
-                f"Only the {most} most important of {len(ranked):,} features are measured; --top changes that."
+                f"Only the {most} most important of {len(ranked):,} features are measured; --top "
+                "changes that."
             )
         return ranked[:most]
 
@@ -67,5 +68,6 @@ class Session:
 def refuse_reading(reading: ReadOptions) -> None:
     if reading != ReadOptions():
         raise UsageError(
-            "Options such as --sep and --na describe a data file, and none is being read. Drop them."
+            "Options such as --sep and --na describe a data file, and none is being read. Drop "
+            "them."
         )

@@ -65,8 +65,8 @@ class TextBlock(Block):
             values = as_matrix(self._read(columns, schema=schema, null_values=["NA"]))
         except pl.exceptions.ComputeError:
             values = as_matrix(self._read(columns, schema=schema, ignore_errors=True))
-            return values, ~np.isfinite(values).all(axis=0)
-        return values, np.isinf(values).any(axis=0)
+            return values, np.asarray(~np.isfinite(values).all(axis=0))
+        return values, np.asarray(np.isinf(values).any(axis=0))
 
     def may_have_leading_zeros(self) -> bool:
         data = np.frombuffer(b"\n" + self.records, np.uint8)

@@ -43,7 +43,7 @@ class Cells:
     def measured(self) -> pl.Series:
         """The cells trimmed, with null for whatever means missing among numbers and dates."""
         trimmed = self.raw.str.strip_chars()
-        return trimmed.set(trimmed.is_in(["", *NUMBER_GAPS, *self.na]).fill_null(False), None)  # type: ignore[arg-type]
+        return trimmed.set(trimmed.is_in(["", *NUMBER_GAPS, *self.na]).fill_null(False), None)
 
     @cached_property
     def distinct(self) -> pl.Series:
@@ -64,7 +64,8 @@ class Cells:
             remedy = f"Fix that cell, or pass --na {shlex.quote(cell[:60])} if it means missing"
             remedy += f", or --drop-lines {line} if that line is not data"
         return InputError(
-            f"Column {quoted(self.name)} has {quoted(cell)} at {self.place(line)}, {problem}. {remedy}.{or_else}"
+            f"Column {quoted(self.name)} has {quoted(cell)} at {self.place(line)}, {problem}. "
+            f"{remedy}.{or_else}"
         )
 
 

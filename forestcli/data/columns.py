@@ -50,12 +50,15 @@ class ColumnReader:
                 values[start : start + len(block)], unsure_here = block.numbers(positions)
                 unsure |= unsure_here
                 start += len(block)
-        return values, [positions[i] for i in np.flatnonzero(unsure)]
+        return values, [positions[i] for i in np.flatnonzero(unsure).tolist()]
 
     def settle_decimal_mark(
         self, blocks: Sequence[Block], texts: list[Cells], plain: Sequence[int]
     ) -> bool:
-        """Weigh the evidence of all number columns. True if those read plainly must be read again."""
+        """Weigh the evidence of all number columns.
+
+        True if those read plainly must be read again.
+        """
         numbers = self.number_reader
         if numbers.mark is not None:
             return False

@@ -127,7 +127,8 @@ def _positions(reader: Reader, names: list[str]) -> list[int]:
     if len(set(positions)) < len(positions):
         shared = next(position for position in positions if positions.count(position) > 1)
         raise InputError(
-            f"Column {quoted(reader.names[shared])} of {reader.name} could be either of two features "
+            f"Column {quoted(reader.names[shared])} of {reader.name} could be either of two "
+            "features "
             "whose names differ only in case. Spell the names as in training."
         )
     return positions
@@ -141,7 +142,9 @@ def read_dataset(
 
 
 def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
-    """With the target, rows that lack it are left out, and the fit's weights are read if they are there."""
+    """With the target, rows that lack it are left out, and the fit's weights are read if they are
+    there.
+    """
     encoder = Encoder(reader, schema, with_target)
     parts = [vars(part) for _, part in encoder]
     if not parts:
@@ -155,17 +158,20 @@ def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
     )
     if data.weights is not None and not ((data.weights >= 0).all() and data.weights.any()):
         raise InputError(
-            f"Column {schema.weights!r} of {reader.name} has missing or negative weights, or only zeros. Mend it, or remove it."
+            f"Column {schema.weights!r} of {reader.name} has missing or negative weights, or only "
+            "zeros. Mend it, or remove it."
         )
     if not with_target:
         return data
     if schema.classes and (unseen := encoder.coders[len(schema.features)].unseen):
         raise InputError(
-            f"The target in {reader.name} has {listed(unseen)}, which the model never saw; its classes "
+            f"The target in {reader.name} has {listed(unseen)}, which the model never saw; its "
+            "classes "
             f"are {listed(schema.classes)}. Correct those rows, or leave them out with --na."
         )
     if np.isnan(data.targets).all():
         raise InputError(
-            f"Column {quoted(schema.target.name)} of {reader.name} is empty. Fill in the true values."
+            f"Column {quoted(schema.target.name)} of {reader.name} is empty. Fill in the true "
+            "values."
         )
     return data.take(~np.isnan(data.targets))

@@ -20,7 +20,8 @@ from forestcli.errors import InputError, quoted
 from forestcli.limits import MAX_LEVELS
 
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uid|key)$|^id[\W_]|^(index|unnamed: 0|row[\W_]?(names?|num\w*)?)$)|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|uid|key)$|^id[\W_]|^(index|unnamed: "
+    r"0|row[\W_]?(names?|num\w*)?)$)|[a-z]I[dD]$"
 )
 _LEADING_ZERO = r"^\s*0[0-9]+\s*$"
 _SAMPLE_ROWS = 50
@@ -172,7 +173,8 @@ class Inference:
                     is_identifier=True,
                 )
             raise InputError(
-                f"Column {quoted(cells.name)} has {distinct:,} levels, over the limit of {MAX_LEVELS:,}. "
+                f"Column {quoted(cells.name)} has {distinct:,} levels, over the limit of "
+                f"{MAX_LEVELS:,}. "
                 "Group them, or leave the column out with --ignore."
             )
         column = learn_levels(cells, na_may_be_level=not is_target)

@@ -87,7 +87,10 @@ class CsvSource:
 
 
 class Reader:
-    """A table's names, and its rows in blocks. expected names help to tell the header from titles."""
+    """A table's names, and its rows in blocks.
+
+    expected names help to tell the header from titles.
+    """
 
     def __init__(self, path: str, options: ReadOptions, expected: Collection[str] = ()) -> None:
         self.name, self.options = source_name(path), options
@@ -106,7 +109,8 @@ class Reader:
         if len(self._source.names) > MAX_COLUMNS:
             self._source.close()
             raise InputError(
-                f"{self.name} has {len(self._source.names):,} columns, over the limit of {MAX_COLUMNS:,}. "
+                f"{self.name} has {len(self._source.names):,} columns, over the limit of "
+                f"{MAX_COLUMNS:,}. "
                 "Cut it down to those you need."
             )
         self.rename([tidy(name) for name in self._source.names])
@@ -146,7 +150,8 @@ class Reader:
             )
         if len(found) > 1:
             raise InputError(
-                f"Columns {found[0] + 1} and {found[1] + 1} in the header of {self.name} are both named "
+                f"Columns {found[0] + 1} and {found[1] + 1} in the header of {self.name} are both "
+                "named "
                 f"{quoted(name)}. Rename one, or leave both out of a fit with --ignore."
             )
         return found[0]

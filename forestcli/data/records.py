@@ -172,7 +172,8 @@ class RecordCutter:
     def _fitted(self, cells: list[str], line: int) -> list[str]:
         if len(cells) < self._width or any(map(str.strip, cells[self._width :])):
             raise InputError(
-                f"Line {line} of {self._name} has {len(cells)} fields, but the header names {self._width}. "
+                f"Line {line} of {self._name} has {len(cells)} fields, but the header names "
+                f"{self._width}. "
                 f"Mend it (a cell that holds {self._sep!r} needs quotes), leave it out with "
                 f"--drop-lines {line}, or correct the layout with --sep or --skip-rows."
             )

@@ -136,7 +136,8 @@ class _Plan:
         ]
         if not features:
             raise InputError(
-                f"{self._reader.name} has no column to predict from, apart from empty ones and identifiers. "
+                f"{self._reader.name} has no column to predict from, apart from empty ones and "
+                "identifiers. "
                 "Name some with --features, or check --sep."
             )
         return features
@@ -149,7 +150,8 @@ def _all_blocks(reader: Reader, check_size: Callable[[int], None]) -> list[Block
         rows += len(block)
         if rows > MAX_TRAINING_ROWS:
             raise InputError(
-                f"{reader.name} has over {MAX_TRAINING_ROWS:,} rows, the limit for a fit. Take a sample."
+                f"{reader.name} has over {MAX_TRAINING_ROWS:,} rows, the limit for a fit. Take a "
+                "sample."
             )
         check_size(rows * len(reader.names))
     if not blocks:
@@ -195,7 +197,8 @@ def _target(target: Inferred, task: str | None, as_classes: Callable[[], Inferre
             target = as_classes()
     if len(target.column.levels) > MAX_CLASSES:
         raise InputError(
-            f"The target {name} has {len(target.column.levels):,} classes, over the limit of {MAX_CLASSES:,}. "
+            f"The target {name} has {len(target.column.levels):,} classes, over the limit of "
+            f"{MAX_CLASSES:,}. "
             "Group them, or check --target and --task."
         )
     return target
@@ -206,7 +209,8 @@ def _weights(weights: Inferred, reader: Reader, lines: Ints) -> Floats:
     usable = (values == 0) | ((values >= 1 / MAX_MAGNITUDE) & (values <= MAX_MAGNITUDE))
     if weights.column.kind != "number" or not usable.all():
         raise InputError(
-            f"The weight {quoted(weights.column.name)} at {reader.place(int(lines[usable.argmin()]))} is "
+            f"The weight {quoted(weights.column.name)} at "
+            f"{reader.place(int(lines[usable.argmin()]))} is "
             "missing, negative, extreme or not a number. Give every row a weight of 0 or more."
         )
     return values

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.kernels.dependence import Walker
 from forestcli.model.model import Model
@@ -63,7 +63,9 @@ def thresholds_of(model: Model, feature: int, with_surrogates: bool = True) -> F
 
 
 def _can_walk(model: Model, transform: Transform | None) -> bool:
-    """The walk assumes that each split reads one feature, and that averaging commutes with the scale."""
+    """The walk assumes that each split reads one feature, and that averaging commutes with the
+    scale.
+    """
     return (
         transform is None and not isinstance(model.predictor, RuleList) and not model.trees.is_cart
     )
@@ -136,7 +138,7 @@ def _by_walking(
     ]
 
 
-def _alike_points(model: Model, query: Query) -> tuple[Floats, Floats]:
+def _alike_points(model: Model, query: Query) -> tuple[Floats, Ints]:
     """One point from each cell that the model cannot tell apart, and each point's cell."""
     cells = [
         np.where(

@@ -131,7 +131,9 @@ def pair_dependence(
 
 
 def loess(x: Floats, y: Floats) -> Floats:
-    """At each x, a quadratic through the nearest three quarters of the points, with tricube weights."""
+    """At each x, a quadratic through the nearest three quarters of the points, with tricube
+    weights.
+    """
     smooth = y.copy()
     known = np.flatnonzero(~np.isnan(x))
     for i in known if len(known) > 5 else ():

@@ -16,8 +16,8 @@ _GRID_SAMPLE = 20_000
 def default_grid(
     column: Column, values: Floats, points: int, most_levels: int | None = None
 ) -> Floats:
-    """Every value if they are few. Otherwise spread by rows, by distinct values and by distance alike,
-    so that neither a crowded stretch nor a long tail is skipped."""
+    """Every value if they are few. Otherwise spread by rows, by distinct values and by distance
+    alike, so that neither a crowded stretch nor a long tail is skipped."""
     present = values[~np.isnan(values)]
     if column.kind == "category":
         levels, counts = np.unique(present, return_counts=True)
@@ -62,7 +62,8 @@ def parse_grid(column: Column, texts: Sequence[str]) -> Floats:
             return found[0] if found else math.nan
         if column.kind == "category":
             raise UsageError(
-                f"{quoted(column.name)} has no level {quoted(text)}. {suggestion(text, column.levels)}"
+                f"{quoted(column.name)} has no level {quoted(text)}. "
+                f"{suggestion(text, column.levels)}"
             )
         try:
             value = (
@@ -74,7 +75,8 @@ def parse_grid(column: Column, texts: Sequence[str]) -> Floats:
             value = math.inf
         if math.isinf(value):
             raise UsageError(
-                f"--grid has {quoted(text)}. Give {'dates such as 2024-01-31' if column.kind == 'date' else 'numbers'}."
+                f"--grid has {quoted(text)}. Give "
+                f"{'dates such as 2024-01-31' if column.kind == 'date' else 'numbers'}."
             )
         return value
 

@@ -32,7 +32,8 @@ class Groups:
         for feature in listed:
             if listed.count(feature) > 1:
                 raise UsageError(
-                    f"{quoted(schema.names[feature])} is in --group twice. Give each feature one group."
+                    f"{quoted(schema.names[feature])} is in --group twice. Give each feature one "
+                    "group."
                 )
         groups = sorted(
             [*map(list, joined), *([f] for f in range(len(schema.names)) if f not in listed)]
@@ -110,7 +111,10 @@ def _predicted_rises(model: Model, data: Dataset, groups: Groups, donors: Ints) 
 def _permutation(
     model: Model, rows: Dataset | Training, groups: Groups, trials: int, seed: int, workers: Workers
 ) -> tuple[Floats, Floats]:
-    """The mean and standard error of single trees' rises in loss. One shuffle serves all of a tree's groups."""
+    """The mean and standard error of single trees' rises in loss.
+
+    One shuffle serves all of a tree's groups.
+    """
     data = rows.data if isinstance(rows, Training) else rows
 
     def trial(number: int) -> Floats:
@@ -138,7 +142,9 @@ def _permutation(
 def importance(
     model: Model, rows: Dataset | Training | None, groups: Groups, seed: int, workers: Workers
 ) -> Importance:
-    """Shuffles a Training's out-of-bag rows, or all of a Dataset; with None, looks at the splits alone."""
+    """Shuffles a Training's out-of-bag rows, or all of a Dataset; with None, looks at the splits
+    alone.
+    """
     gains = (
         cart_importance(model, False)
         if model.cart

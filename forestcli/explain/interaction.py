@@ -106,6 +106,8 @@ def pairwise(
 
 
 def leading_pairs(each: Interaction, outputs: Sequence[int], among: int) -> list[tuple[int, int]]:
-    """A pair can hardly interact more than its members do overall, so only the leading ones are paired."""
+    """A pair can hardly interact more than its members do overall, so only the leading ones are
+    paired.
+    """
     order = np.argsort(-each.measures(outputs)[1], kind="stable")[:among]
     return list(combinations(sorted(each.terms[i][0] for i in order), 2))

@@ -38,7 +38,10 @@ Grown = cython.struct(
     first_candidate=i32, n_primaries=i32, n_surrogates=i32, majority=i32,
 )  # fmt: skip
 _FLOATS = "weight risk mean kappa ceiling credited_risk"
-_INTS = "credited_splits parent child depth start n label is_split first_candidate n_primaries n_surrogates majority"
+_INTS = (
+    "credited_splits parent child depth start n label is_split first_candidate n_primaries "
+    "n_surrogates majority"
+)
 GROWN_NODE = np.dtype(
     [(name, "f8") for name in _FLOATS.split()] + [(name, "i4") for name in _INTS.split()]
 )
@@ -120,7 +123,9 @@ class CartGrower:
         return self.nodes[0].risk
 
     def grow(self, alpha: f64) -> tuple:
-        """Returns nodes, their class weights, candidates and level lists, discarded branches included."""
+        """Returns nodes, their class weights, candidates and level lists, discarded branches
+        included.
+        """
         self.alpha = alpha
         with cython.nogil:
             self.grow_all()

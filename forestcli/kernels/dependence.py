@@ -114,7 +114,10 @@ class Walker:
     steps: i64
 
     def __init__(self, trees: object, columns: np.ndarray, origin: f64, queries: list) -> None:
-        """columns is the rows transposed. origin is taken off regression leaves, to keep sums small."""
+        """columns is the rows transposed.
+
+        origin is taken off regression leaves, to keep sums small.
+        """
         self.owner = [trees, columns, queries]
         self.forest, self.columns, self.origin = forest_of(trees), doubles(columns), origin
         self.n_features, self.n_rows, self.n_queries = len(columns), columns.shape[1], len(queries)

@@ -128,7 +128,10 @@ class Grower:
         free(self.pool.items)
 
     def grow(self, bag: np.ndarray, seed: u64, tree: u64, attempt: u64) -> tuple:
-        """Grow on rows drawn bag[row] times. Returns nodes, pool, counts, weights and the flags used."""
+        """Grow on rows drawn bag[row] times.
+
+        Returns nodes, pool, counts, weights and the flags used.
+        """
         draws = ints(bag)
         self.state = stream(seed, tree, 2 * attempt + 1)
         with cython.nogil:

@@ -17,7 +17,8 @@ from cython.cimports.forestcli.kernels.route import (
 )
 from cython.cimports.forestcli.kernels.values import fill_values
 
-# Row r explains the outputs from first_outputs[r] on; its sums are (outputs, features + 1), baseline first.
+# Row r explains the outputs from first_outputs[r] on; its sums are (outputs, features + 1),
+# baseline first.
 Job = cython.struct(
     table=cython.pointer[f64],
     width=i64,

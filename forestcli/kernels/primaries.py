@@ -136,7 +136,10 @@ def write_levels(cart: cython.pointer[Cart], candidate: cython.pointer[Candidate
 @cython.nogil
 @cython.exceptval(check=False)
 def add_primaries(cart: cython.pointer[Cart], gain_unit: f64) -> i32:
-    """Append the best splits, best first, and return how many. rpart's improve is gain / gain_unit."""
+    """Append the best splits, best first, and return how many.
+
+    rpart's improve is gain / gain_unit.
+    """
     n = weighted_samples(cart)
     if n == 0:
         return 0

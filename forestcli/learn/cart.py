@@ -46,7 +46,8 @@ def _grow_each(
     root_risk = whole.root_risk()
     if not root_risk > 0:
         raise InputError(
-            "With these losses or weights the root makes no error, so nothing can be learned. Check them."
+            "With these losses or weights the root makes no error, so nothing can be learned. "
+            "Check them."
         )
 
     def grow(fold: int) -> tuple[Trees, CartDetail]:

@@ -42,7 +42,8 @@ def _priors(given: list[float], classes: tuple[str, ...]) -> Floats:
     priors = np.array(given)
     if len(priors) != len(classes) or not (priors > 0).all() or abs(priors.sum() - 1) > 1e-6:
         raise UsageError(
-            f"--priors needs {len(classes)} positive numbers that add up to 1, for {listed(classes)}."
+            f"--priors needs {len(classes)} positive numbers that add up to 1, for "
+            f"{listed(classes)}."
         )
     return priors
 
@@ -58,6 +59,7 @@ def _loss(given: list[list[float]], classes: tuple[str, ...]) -> Floats:
         ):
             return loss
     raise UsageError(
-        f"--loss needs a row for each of {listed(classes)}, with 0 on the diagonal, no negative cost, "
+        f"--loss needs a row for each of {listed(classes)}, with 0 on the diagonal, no negative "
+        "cost, "
         "and some cost in every row, such as '0,1;2,0'."
     )

@@ -19,7 +19,10 @@ def _starts(lengths: Ints) -> Ints:
 
 
 def _fallback(grown: Array, use_surrogate: int, for_report: bool) -> Bytes:
-    """Where a row goes when no split can tell. rpart's rule differs between predicting and cross-validating."""
+    """Where a row goes when no split can tell.
+
+    rpart's rule differs between predicting and cross-validating.
+    """
     if use_surrogate < 2:
         return np.full(len(grown), STAY, np.uint8)
     if not for_report:
@@ -105,7 +108,9 @@ def cut_back(trees: Trees, detail: CartDetail, stays_split: Bools) -> tuple[Tree
 
 
 def with_cp_table(trees: Trees, detail: CartDetail, cp: float) -> CartDetail:
-    """Also makes complexities that differ only by rounding equal, so that pruning can compare exactly."""
+    """Also makes complexities that differ only by rounding equal, so that pruning can compare
+    exactly.
+    """
     is_split = trees.is_split
     if not is_split[0]:
         return replace(

@@ -24,7 +24,10 @@ _DRAWS_PER_TASK, _FEWEST_TASKS = 1_000_000, 24
 
 
 class _Delivery(WorkerPlugin):
-    """Brings the table once to each worker, late arrivals too. Scattered data can die with a worker."""
+    """Brings the table once to each worker, late arrivals too.
+
+    Scattered data can die with a worker.
+    """
 
     def __init__(self, table: RankedTable) -> None:
         self.table, self.version, self.name = (
@@ -85,7 +88,8 @@ def _grow(
     except Exception as error:  # anything can go wrong on another machine
         reason = str(error).partition("\n")[0] or type(error).__name__
         raise ForestError(
-            f"The cluster at {address} could not grow the trees ({reason}). It needs workers, started with "
+            f"The cluster at {address} could not grow the trees ({reason}). It needs workers, "
+            "started with "
             "`dask worker`, that have this version of forestcli."
         ) from None
     finally:
@@ -100,7 +104,8 @@ def cluster_nursery(address: str) -> Iterator[Nursery]:
         client = Client(address, timeout=_PATIENCE_SECONDS)
     except (OSError, ValueError):
         raise ForestError(
-            f"No Dask scheduler answers at {address}. Check the address, or start one with `dask scheduler`."
+            f"No Dask scheduler answers at {address}. Check the address, or start one with `dask "
+            "scheduler`."
         ) from None
     with client:
         yield partial(_grow, client, address)

@@ -33,7 +33,8 @@ def schema_for(
     )
     if len(names) != saved.n_features:
         raise InputError(
-            f"The model takes {saved.n_features} unnamed features, and {len(names)} are given. List its own, in order, with --features."
+            f"The model takes {saved.n_features} unnamed features, and {len(names)} are given. "
+            "List its own, in order, with --features."
         )
     if target in names:
         raise UsageError(

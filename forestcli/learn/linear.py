@@ -76,7 +76,10 @@ def _softmax(linear: Floats) -> Floats:
 def _least_squares(
     design: Floats, data: Dataset, weights: Floats
 ) -> tuple[Floats, Floats, float, float]:
-    """design starts with a column of ones. Returns coefficients, their covariance, R2 and adjusted R2."""
+    """design starts with a column of ones.
+
+    Returns coefficients, their covariance, R2 and adjusted R2.
+    """
     gram = design.T @ (design * weights[:, None])
     inverse, centre = np.linalg.pinv(gram, 1e-12, hermitian=True), data.targets.mean()
     coefficients = inverse @ (design.T @ (weights * (data.targets - centre)))
@@ -108,7 +111,7 @@ def _logistic(
     coefficients[:, fitted.classes_[-len(fitted.coef_) :]] = fitted.coef_.T
     chances = _softmax(design @ coefficients)[np.arange(len(data)), data.labels]
     likelihood, null = (
-        weights @ np.log(np.maximum(p, 1e-300))
+        float(weights @ np.log(np.maximum(p, 1e-300)))
         for p in (chances, class_shares(data, n_classes)[data.labels])
     )
     return (

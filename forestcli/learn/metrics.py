@@ -65,7 +65,10 @@ class Ranking:
         )
 
     def auc(self) -> float | None:
-        return float(np.trapezoid(*reversed(self.roc()))) if self.has_both else None
+        if not self.has_both:
+            return None
+        false_alarms, hits = self.roc()
+        return float(np.trapezoid(hits, false_alarms))
 
     def average_precision(self) -> float:
         precision = self.hits / np.maximum(self.hits + self.false_alarms, np.finfo(float).tiny)

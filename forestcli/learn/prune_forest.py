@@ -44,7 +44,9 @@ class ForestPruner:
         return float(np.partition(pooled, surplus - 1)[surplus - 1]) if surplus > 0 else 0.0
 
     def _levels(self) -> Floats:
-        """Falling from the cp that leaves only roots to 0, with three digits so that they can be typed."""
+        """Falling from the cp that leaves only roots to 0, with three digits so that they can be
+        typed.
+        """
         top = max(cps[0] for cps in self._complexities)
         if top <= 0:
             return np.zeros(1)

@@ -28,6 +28,7 @@ class RankedTable:
 
 
 def _rank_column(column: Floats, n_levels: int) -> tuple[Ints, Floats]:
+    ranks: Ints
     if n_levels:
         ranks, distinct = np.nan_to_num(column + 1).astype(np.int32), np.empty(0)
     else:
@@ -70,7 +71,7 @@ def rank_table(
         weights=weights,
         n_classes=n_classes,
         n_levels=n_levels,
-        has_gaps=np.isnan(values).any(axis=0).view(np.uint8),
+        has_gaps=np.asarray(np.isnan(values).any(axis=0), np.uint8),
         ranks=packed,
         offsets=offsets,
         shifts=np.array([ranks.itemsize // 2 for ranks, _ in ranked], np.uint8),

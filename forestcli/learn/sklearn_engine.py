@@ -22,7 +22,7 @@ class SklearnGrower:
 
     def grow(self, bag: Ints, index: int, attempt: int) -> Trees:
         table, settings = self._table, self._settings
-        weights = bag * (1.0 if table.weights is None else table.weights)
+        weights = bag.astype(float) * (1 if table.weights is None else table.weights)
         ranks = {
             int(feature): self._level_ranks(int(feature), weights)
             for feature in np.flatnonzero(table.n_levels)
@@ -47,8 +47,8 @@ class SklearnGrower:
         return _with_level_splits(tree, ranks)
 
     def _level_ranks(self, feature: int, weights: Floats) -> Floats:
-        """It has no categories, so levels are ordered by their targets in the bag alone, which keeps
-        the other rows truly out of bag. NaN for levels not in the bag, and last, for gaps."""
+        """It has no categories, so levels are ordered by their targets in the bag alone, which
+        keeps the other rows truly out of bag. NaN for levels not in the bag, and last, for gaps."""
         table, size = self._table, self._table.n_levels[feature] + 1
         present = ~np.isnan(table.values[:, feature])
         codes, targets, weights = (

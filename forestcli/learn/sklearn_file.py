@@ -73,7 +73,9 @@ class SavedEstimator:
     seeds: list[int]
 
     def bag(self, tree: int, n_rows: int) -> Ints | None:
-        """The tree's draws, as scikit-learn makes them, if the forest has them and had this many rows."""
+        """The tree's draws, as scikit-learn makes them, if the forest has them and had this many
+        rows.
+        """
         if (
             not (self.forest and self.forest["bootstrap"])
             or self.forest.get("_n_samples", n_rows) != n_rows
@@ -136,6 +138,8 @@ def read_estimator(path: Path) -> SavedEstimator:
             return _described(_Unpickler(str(path), file, _ARRAY_BUILDERS, None).load())
     except Exception as error:  # unpickling can raise almost anything
         raise InputError(
-            f"Cannot import {path}: {str(error).strip() or 'it is cut short'}. Give one fitted scikit-learn random forest, extra-trees "
-            "model or decision tree, saved with joblib or pickle; from a Pipeline or a search, save that estimator alone."
+            f"Cannot import {path}: {str(error).strip() or 'it is cut short'}. Give one fitted "
+            "scikit-learn random forest, extra-trees "
+            "model or decision tree, saved with joblib or pickle; from a Pipeline or a search, "
+            "save that estimator alone."
         ) from None

@@ -8,7 +8,10 @@ from forestcli.model.trees import FEATURE_SHIFT, MISSING_RIGHT, SPLIT, Trees, as
 
 
 def float64_thresholds(thresholds: Floats) -> Floats:
-    """scikit-learn rounds x to float32 before comparing. These are the largest x that it sends left."""
+    """scikit-learn rounds x to float32 before comparing.
+
+    These are the largest x that it sends left.
+    """
     with np.errstate(over="ignore", invalid="ignore"):
         nearest = thresholds.astype(np.float32)
         below = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)

@@ -28,7 +28,8 @@ def tune(
     workers: Workers,
     nursery: Nursery,
 ) -> tuple[ForestSettings, list[list[float]]]:
-    """Walk downhill along one setting at a time. Returns the best, and [mtry, node size, loss] of all tried.
+    """Walk downhill along one setting at a time. Returns the best, and [mtry, node size, loss] of
+    all tried.
 
     Trials share their seed, and so their bags, which makes their differences less noisy.
     """
@@ -53,7 +54,8 @@ def tune(
             errors = squared_errors(scores, rows.data.targets, table.n_classes)
             if not (known := ~np.isnan(errors)).any():
                 raise UsageError(
-                    "--tune needs out-of-bag rows, and this sampling leaves none. Lower --sample-fraction."
+                    "--tune needs out-of-bag rows, and this sampling leaves none. Lower "
+                    "--sample-fraction."
                 )
             losses[trial] = float(np.average(errors[known], weights=rows.data.row_weights[known]))
         return losses[trial]
@@ -63,8 +65,7 @@ def tune(
         previous = best
         for name, ladder in ladders.items():
             at = ladder.index(getattr(best, name))
-            neighbours = [
-                replace(best, **{name: value}) for value in ladder[max(at - 1, 0) : at + 2]
-            ]  # type: ignore[arg-type]
+            changes: list[dict] = [{name: value} for value in ladder[max(at - 1, 0) : at + 2]]
+            neighbours = [replace(best, **change) for change in changes]
             best = min([best, *neighbours], key=loss)
     return best, [[trial.mtry, trial.min_node_size, value] for trial, value in losses.items()]

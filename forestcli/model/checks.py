@@ -21,7 +21,7 @@ def _within(numbers: Array, end: int) -> bool:
 
 
 def _divides(starts: Ints, parts: int, total: int) -> bool:
-    return (
+    return bool(
         starts.shape == (parts + 1,)
         and starts[0] == 0
         and starts[-1] == total

@@ -22,7 +22,7 @@ _TRAILER_BYTES = len(_SIGNATURE) + 32
 _ALLOWED = {("joblib.numpy_pickle", "NumpyArrayWrapper"), ("numpy", "ndarray"), ("numpy", "dtype")}
 
 
-class AllowListUnpickler(joblib.numpy_pickle.NumpyUnpickler):  # type: ignore[misc]
+class AllowListUnpickler(joblib.numpy_pickle.NumpyUnpickler):
     """joblib.load runs whatever a file names; this names only what is listed."""
 
     def __init__(
@@ -79,7 +79,8 @@ def _verified_checksum(file: BinaryIO, path: Path) -> str:
     trailer = file.read()
     if size <= 0 or not trailer.startswith(_SIGNATURE):
         raise StoreError(
-            f"{path} is not a forestcli model, or is cut short. Copy it again; for a scikit-learn model, "
+            f"{path} is not a forestcli model, or is cut short. Copy it again; for a scikit-learn "
+            "model, "
             "use `forestcli import`."
         )
     with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as contents:
@@ -114,6 +115,7 @@ def read_file(path: Path) -> Contents:
         header = json.loads(stored["header"])
         if header["format"] > FORMAT:
             raise StoreError(
-                f"{path} has model format {header['format']}, and this forestcli reads up to {FORMAT}. Upgrade forestcli."
+                f"{path} has model format {header['format']}, and this forestcli reads up to "
+                f"{FORMAT}. Upgrade forestcli."
             )
         return Contents(unpack(header["value"], stored["arrays"]), header["about"], checksum)

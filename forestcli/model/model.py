@@ -61,7 +61,8 @@ class Model:
     def trees(self) -> Trees:
         if isinstance(self.predictor, RuleList):
             raise UsageError(
-                "This needs a tree or a forest, and the model is a rule list. Name the model it came from."
+                "This needs a tree or a forest, and the model is a rule list. Name the model it "
+                "came from."
             )
         return self.predictor
 

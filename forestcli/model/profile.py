@@ -48,7 +48,7 @@ class Profile:
 
     def add(self, values: Floats) -> None:
         add_to_bins(values, self.edges, self.bins, self.extremes)
-        for feature in np.flatnonzero(self.n_levels):
+        for feature in np.flatnonzero(self.n_levels).tolist():
             codes, counts = values[:, feature], self.levels(feature)
             counts += np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(counts))
 

@@ -52,7 +52,10 @@ class CpTable:
 
 @dataclass(frozen=True, eq=False)
 class CartDetail:
-    """What rpart reports beyond routing. Each node's splits are its primary, competitors, surrogates."""
+    """What rpart reports beyond routing.
+
+    Each node's splits are its primary, competitors, surrogates.
+    """
 
     risks: Floats
     complexity: Floats

@@ -24,7 +24,7 @@ class ForestSettings:
     def with_defaults(cls, n_features: int, classify: bool, **given: object) -> "ForestSettings":
         """randomForest's defaults, wherever given has nothing or None."""
         chosen: dict = {name: value for name, value in given.items() if value is not None}
-        defaults = {
+        defaults: dict = {
             "trees": 500,
             "mtry": int(n_features**0.5) if classify else max(1, n_features // 3),
             "min_node_size": 1 if classify else 5,

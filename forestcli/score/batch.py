@@ -63,6 +63,8 @@ class Batch:
         )
         if len(dead):
             raise InputError(
-                f"{listed(self._model.schema.names[int(i)] for i in dead)} is blank in all {self._profile.rows:,} rows of "
-                f"{self._reader.name}, but never was in training. Mend the feed, or name it in --allow-blank."
+                f"{listed(self._model.schema.names[int(i)] for i in dead)} is blank in all "
+                f"{self._profile.rows:,} rows of "
+                f"{self._reader.name}, but never was in training. Mend the feed, or name it in "
+                "--allow-blank."
             )

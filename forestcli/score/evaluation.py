@@ -28,7 +28,10 @@ class Evaluation:
         return float(np.average(values, weights=self.data.weights))
 
     def metrics(self) -> dict[str, float | None]:
-        """With scikit-learn's definitions. Over several classes, rankings are each against the rest, averaged."""
+        """With scikit-learn's definitions.
+
+        Over several classes, rankings are each against the rest, averaged.
+        """
         data, loss = self.data, self._mean(self.prediction.losses(self.data.targets))
         if not self.model.schema.classes:
             errors, spread = np.abs(self.prediction.scores[:, 0] - data.targets), variance(data)
@@ -95,7 +98,9 @@ class Evaluation:
         }
 
     def calibration(self) -> tuple[Floats, Floats]:
-        """Mean probability against observed share, by band; of the positive class, or else the predicted one."""
+        """Mean probability against observed share, by band; of the positive class, or else the
+        predicted one.
+        """
         rows = np.arange(len(self.data))
         labels = (
             self.prediction.labels

@@ -28,7 +28,8 @@ class OutOfBag:
         differs = trained & ((stored != given) & ~(np.isnan(stored) & np.isnan(given))).any(axis=1)
         if differs.any():
             raise InputError(
-                f"--oob needs the training file as it was, and row {data.rows[differs.argmax()]} differs. "
+                f"--oob needs the training file as it was, and row {data.rows[differs.argmax()]} "
+                "differs. "
                 "Give that file, or none."
             )
         scores = self._scores[at]

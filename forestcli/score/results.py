@@ -58,7 +58,7 @@ class Results:
             numbers += [scores[:, 0] - half, scores[:, 0] + half]
         columns = [pl.Series(column, nan_to_null=True) for column in numbers]
         if model.schema.classes:
-            known = pl.Series(prediction.labels).set(pl.Series(np.isnan(scores[:, 0])), None)  # type: ignore[arg-type]
+            known = pl.Series(prediction.labels).set(pl.Series(np.isnan(scores[:, 0])), None)
             columns.insert(0, self._classes.gather(known))
         if self._reasons:
             columns += self._reasons(values, prediction)
@@ -81,7 +81,8 @@ def _check(model: Model, request: Request) -> None:
             )
         if model.intervals is None:
             raise UsageError(
-                "--interval needs at least 10 out-of-bag or cross-validated residuals, and this model has none. "
+                "--interval needs at least 10 out-of-bag or cross-validated residuals, and this "
+                "model has none. "
                 "Fit a forest, or a tree with --xval."
             )
         model.intervals.multiplier(request.interval)

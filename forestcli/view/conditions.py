@@ -23,7 +23,10 @@ def _present_part(column: Column, condition: Condition) -> str | None:
         listed = set(range(len(column.levels))) - condition.levels if negated else condition.levels
         if not listed:
             return "" if negated else None
-        return f"{name} {'not in' if negated else 'in'} {{{', '.join(_word(column.levels[level]) for level in sorted(listed))}}}"
+        return (
+            f"{name} {'not in' if negated else 'in'} "
+            f"{{{', '.join(_word(column.levels[level]) for level in sorted(listed))}}}"
+        )
     if condition.low >= condition.high:
         return None
     if math.isinf(condition.high):

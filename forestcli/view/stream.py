@@ -58,7 +58,9 @@ def _json_document(names: Sequence[str], blocks: Iterable[Columns]) -> Iterator[
 def _write_parquet(
     names: Sequence[str], blocks: Iterable[Columns], empty: Columns, out: BinaryIO
 ) -> None:
-    """polars cannot append to a Parquet file, so blocks wait on disk and are then streamed into one."""
+    """polars cannot append to a Parquet file, so blocks wait on disk and are then streamed into
+    one.
+    """
     import shutil
     import tempfile
     from pathlib import Path
@@ -82,7 +84,8 @@ def write_table(
     if form not in ("csv", "tsv") and len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
         raise InputError(
-            f"Two columns are named {quoted(repeated)}, which {form} cannot hold. Choose columns with --keep."
+            f"Two columns are named {quoted(repeated)}, which {form} cannot hold. Choose columns "
+            "with --keep."
         )
     if form == "parquet":
         _write_parquet(names, blocks, empty, out)

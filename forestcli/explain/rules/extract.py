@@ -25,7 +25,10 @@ def _sides(tree: Trees, node: int, n_levels: Ints) -> list[Condition]:
 
 
 def _extended(path: Rule, condition: Condition) -> Rule:
-    """Terms stay in column order, then by depth. Sets of one column are intersected; bounds are not merged."""
+    """Terms stay in column order, then by depth.
+
+    Sets of one column are intersected; bounds are not merged.
+    """
     if condition.levels is not None:
         for earlier in path:
             if earlier.feature == condition.feature:

@@ -56,7 +56,10 @@ def lessons(model: Model, data: Dataset, seed: int, workers: Workers) -> Dataset
             else np.ones(len(model.schema.classes))
         )
         ranked = np.sort(prediction.scores * emphasis, axis=1)
-        targets, weights = prediction.labels, weights * (ranked[:, -1] - ranked[:, -2])
+        targets, weights = (
+            prediction.labels.astype(float),
+            weights * (ranked[:, -1] - ranked[:, -2]),
+        )
         true_weights *= emphasis[real.labels]
     targets, weights = (
         np.concatenate([targets, real.targets]),

@@ -40,7 +40,10 @@ class Pipeline:
         return extract(self._model.trees, self._n_levels, self._simplify, depth)
 
     def measured(self, rules: list[Rule], data: Dataset, prune: bool = False) -> Measured:
-        """Without the rules that match no row. Regression prunes by relative error, which has no units."""
+        """Without the rules that match no row.
+
+        Regression prunes by relative error, which has no units.
+        """
         measurer = Measurer(rules, data, self._n_classes, self._workers)
         found = measurer.pruned(relative=not self._n_classes) if prune else measurer.measured()
         return found.take(found.freq > 0)
@@ -70,7 +73,9 @@ class Pipeline:
         return tuple(self._simplify(condition) for condition in merged(rule))
 
     def _leaves(self) -> RuleList:
-        """The else rule, for rows with gaps or levels that training never had, answers as the root does."""
+        """The else rule, for rows with gaps or levels that training never had, answers as the root
+        does.
+        """
         trees = self._model.trees
         rules, nodes = map(
             list, zip(*paths(trees, self._n_levels, self._simplify, None), strict=True)
@@ -111,7 +116,9 @@ class Pipeline:
         return unexplained / max(informative_rows, 1)
 
     def _answered_by_real_rows(self, rules: list[Rule]) -> RuleList:
-        """Each rule predicts from the real rows that it catches, and goes if it has none or changes nothing."""
+        """Each rule predicts from the real rows that it catches, and goes if it has none or changes
+        nothing.
+        """
         while True:
             blank = RuleList.of([*rules, ()], np.zeros((len(rules) + 1, 1)), np.empty(0, np.int32))
             weights, values = self._means_by_place(

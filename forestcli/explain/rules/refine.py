@@ -103,7 +103,10 @@ class Refiner:
 
 
 def _spread(thresholds: list[float]) -> Floats:
-    """A fixed number of them, densest where the forest splits most. Infinity parts present from missing."""
+    """A fixed number of them, densest where the forest splits most.
+
+    Infinity parts present from missing.
+    """
     chosen = np.unique(thresholds)
     if len(chosen) >= _MOST_THRESHOLDS:
         chosen = np.sort(thresholds)[

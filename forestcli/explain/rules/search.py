@@ -15,7 +15,8 @@ from forestcli.explain.rules.measure import RuleBits
 from forestcli.explain.rules.refine import Refiner
 from forestcli.threads import Workers
 
-# A term must save this share of the loss without rules, plus this much of the noise in one real row.
+# A term must save this share of the loss without rules, plus this much of the noise in one real
+# row.
 _TERM_COST, _NOISE_COST = 0.002, 0.5
 _MOST_CANDIDATES = 1_500
 _TRIES = 3

@@ -19,7 +19,7 @@ def _label(lines: list[str]) -> str:
 
 def rule_diagram(model: Model, rules: RuleList, title: str) -> Diagram:
     """A chain of questions, each with its answer beside it."""
-    boxes = []
+    boxes: list[Box] = []
     for number, rule in enumerate(rules.rules):
         if rule:
             boxes.append(

@@ -54,8 +54,14 @@ class _Query:
         gaps = [text for text in ("", "NA", *self._schema.na) if text not in column.levels]
         value = f"CAST({source} AS REAL)" if numeric else f"trim({source})"
         if column.kind == "date":
-            value = f"round((julianday({source}) - {_JULIAN_DAY_OF_1970}) * {SECONDS_PER_DAY}, 3) / {SECONDS_PER_DAY}"
-        return f"CASE WHEN trim({source}) NOT IN ({', '.join(map(_text, gaps))}) THEN {value} END AS {_name(column.name)}"
+            value = (
+                f"round((julianday({source}) - {_JULIAN_DAY_OF_1970}) * {SECONDS_PER_DAY}, 3) "
+                f"/ {SECONDS_PER_DAY}"
+            )
+        return (
+            f"CASE WHEN trim({source}) NOT IN ({', '.join(map(_text, gaps))}) THEN {value} "
+            f"END AS {_name(column.name)}"
+        )
 
     def _condition(self, condition: Condition) -> str:
         self._used.add(condition.feature)
@@ -102,7 +108,9 @@ class _Query:
         }
 
     def tree(self, tree: Trees, answers: list[str], is_worth_asking: Floats) -> str:
-        """Only the smaller branch is nested, so any tree nests shallowly enough for SQLite's parser."""
+        """Only the smaller branch is nested, so any tree nests shallowly enough for SQLite's
+        parser.
+        """
         sizes, children = np.ones(len(tree.nodes)), tree.records["child"]
         sum_upwards(tree, 0, sizes)
 
@@ -172,7 +180,10 @@ class _Query:
             means = ",\n  ".join(f"{self._mean(k)} AS p{k}" for k in range(len(classes)))
             choices = " ".join(f"WHEN p{k} THEN {_text(name)}" for k, name in enumerate(classes))
             top = ", ".join(f"p{k}" for k in range(len(classes)))
-            return f"SELECT CASE max({top}) {choices} END FROM (SELECT\n  {means}\nFROM {self._inputs()})"
+            return (
+                f"SELECT CASE max({top}) {choices} END FROM (SELECT\n  {means}\nFROM "
+                f"{self._inputs()})"
+            )
         return f"SELECT\n  {body}\nFROM {self._inputs()}"
 
 
@@ -188,8 +199,10 @@ def to_sql(model: Model, table: str) -> str:
         )
     ):
         raise UsageError(
-            f"SQL takes a forest of up to {MOST_TREES} trees, {MOST_NODES:,} nodes and {MOST_CLASSES} classes; this has "
-            f"{len(trees):,} trees and {len(trees.nodes):,} nodes. Prune it, fit fewer trees, or export its rules."
+            f"SQL takes a forest of up to {MOST_TREES} trees, {MOST_NODES:,} nodes and "
+            f"{MOST_CLASSES} classes; this has "
+            f"{len(trees):,} trees and {len(trees.nodes):,} nodes. Prune it, fit fewer trees, or "
+            "export its rules."
         )
     source = "data" if table == "data" else _name(table)
     return f"SELECT *, ({_Query(model, source).prediction()}) AS prediction FROM {source};\n"

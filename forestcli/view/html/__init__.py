@@ -90,7 +90,9 @@ def document(title: str, sections: dict[str, Sequence[Page]]) -> str:
             f'<section id="{name.lower()}"><h2>{name}</h2>\n' + "\n".join(parts) + "</section>"
         )
     return (
-        f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-        f'<meta name="viewport" content="width=device-width, initial-scale=1"><title>{text(title)}</title><style>{style}</style></head>\n'
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><meta '
+        f'http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        '<meta name="viewport" content="width=device-width, '
+        f'initial-scale=1"><title>{text(title)}</title><style>{style}</style></head>\n'
         f"<body><h1>{text(title)}</h1><nav>{links}</nav>\n" + "\n".join(body) + "</body></html>\n"
     )

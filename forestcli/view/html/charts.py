@@ -38,7 +38,10 @@ def _series(series: Series, x: Floats, y: Floats, symbol: str | None) -> str:
             " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True)),
             "4 4" if series.style == "dotted" else "none",
         )
-        drawn += f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.8" stroke-dasharray="{dashes}"/>'
+        drawn += (
+            f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.8" '
+            f'stroke-dasharray="{dashes}"/>'
+        )
     return f'<g fill="{colour}">{drawn}</g>'
 
 
@@ -78,5 +81,8 @@ def chart_svg(chart: Chart) -> str:
         legend += [
             f'<span><b style="color:{colour}">{sample}</b> {text(series.label)}</span>'
         ] * bool(series.label)
-    svg = f'<svg viewBox="0 0 380 {_BOTTOM + 42}" role="img" aria-label="{text(chart.title)}">{"".join(parts)}</svg>'
+    svg = (
+        f'<svg viewBox="0 0 380 {_BOTTOM + 42}" role="img" '
+        f'aria-label="{text(chart.title)}">{"".join(parts)}</svg>'
+    )
     return f'{svg}<div class="legend">{" ".join(legend)}</div>'

@@ -112,7 +112,10 @@ class _Summary:
             if rest == 1
             else f", {rest} observations remain"
         )
-        return f"  left son={2 * entry.id} ({left} obs) right son={2 * entry.id + 1} ({right} obs){remain}"
+        return (
+            f"  left son={2 * entry.id} ({left} obs) right son={2 * entry.id + 1} ({right} "
+            f"obs){remain}"
+        )
 
     def node_lines(self, entry: Entry) -> list[str]:
         head = f"Node number {entry.id}: {entry.n} observations"

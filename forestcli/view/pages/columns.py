@@ -16,7 +16,10 @@ _HEADS = ["column", "role", "type", "missing", "detail"]
 def _detail(column: Column, low: float, high: float) -> str:
     if column.kind == "category":
         examples = ", ".join(shortened(level, 16) for level in column.levels[:4])
-        return f"{counted(len(column.levels), 'level')}: {examples}{', ...' * (len(column.levels) > 4)}"
+        return (
+            f"{counted(len(column.levels), 'level')}: "
+            f"{examples}{', ...' * (len(column.levels) > 4)}"
+        )
     if not low <= high:
         return column.unit
     ends = map(column.text if column.kind == "date" else lambda end: rounded(end, 6), (low, high))

@@ -63,5 +63,6 @@ def sampling_warnings(used: int, available: int) -> list[str]:
     if used == available:
         return []
     return [
-        f"This is measured on a sample of {used:,} of the {available:,} rows. --sample all uses every row."
+        f"This is measured on a sample of {used:,} of the {available:,} rows. --sample all uses "
+        "every row."
     ]

@@ -108,7 +108,8 @@ def cp_page(model: Model, label: str, table: CpTable, plot: bool) -> Page:
             row = table.one_se_row
             blocks.append(
                 Prose(
-                    f"The 1-SE rule keeps {rounded(table.nsplit[row])} of {rounded(table.nsplit[-1])} splits (cp {rounded(table.cp[row], 5)})."
+                    f"The 1-SE rule keeps {rounded(table.nsplit[row])} of "
+                    f"{rounded(table.nsplit[-1])} splits (cp {rounded(table.cp[row], 5)})."
                 )
             )
     return Page(blocks, cp_columns(table), {"model": label}, tree_warnings(model))

@@ -73,7 +73,10 @@ def waterfalls(model: Model, part: Explained, prediction: Prediction) -> list[Bl
         verdict = (
             f"{model.schema.classes[prediction.labels[i]]}, with " if model.schema.classes else ""
         )
-        title = f"Row {part.rows[i]}{kept}: {verdict}{output_label(model, output)} = {rounded(amounts.sum(), 5)}"
+        title = (
+            f"Row {part.rows[i]}{kept}: {verdict}{output_label(model, output)} = "
+            f"{rounded(amounts.sum(), 5)}"
+        )
         cells = [(series[i] or "").strip() or "NA" for series in part.cells]
         blocks += [Heading(title), _waterfall(model, title, output, cells, amounts)]
     return blocks

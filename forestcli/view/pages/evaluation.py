@@ -111,7 +111,10 @@ def _coefficient_blocks(model: Model, linear: Linear, extra: dict[str, Any]) -> 
         else "Logistic model"
         + ("" if model.positive is None else f", log-odds of {classes[model.positive]}")
     )
-    note = f"On the training rows: {'McFadden ' * bool(classes)}R² {rounded(linear.r2)}, adjusted R² {rounded(linear.adjusted_r2)}."
+    note = (
+        f"On the training rows: {'McFadden ' * bool(classes)}R² {rounded(linear.r2)}, "
+        f"adjusted R² {rounded(linear.adjusted_r2)}."
+    )
     note += " --format json has all the coefficients." * (
         len(names) > _MOST_TERMS or len(shown) < len(columns)
     )
@@ -195,5 +198,8 @@ def evaluation_page(
         blocks += _coefficient_blocks(model, baseline.linear, extra)
     if plot:
         blocks.append(_plots(evaluation))
-    warning = f"{seen:,} of these {n:,} rows are training rows, so the figures are too good. Use fresh rows, `fit --holdout`, or the OOB error."
+    warning = (
+        f"{seen:,} of these {n:,} rows are training rows, so the figures are too good. Use "
+        "fresh rows, `fit --holdout`, or the OOB error."
+    )
     return replace(Page.of_metrics(blocks, metrics, **extra), warnings=[warning] * bool(seen))

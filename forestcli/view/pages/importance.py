@@ -20,17 +20,21 @@ def _meaning(model: Model, result: Importance, out_of_bag: bool) -> tuple[str, s
         over = f" ({SINGLE_TREE_SHUFFLES} shuffles)" if len(model.trees) == 1 else ""
         r_name = "MeanDecreaseAccuracy" if model.schema.classes else "%IncMSE"
         return f"rise in {loss_name(model)}", (
-            f"importance is the rise in a tree's {loss_name(model)} on {rows} when the feature is shuffled{over}. "
-            f"scaled is that over its standard error (R's {r_name}). impurity is the fall in {impurity} from its splits."
+            f"importance is the rise in a tree's {loss_name(model)} on {rows} when the feature is "
+            f"shuffled{over}. "
+            f"scaled is that over its standard error (R's {r_name}). impurity is the fall in "
+            f"{impurity} from its splits."
         )
     if model.cart:
         return (
             "rpart's score",
-            "importance adds the gains of a feature's splits to its share of those it stands in for as a surrogate. scaled is in percent.",
+            "importance adds the gains of a feature's splits to its share of those it stands in "
+            "for as a surrogate. scaled is in percent.",
         )
     return (
         f"fall in {impurity}",
-        "This model has no out-of-bag rows at hand, so only its splits are counted. Pass --data to shuffle.",
+        "This model has no out-of-bag rows at hand, so only its splits are counted. Pass --data "
+        "to shuffle.",
     )
 
 

@@ -13,7 +13,7 @@ from forestcli.view.pages.importance import MOST_BARS
 def interaction_page(model: Model, label: str, result: Interaction, outputs: list[int]) -> Page:
     names, classes = model.schema.names, model.schema.classes
     paired = len(result.terms[0]) == 2
-    rows = []
+    rows: list[list] = []
     for output in outputs:
         for term, h2, strength in zip(result.terms, *result.measures([output]), strict=True):
             rows.append(
@@ -46,7 +46,8 @@ def interaction_page(model: Model, label: str, result: Interaction, outputs: lis
             ["pair" if paired else "feature", "H²", "strength"], list(map(list, cells)), "<>>", bars
         ),
         Prose(
-            f"H² is the share of {whole} that the interaction explains; iml prints its square root. strength is the interaction's own standard deviation."
+            f"H² is the share of {whole} that the interaction explains; iml prints its square "
+            "root. strength is the interaction's own standard deviation."
         ),
     ]
     return Page(

@@ -83,18 +83,32 @@ def _why_only_root(model: Model) -> str:
     settings, cart, rows = model.settings, model.cart, model.origin.rows
     if model.origin.pruned_at is not None:
         return (
-            f"Pruning at cp {rounded(model.origin.pruned_at)} left no split, so every row gets the same prediction. "
-            "See `forestcli printcp` on the source, then try --rule min, a smaller --cp, or --splits."
+            f"Pruning at cp {rounded(model.origin.pruned_at)} left no split, so every row gets "
+            "the same prediction. "
+            "See `forestcli printcp` on the source, then try --rule min, a smaller --cp, or "
+            "--splits."
         )
     if not (cart and isinstance(settings, TreeSettings)):
-        return "No split was possible: the features are constant, or the size limits are too high. Lower them."
+        return (
+            "No split was possible: the features are constant, or the size limits are too "
+            "high. Lower them."
+        )
     start = "The tree is only a root, because"
     if rows < max(settings.min_split, 2 * settings.min_bucket):
-        return f"{start} {rows} rows are too few for --min-split {settings.min_split} and --min-bucket {settings.min_bucket}. Lower them."
+        return (
+            f"{start} {rows} rows are too few for --min-split {settings.min_split} and "
+            f"--min-bucket {settings.min_bucket}. Lower them."
+        )
     if 0 < cart.complexity[0] < settings.cp * (1 - 1e-9):
-        return f"{start} the best split is worth {rounded(cart.complexity[0])}, less than --cp {settings.cp:g}. Lower --cp."
+        return (
+            f"{start} the best split is worth {rounded(cart.complexity[0])}, less than --cp "
+            f"{settings.cp:g}. Lower --cp."
+        )
     rare = " With a rare class, try --priors or --loss." * bool(model.schema.classes)
-    return f"{start} no split that was found lowers the error by more than --cp {settings.cp:g}. Lower --cp or --min-bucket.{rare}"
+    return (
+        f"{start} no split that was found lowers the error by more than --cp {settings.cp:g}. "
+        f"Lower --cp or --min-bucket.{rare}"
+    )
 
 
 def tree_warnings(model: Model) -> list[str]:
@@ -104,6 +118,7 @@ def tree_warnings(model: Model) -> list[str]:
     stayed = int(trees.counts[0] - trees.counts[~trees.is_split].sum()) if model.cart else 0
     if stayed:
         return [
-            f"{counted(stayed, 'row')} stopped at inner nodes. As in rpart, rel error leaves them out, so it is too hopeful."
+            f"{counted(stayed, 'row')} stopped at inner nodes. As in rpart, rel error leaves them "
+            "out, so it is too hopeful."
         ]
     return []

@@ -17,7 +17,7 @@ from forestcli.view.page import Block, Column, Heading, Page, Prose, Table, fact
 from forestcli.view.pages.common import loss_name, loss_text, model_heading
 
 
-def _page(heading: Heading, table: dict[str, Column], texts: dict[str, Sequence[str]]) -> Page:
+def _page(heading: Heading, table: dict[str, Column], texts: dict[str, list[str]]) -> Page:
     """texts has the rounded forms of some of the table's columns."""
     cells = [texts.get(head) or [str(cell) for cell in column] for head, column in table.items()]
     align = "".join({"condition": "w", "pred": "<"}.get(head, ">") for head in table)
@@ -86,7 +86,8 @@ def _list_page(listed: Model, heading: Heading, of_leaves: bool = False) -> Page
 def stored_list_page(listed: Model, label: str) -> Page:
     page = _list_page(listed, model_heading(listed, label))
     note = Prose(
-        f"A row takes the first rule that it matches. freq and err are on the {listed.origin.rows:,} training rows."
+        "A row takes the first rule that it matches. freq and err are on the "
+        f"{listed.origin.rows:,} training rows."
     )
     return replace(page, blocks=[*page.blocks, note], extra={"model": label})
 

@@ -16,7 +16,10 @@ def level_name(column: Column, value: float) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """Levels stand at 0, 1, 2. Numbers stand at themselves, unless long tails would hide the bulk."""
+    """Levels stand at 0, 1, 2.
+
+    Numbers stand at themselves, unless long tails would hide the bulk.
+    """
 
     column: Column
     grid: Floats

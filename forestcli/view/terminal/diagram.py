@@ -55,7 +55,7 @@ def _top_down(boxes: list[Box], question_width: int, screen: Screen) -> list[str
     centres, depths, total = box_centres(boxes, widths)
     if total > screen.width or max(map(len, questions)) > _MOST_QUESTION_LINES:
         return None
-    lines = []
+    lines: list[str] = []
     for depth in range(max(depths) + 1):
         level = [index for index in range(len(boxes)) if depths[index] == depth]
         tallest = max(len(questions[index]) for index in level)
@@ -85,17 +85,18 @@ def _outline(boxes: list[Box], screen: Screen) -> list[str]:
         len(stems[index][0]) + width_of(printable(box.condition)) for index, box in enumerate(boxes)
     )
     room = min(max(longest, 8), screen.width - width_of(facts[0]) - 3)
-    lines = []
+    lines: list[str] = []
     for index, box in enumerate(boxes):
         stem, below = stems[index]
-        first, *rest = textwrap.wrap(
+        first, *wrapped = textwrap.wrap(
             printable(box.condition or "all rows"), max(room - len(stem), 12)
         )
         mark = "" if box.children else " …" if box.hidden else " *"
         lines.append(
-            f"{padded(screen.paint(stem, 'dim') + first, room)} {screen.paint(facts[index], _fill(box))}{mark}"
+            f"{padded(screen.paint(stem, 'dim') + first, room)} "
+            f"{screen.paint(facts[index], _fill(box))}{mark}"
         )
-        lines += [screen.paint(below, "dim") + line for line in rest]
+        lines += [screen.paint(below, "dim") + line for line in wrapped]
     return [line.rstrip() for line in lines]
 
 

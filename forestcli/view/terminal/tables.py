@@ -93,7 +93,7 @@ def draw_table(table: Table, screen: Screen, width: int) -> list[str]:
         return []
     widths = _widths(table, rows, width, may_wrap=screen.is_terminal or not table.heads)
     indent = sum(widths) + len(_GAP) * len(widths)
-    bars, axis = [""] * len(table.rows), []
+    bars, axis = [""] * len(table.rows), list[str]()
     if table.bars and table.rows:
         bars, axis = _draw_bars(
             table.bars, min(max(width - indent, 8), _WIDEST_BARS), indent, screen
