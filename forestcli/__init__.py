@@ -7,7 +7,7 @@ __all__ = ["ForestClassifier", "ForestRegressor"]
 
 
 def __getattr__(name: str) -> Any:
-    """The estimators are imported on demand, because the command line must not load scikit-learn."""
+    """Estimators load on demand, because the command line must not import scikit-learn."""
     if name in __all__:
         import importlib
 

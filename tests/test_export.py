@@ -184,3 +184,12 @@ def test_a_report_is_offline_escaped_and_free_of_rows(cli, target, options):
         for name in ("Performance", "Importance", "Dependence", "Interactions", "Rules")
     )
     assert "&lt;script&gt;" in text and "no'rth <b>" not in text and "C1001" not in text
+
+
+def test_a_table_is_not_overwritten_by_mistake(cli):
+    awkward_files()
+    before = Path("train.csv").read_bytes()
+    cli("fit train.csv --target churned --trees 2")
+    for command in ("report train", "export train --to json"):
+        cli(command, "-o train.csv", status=2)
+    assert Path("train.csv").read_bytes() == before

@@ -92,6 +92,7 @@ SAME = {
     "xz": lzma.compress(CLEAN.encode()),
     "parquet": parquet(),
     "titles": "Sales, by town,,,\ny,,,,\n# exported today\n\n" + CLEAN,
+    "joined files": table(ROWS[:6]) + table(ROWS[6:]),
     "sep line": "sep=;\n" + table(sep=";"),
     "decimal commas": table(sep=";", cell=lambda text: text.replace(".", ",")),
     "thousands": table(with_column(1, lambda text: f'"{float(text):,}"')),
@@ -115,6 +116,12 @@ REFUSED = {
     "totals row": (
         table([*ROWS, ["", str(sum(float(r[1]) for r in ROWS)), "Total", "", ""]]),
         "line 16.*--drop-lines 16",
+    ),
+    "averages row": (table([*ROWS, ["", "3021.75", "Average", "", ""]]), "line 16.*--drop-lines"),
+    "named zones": (table(dates("%Y-%m-%d 10:00 EST")), "line 2.*--date-format"),
+    ("local and zoned times"): (
+        table(dates("%Y-%m-%d 10:00")).replace(":00,", ":00+09:00,", 1),
+        "line 2.*zone",
     ),
     "word among numbers": (with_cell(3, 1, "unknown"), "'unknown' at line 5.*--na unknown"),
     "spreadsheet error": (with_cell(3, 1, "#DIV/0!"), "line 5.*--na"),
@@ -208,6 +215,16 @@ def test_a_lone_mark_before_three_digits_is_ambiguous(contents):
     assert {
         read("data.csv", "y", ReadOptions(decimal=mark)).data.values[0, 0] for mark in ".,"
     } == {1234, 1.234}
+
+
+def test_a_trained_decimal_comma_does_not_rescale_an_ordinary_file():
+    schema = read(write("a.csv", "y;x\n1;1,5\n2;2,5\n3;7\n"), "y").schema
+    assert (
+        read_dataset(str(write("b.csv", ("x;z\n1.125;a\n"))), ReadOptions(), schema).values[0, 0]
+        == 1125
+    )
+    with pytest.raises(InputError, match="--decimal"):
+        read_dataset(str(write("c.csv", "x,z\n1.125,a\n")), ReadOptions(), schema)
 
 
 def test_what_columns_become():
@@ -347,7 +364,7 @@ def test_cells_survive_however_the_text_arrives(rows, end, step):
         + end
         for row in rows
     ).encode()
-    cutter = RecordCutter("text", ",", 3, 2, frozenset())
+    cutter = RecordCutter("text", ",", ["k", "a", "b"], 2, frozenset())
     parts = [
         cutter.cut(text[start : start + step], False).text for start in range(0, len(text), step)
     ]

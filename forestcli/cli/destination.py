@@ -33,6 +33,17 @@ def form_for(path: str | None, chosen: str | None) -> str:
     return form
 
 
+def require_not_data(path: str | None) -> None:
+    """-o is an easy slip for --data, and would destroy the table."""
+    if path and Path(path.lower().removesuffix(".gz")).suffix in (*_FORMS, ".joblib"):
+        raise UsageError(
+            (
+                f"-o {path} is named like a data file, which this would overwrite. Choose another "
+                "ending."
+            )
+        )
+
+
 @contextmanager
 def destination(path: str | None, withhold: bool = False) -> Iterator[BinaryIO]:
     """A file appears only on success. So does standard output, if withheld."""

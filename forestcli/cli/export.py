@@ -31,9 +31,10 @@ def run(
 
     Example: forestcli export cart --to sql --table readings
     """
-    from forestcli.cli.destination import destination
+    from forestcli.cli.destination import destination, require_not_data
     from forestcli.model.rule_list import RuleList
 
+    require_not_data(out)
     stored = session.store.load(model)
     fitted, label = stored.model, stored.version.label
     if to != "sql":

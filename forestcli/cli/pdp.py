@@ -149,10 +149,7 @@ def run(
     if not chosen:
         chosen = plottable(rows, session.leading_features(stored, top or MOST_FEATURES))
     if grid:
-        grids = [
-            parse_grid(schema.features[f], grid[i % len(grid)].split(","))
-            for i, f in enumerate(chosen)
-        ]
+        grids = [parse_grid(schema.features[f], grid[i % len(grid)]) for i, f in enumerate(chosen)]
     else:
         grids = list(
             session.workers.map(

@@ -31,9 +31,10 @@ def run(
 
     Example: forestcli report churn -o churn.html
     """
-    from forestcli.cli.destination import destination
+    from forestcli.cli.destination import destination, require_not_data
     from forestcli.view.html import document
 
+    require_not_data(out)
     stored = session.store.load(model)
     rows = session.rows(stored, data, reading, with_target=True)
     with destination(out) as file:

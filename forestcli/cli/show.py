@@ -38,9 +38,7 @@ def run(
     stored = session.store.load(model)
     fitted, label = stored.model, stored.version.label
     if fitted.kind != "forest":
-        refuse_options(
-            "is for forests. For a tree, try --diagram or `printcp --plot`", plot=plot, tree=tree
-        )
+        refuse_options("is for forests. Drop it", plot=plot, tree=tree)
     if fitted.kind == "tree" or tree:
         from forestcli.view.pages.tree import tree_page
 

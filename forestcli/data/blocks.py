@@ -3,6 +3,7 @@
 Columns go by position. Users' names never reach polars, which would read some as patterns.
 """
 
+import csv
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,6 +29,9 @@ class Block(ABC):
     @abstractmethod
     def numbers(self, columns: Sequence[int]) -> tuple[Floats, Bools]:
         """Plainly written numbers, and which columns may also hold something else."""
+
+    @abstractmethod
+    def last_row(self) -> Sequence[object]: ...
 
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
         """The cells to pass through to the output, in the file's own types."""
@@ -58,6 +62,12 @@ class TextBlock(Block):
         if not columns:
             return []
         return self._read(columns, infer_schema=False, null_values=[""], n_rows=rows)
+
+    def last_row(self) -> Sequence[object]:
+        start = self.records.rfind(b"\n", 0, -1) + 1
+        while self.records.count(b'"', start) % 2:  # that break was inside quotes
+            start = self.records.rfind(b"\n", 0, start - 1) + 1
+        return next(csv.reader([self.records[start:].decode()], delimiter=self.sep))
 
     def numbers(self, columns: Sequence[int]) -> tuple[Floats, Bools]:
         schema = dict.fromkeys(map(str, range(self.width)), pl.Float64)

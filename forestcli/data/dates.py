@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -10,16 +11,22 @@ import polars as pl
 
 from forestcli.arrays import Floats
 from forestcli.data.cells import Cells, lookup
-from forestcli.data.schema import EPOCH, SECONDS_PER_DAY
+from forestcli.data.schema import EPOCH, SECONDS_PER_DAY, Column
 
 _MOMENT = (
     r"^(?P<date>.*?)(?:,?[T ]+(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
     r"(?::(?P<second>[0-5][0-9](?:\.[0-9]+)?))? ?(?P<half>[AaPp][Mm])?"
-    r" ?(?:Z|UTC|GMT|(?P<sign>[+-])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
+    r" ?(?P<zone>Z|UTC|GMT|(?P<sign>[+-])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
 )
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[.日]?|-(\d\d)|(\d\d)(\d\d))")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})")
 _SHORT_YEAR = re.compile(r"\d\d?([-/])\d\d?\1\d\d|\d\d\.\d\d\.\d\d")
+_MONTH_AND_YEAR = re.compile(r"(\d\d?)/(\d{4})")
+# Plainly dates or times, but not to be read without a format: Jan-20, 10:15, and named zones.
+_NEEDS_FORMAT = (
+    r"^((?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-\d\d|\d\d?:\d\d(:\d\d)?( "
+    r"?[APap][Mm])?|\d{4}-\d\d-\d\d[T ]\d.*)$"
+)
 _WEEKDAY = re.compile(r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? ")
 _NAMED_MONTHS = (
     "%d %b %Y",
@@ -63,6 +70,8 @@ def _readings(date: str) -> tuple[float, float]:
         return _calendar_days(year, second, first), _calendar_days(year, first, second)
     if found := _YEAR_FIRST.fullmatch(date):
         days = _calendar_days(*filter(None, found.groups()))
+    elif found := _MONTH_AND_YEAR.fullmatch(date):
+        days = _calendar_days(found[2], found[1])
     elif len(date) < 40 and re.search(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", date):
         words = re.sub(r"(?<=\d)(st|nd|rd|th)\b|[-/.,]", " ", _WEEKDAY.sub("", date))
         days = _formatted_days(" ".join(words.split()).replace("Sept ", "Sep "), *_NAMED_MONTHS)
@@ -115,15 +124,34 @@ def look_like_dates(cells: pl.Series, date_format: str | None) -> pl.Series:
     # Eight digits are a number, unless the user has said otherwise.
     found &= ~cells.str.contains(r"^\d+$").to_numpy()
     found |= np.array([bool(_SHORT_YEAR.fullmatch(cell.split()[0])) for cell in cells])
+    found |= cells.str.contains(_NEEDS_FORMAT).to_numpy()
     if date_format:
         found |= ~np.isnan([_formatted_days(cell, date_format) for cell in cells])
     return pl.Series(found)
 
 
+def _clock(cells: Cells, known: str) -> str:
+    """Times with a zone become UTC, and would be hours away from local times beside them."""
+    parts = cells.distinct.str.extract_groups(_MOMENT).struct.unnest()
+    kinds = {
+        "local": parts["hour"].is_not_null() & parts["zone"].is_null(),
+        "zoned": parts["zone"].str.contains("[1-9]").fill_null(False),
+    }
+    for clock, found in kinds.items():
+        if found.any() and (known := known or clock) != clock:
+            problem = (
+                "but other times here or in training have "
+                f"{'a' if known == 'zoned' else 'no'} time zone"
+            )
+            raise cells.error(cells.distinct.filter(found)[0], problem, "Write them all in one way")
+    return known
+
+
 def read_dates(
-    cells: Cells, order: str, date_format: str | None, or_else: str = ""
-) -> tuple[Floats, str]:
-    """A column's days, and the order of day and month that it turned out to have, if any."""
+    cells: Cells, column: Column, date_format: str | None, or_else: str = ()
+) -> tuple[Floats, Column]:
+    """A column's days, and the column with whatever these cells settled about its spelling."""
+    order = column.date_order
     day_first, month_first = _both_readings(cells.distinct, date_format)
     if not order:
         only_day_first = (np.isnan(month_first) & ~np.isnan(day_first)).sum()
@@ -153,10 +181,10 @@ def read_dates(
             )
         raise cells.error(
             cell,
-            "which is not a date",
+            "which is not a date in a known spelling",
             or_else=" For other spellings, pass --date-format." + or_else,
         )
-    return cells.spread(days), order
+    return cells.spread(days), replace(column, date_order=order, clock=_clock(cells, column.clock))
 
 
 def _format_remedy(cell: str) -> str:

@@ -1,7 +1,6 @@
 """Encode a later file with the types that were decided at fit."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from forestcli.errors import InputError, listed, nearest, quoted
 
 
 class Encoder:
-    """Matches columns by name, so a row's values never depend on its neighbours or on column order."""
+    """Matches columns by name, so that neither neighbours nor column order change a row."""
 
     def __init__(self, reader: Reader, schema: Schema, with_target: bool = False) -> None:
         self._reader, self._schema = reader, schema
@@ -66,8 +65,7 @@ class Encoder:
             if i in self.coders:
                 table[:, i] = self.coders[i].read(cells)
             else:
-                table[:, i], order = read_dates(cells, self._columns[i].date_order, date_format)
-                self._columns[i] = replace(self._columns[i], date_order=order)
+                table[:, i], self._columns[i] = read_dates(cells, self._columns[i], date_format)
         return table
 
     def _numbers(self, block: Block) -> Floats:
@@ -167,7 +165,7 @@ def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
         raise InputError(
             f"The target in {reader.name} has {listed(unseen)}, which the model never saw; its "
             "classes "
-            f"are {listed(schema.classes)}. Correct those rows, or leave them out with --na."
+            f"are {listed(schema.classes)}. Spell the classes as in training."
         )
     if np.isnan(data.targets).all():
         raise InputError(

@@ -161,8 +161,10 @@ class Inference:
             values, unit = self._source.number_reader.read(cells, None, or_else)
             return self._number(Column(cells.name, unit=unit), values)
         if kind == "date":
-            values, order = read_dates(cells, "", self._date_format, or_else)
-            return Inferred(Column(cells.name, "date", date_order=order), values)
+            values, column = read_dates(
+                cells, Column(cells.name, ("date")), self._date_format, or_else
+            )
+            return Inferred(column, values)
         present = len(cells.raw) - cells.raw.null_count()
         distinct = cells.raw.drop_nulls().n_unique()
         if distinct > MAX_LEVELS:

@@ -20,7 +20,8 @@ _BY_MARK = {
 }
 _CURRENCY = r"\p{Sc}|(?:US|R|A|C|HK|NZ)\$|USD|EUR|GBP|CHF|JPY"
 # Any word may follow a space. Without the space only these may, so that 12B and 3rd stay text.
-_JOINED_UNIT = r"%|‰|\p{Sc}|°[CF]?|[kmμ]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|in|mi|mph|km/h|m?s|min|h|k?Wh?|[kKMGT]B|[kMG]?Hz|pp[mb]|k"
+_JOINED_UNIT = r"%|‰|\p{Sc}|°[CF]?|[kmμ]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|in|mi"
+_JOINED_UNIT += r"|mph|km/h|m?s|min|h|k?Wh?|[kKMGT]B|[kMG]?Hz|pp[mb]|k"
 _DECORATED = (
     rf"^'?(?P<open>\()?(?P<sign>[+-])? ?(?P<prefix>{_CURRENCY})? ?(?P<inner>[+-])?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,'’_ ]*[0-9])?\.?{_EXPONENT})(?P<trailing>-)?"
@@ -67,7 +68,10 @@ class NumberReader:
 
     def __init__(self, mark: str | None, sep: str, trained_mark: str | None) -> None:
         self.mark = mark
-        self._trained_mark = trained_mark
+        # Training's mark breaks a tie only in the kind of file that goes with it.
+        self._trained_mark = (
+            trained_mark if (trained_mark, sep) in (((","), ";"), (".", ",")) else None
+        )
         # Where semicolons separate fields, 1.234 is as likely to mean a thousand and more.
         self._point_is_usual = sep != ";" and trained_mark != ","
 

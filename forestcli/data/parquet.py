@@ -27,6 +27,9 @@ class ParquetBlock(Block):
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
         return [self.columns[column] for column in columns]
 
+    def last_row(self) -> Sequence[object]:
+        return [series[-1] for series in self.columns if not series.dtype.is_nested()]
+
     def text(self, columns: Sequence[int], rows: int | None = None) -> list[pl.Series]:
         return [as_text(series[:rows]) for series in self.cells(columns)]
 
@@ -48,8 +51,8 @@ def as_text(series: pl.Series) -> pl.Series:
         return series.alias("cell").cast(pl.String)
     except _FAILURES:
         raise InputError(
-            f"Column {quoted(series.name)} holds {series.dtype}, which cannot be a CSV cell. "
-            "Leave it out with --ignore or --keep."
+            f"Column {quoted(series.name)} holds {series.dtype}, which cannot be read as text. "
+            "Leave it out: with --ignore in fit, and with --keep elsewhere."
         ) from None
 
 

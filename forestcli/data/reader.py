@@ -69,7 +69,7 @@ class CsvSource:
     def blocks(self) -> Iterator[Block]:
         sep, width = self.layout.sep, len(self.names)
         cutter = RecordCutter(
-            self._name, sep, width, self.layout.lines_before_data + 1, self._options.drop_lines
+            self._name, sep, self.names, self.layout.lines_before_data + 1, self._options.drop_lines
         )
         text = self._unread + self._stream.read(self._block_bytes, wait=False)
         while True:

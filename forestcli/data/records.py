@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forestcli.arrays import Bytes, Ints
+from forestcli.data.schema import tidy
 from forestcli.errors import InputError
 from forestcli.limits import MAX_RECORD_BYTES
 
@@ -28,9 +29,14 @@ class Records:
 
 class RecordCutter:
     def __init__(
-        self, name: str, sep: str, width: int, first_line: int, dropped: frozenset[int]
+        self, name: str, sep: str, header: list[str], first_line: int, dropped: frozenset[int]
     ) -> None:
-        self._name, self._sep, self._width, self._dropped = name, sep, width, dropped
+        self._name, self._sep, self._width, self._dropped = name, sep, len(header), dropped
+        # Files joined with cat repeat their header, which is not a row.
+        self._header = header
+        self._header_lines = [
+            sep.join(form.format(cell) for cell in header).encode() for form in ("{}", ('"{}"'))
+        ]
         self._line = first_line
         self._rest, self._unfinished_bytes = b"", 0
 
@@ -63,6 +69,8 @@ class RecordCutter:
     def _as_they_are(self, text: bytes, final: bool) -> tuple[Records, int] | None:
         """The leading records, if polars can be trusted with them."""
         if self._width == 1 or not text.endswith(b"\n"):
+            return None
+        if any(line in text for line in self._header_lines):
             return None
         data = np.frombuffer(text, np.uint8)
         feeds = np.flatnonzero(data == _LF)
@@ -122,7 +130,7 @@ class RecordCutter:
             line = self._line + used
             if sum(map(len, source[used:end])) > MAX_RECORD_BYTES:
                 raise too_long(self._name, line)
-            if line not in self._dropped and (self._width == 1 or any(map(str.strip, cells))):
+            if line not in self._dropped and (self._width == 1 or self._is_row(cells)):
                 writer.writerow(self._fitted(cells or [""], line))
                 lines.append(line)
             used = end
@@ -135,6 +143,14 @@ class RecordCutter:
                 else self._unclosed_quote(self._line)
             )
         return Records(out.getvalue().encode(), np.array(lines, np.int64)), len(text) - left_over
+
+    def _is_row(self, cells: list[str]) -> bool:
+        is_header = (
+            cells
+            and tidy(cells[0]) == self._header[0]
+            and list(map(tidy, cells[: self._width])) == self._header
+        )
+        return any(map(str.strip, cells)) and not is_header
 
     def _parse(self, source: list[str]) -> Iterator[tuple[list[str], int]]:
         """Each complete record, with the number of lines read so far."""

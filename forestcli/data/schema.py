@@ -79,6 +79,7 @@ class Column:
     levels: tuple[str, ...] = ()
     unit: str = ""  # written beside every number, such as "kg"
     date_order: str = ""  # "dmy" or "mdy", if the training file had such dates
+    clock: str = ""  # "local" if its times had no zone, "zoned" if they had one other than UTC
 
     def text(self, value: float) -> str:
         """An encoded value as a file would hold it."""

@@ -200,7 +200,7 @@ def averages(
 def _steps(
     model: Model, values: Floats, queries: Sequence[Query], transform: Transform | None
 ) -> float:
-    """The work that averages would take, counted on one tree rather than timed, so that it repeats."""
+    """The work of averages, counted on one tree rather than timed, so that it repeats."""
     n_trees = 1 if isinstance(model.predictor, RuleList) else len(model.trees)
     sums = sum(
         len(q.points) * (len(values) if q.each_row else 1) + len(values) * (q.masses is not None)

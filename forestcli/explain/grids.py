@@ -1,7 +1,7 @@
 """Where to evaluate a partial dependence."""
 
+import csv
 import math
-from collections.abc import Sequence
 from datetime import datetime
 
 import numpy as np
@@ -53,8 +53,13 @@ def with_steps(grid: Floats, thresholds: Floats) -> Floats:
     )
 
 
-def parse_grid(column: Column, texts: Sequence[str]) -> Floats:
-    """NA asks for a missing value."""
+def parse_grid(column: Column, listed: str) -> Floats:
+    """One line of CSV. NA asks for a missing value."""
+    texts = (
+        [listed]
+        if listed in column.levels
+        else next(csv.reader([(" ").join(listed.splitlines())])) or [""]
+    )
 
     def parse(text: str) -> float:
         found = find_name(text, list(column.levels))
@@ -69,7 +74,7 @@ def parse_grid(column: Column, texts: Sequence[str]) -> Floats:
             value = (
                 (datetime.fromisoformat(text.strip()) - EPOCH).total_seconds() / SECONDS_PER_DAY
                 if column.kind == "date"
-                else float(text)
+                else float(text.replace(column.unit, ""))
             )
         except (ValueError, TypeError):
             value = math.inf
@@ -91,7 +96,7 @@ def _cross(start: Floats, end: Floats, points: Floats) -> Floats:
 
 
 def inside_hull(points: Floats, observed: Floats) -> Bools:
-    """Whether each point lies in or on the convex hull of the observed pairs, found by quickhull."""
+    """Whether each point lies in or on the convex hull of the observed (by quickhull)."""
     observed = observed[~np.isnan(observed).any(axis=1)]
     if len(observed) == 0:
         return np.zeros(len(points), bool)

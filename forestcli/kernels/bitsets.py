@@ -80,7 +80,7 @@ def add_matched(
 def bin_totals(
     bins: np.ndarray, chosen: np.ndarray, amounts: np.ndarray, n_bins: i64
 ) -> np.ndarray:
-    """Sum the chosen rows' amounts in each of the bins that they are in; bins is (rows, features)."""
+    """Sum the chosen rows' amounts in each of their bins; bins is (rows, features)."""
     result = np.zeros(n_bins)
     bin_of, rows, added, sums = ints(bins), longs(chosen), doubles(amounts), doubles(result)
     n: i64 = len(chosen)

@@ -30,7 +30,8 @@ from cython.cimports.libc.string import memcpy
 # Sums along points are differences: a range adds at its start and subtracts at its end.
 # Ordered points are sorted numbers, perhaps with NaN last, so a set of them is a range and a flag.
 Query = cython.struct(
-    first=i32, second=i32, points=cython.pointer[f64], n_points=i32, ordered=cython.bint, mass_before=cython.pointer[f64],
+    first=i32, second=i32, points=cython.pointer[f64], n_points=i32,
+    ordered=cython.bint, mass_before=cython.pointer[f64],
     by_point=cython.pointer[f64], by_row=cython.pointer[f64], by_both=cython.pointer[f64],
 )  # fmt: skip
 Visit = cython.struct(node=i32, row_start=i32, n_rows=i32, low=i32, high=i32, with_gap=i32)

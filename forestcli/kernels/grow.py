@@ -41,6 +41,7 @@ from cython.cimports.forestcli.kernels.search import (
     Sample,
     Search,
     columns_of,
+    copy_rows,
     gather,
     keys_around,
     load_node,
@@ -51,7 +52,10 @@ from cython.cimports.libc.math import INFINITY
 from cython.cimports.libc.stdlib import free
 
 # A node waiting to be grown: its rows are samples[buffer][start : start + n].
-Pending = cython.struct(node=i32, start=i32, n=i32, depth=i32, buffer=i32)
+Pending = cython.struct(node=i32, start=i32, n=i32, depth=i32, buffer=i32, table=i32)
+# A subtree's ranks are copied out once its rows are this sparse in a table too large for the cache.
+SPARSE = cython.declare(i32, 16)
+CACHED_BYTES = cython.declare(i64, 400_000)
 Choice = cython.struct(
     cut=Cut, feature=i32, has_gaps=cython.bint, missing_right=cython.bint, n_levels=i32
 )
@@ -64,6 +68,9 @@ class Grower:
 
     owner: list
     columns: Columns
+    tables: cython.pointer[Columns]  # all rows, then ever smaller copies
+    table: cython.pointer[Columns]  # the one in use
+    copies_pay: cython.bint
     search: Search
     targets: cython.pointer[f64]
     row_weights: cython.pointer[f64]
@@ -124,6 +131,29 @@ class Grower:
         self.counts = cython.cast(cython.pointer[i32], scratch(self.owner, 2 * n, 4))
         self.weights = cython.cast(cython.pointer[f64], scratch(self.owner, 2 * n, 8))
 
+        self.open_tables()
+
+    @cython.cfunc
+    def open_tables(self) -> cython.void:
+        # A copy takes every feature, which is a waste if nodes draw only a few.
+        self.copies_pay = self.columns.n_features <= 8 * self.mtry
+        self.tables = cython.cast(
+            cython.pointer[Columns], scratch(self.owner, 32, cython.sizeof(Columns))
+        )
+        self.tables[0] = self.columns
+        table: cython.pointer[Columns] = self.tables
+        n: i64 = self.n_rows // SPARSE
+        while n and self.copies_pay:
+            table += 1
+            table[0] = self.columns
+            table.ranks = cython.cast(
+                cython.pointer[u8], scratch(self.owner, n * table.n_features, 4)
+            )
+            table.offsets = cython.cast(
+                cython.pointer[i64], scratch(self.owner, table.n_features, 8)
+            )
+            n //= SPARSE
+
     def __dealloc__(self) -> None:
         free(self.pool.items)
 
@@ -171,7 +201,7 @@ class Grower:
         for feature in range(self.columns.n_features):
             self.features[feature] = feature
         self.n_nodes, self.pool.size, self.flags = 1, 0, 0
-        self.pending[0] = Pending(0, 0, n, 0, 0)
+        self.pending[0] = Pending(0, 0, n, 0, 0, 0)
         waiting: i32 = 1
         while waiting and not self.cancelled[0] and not self.pool.exhausted:
             waiting -= 1
@@ -180,18 +210,56 @@ class Grower:
             self.counts[task.node] = self.search.draws
             if self.row_weights != cython.NULL:
                 self.weights[task.node] = self.search.weight
-            n_left = self.try_split(task) if self.may_split(task) else 0
+            n_left = self.try_split(cython.address(task)) if self.may_split(task) else 0
             if n_left == 0:
                 self.write_leaf(task.node)
                 continue
             child = self.nodes[task.node].child
             self.pending[waiting] = Pending(
-                child + 1, task.start + n_left, task.n - n_left, task.depth + 1, 1 - task.buffer
+                child + 1,
+                task.start + n_left,
+                task.n - n_left,
+                task.depth + 1,
+                1 - task.buffer,
+                task.table,
             )
             self.pending[waiting + 1] = Pending(
-                child, task.start, n_left, task.depth + 1, 1 - task.buffer
+                child, task.start, n_left, task.depth + 1, 1 - task.buffer, task.table
             )
             waiting += 2
+        if waiting == 0:
+            self.place_thresholds()
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def choose_table(self, task: cython.pointer[Pending]) -> cython.void:
+        """Growth is depth first, so a copy is not needed again once its subtree is done."""
+        self.table = self.tables + task.table
+        if (
+            self.copies_pay
+            and self.table.n_bytes > CACHED_BYTES
+            and task.n <= self.table.n_rows // SPARSE
+        ):
+            copy_rows(self.table, self.search.samples, task.n, self.table + 1)
+            self.table += 1
+            task.table += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def place_thresholds(self) -> cython.void:
+        """Turn ranks into values in one pass, where the cache misses overlap."""
+        for index in range(self.n_nodes):
+            node = self.nodes + index
+            if node.code & (SPLIT | LEVEL_MASK | LEVEL_LIST) == SPLIT:
+                neighbours = node.payload.span
+                node.payload.threshold = self.threshold(
+                    node.code >> FEATURE_SHIFT,
+                    Keys(cython.NULL, neighbours.start, neighbours.length),
+                )
 
     @cython.cfunc
     @cython.inline
@@ -216,8 +284,9 @@ class Grower:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def try_split(self, task: Pending) -> i32:
-        """Split the loaded node and return how many rows went left, or 0 if nothing can split it."""
+    def try_split(self, task: cython.pointer[Pending]) -> i32:
+        """Split the loaded node and return how many rows went left; 0 if it cannot split."""
+        self.choose_table(task)
         choice = Choice(Cut(-1.0, 0), -1, False, False, 0)
         for drawn in range(self.mtry):
             other = drawn + random_below(
@@ -245,9 +314,7 @@ class Grower:
     @cython.nogil
     @cython.exceptval(check=False)
     def try_feature(self, feature: i32, choice: cython.pointer[Choice]) -> cython.void:
-        keys = gather(
-            cython.address(self.columns), feature, self.search.samples, self.search.n, self.keys
-        )
+        keys = gather(self.table, feature, self.search.samples, self.search.n, self.keys)
         if keys.low == keys.high:
             return
         if self.columns.n_levels[feature]:
@@ -345,7 +412,9 @@ class Grower:
         out: cython.pointer[Sample],
     ) -> i32:
         keys, n, limit = self.best_keys, self.search.n, choice.cut.limit
-        node.payload.threshold = self.threshold(choice.feature, keys_around(keys, n, limit))
+        neighbours = keys_around(keys, n, limit)
+        # Until place_thresholds, the node holds the ranks on either side.
+        node.payload.span.start, node.payload.span.length = neighbours.low, neighbours.high
         gap_side: i32 = choice.has_gaps and choice.missing_right
         for i in range(n):
             keys[i] = (keys[i] > limit) | ((keys[i] == MISSING_KEY) & gap_side)

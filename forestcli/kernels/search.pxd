@@ -23,6 +23,8 @@ cdef struct Columns:
     f64* distinct
     i64* distinct_starts
     i32 n_features
+    i32 n_rows
+    i64 n_bytes
 
 cdef struct Sample:
     f64 weight
@@ -103,7 +105,7 @@ cdef inline Columns columns_of(object table) except *:
     columns.n_levels = ints(table.n_levels)
     columns.distinct = doubles(table.distinct)
     columns.distinct_starts = longs(table.distinct_starts)
-    columns.n_features = len(table.n_levels)
+    columns.n_features, columns.n_rows, columns.n_bytes = len(table.n_levels), len(table.targets), len(table.ranks)
     return columns
 
 
@@ -136,6 +138,29 @@ cdef inline Keys gather(Columns* columns, i32 feature, Sample* samples, i32 n, i
     if columns.shifts[feature] == 1:
         return gather_width(column, 1, samples, n, out)
     return gather_width(column, 2, samples, n, out)
+
+
+cdef inline void copy_rows(Columns* source, Sample* samples, i32 n, Columns* copy) noexcept nogil:
+    """Give these samples a table of their own, and renumber them to match."""
+    cdef u8* column
+    cdef u8* out
+    cdef i64 i, offset = 0
+    for feature in range(source.n_features):
+        column, out = source.ranks + source.offsets[feature], copy.ranks + offset
+        copy.offsets[feature] = offset
+        offset += ((<i64>n << source.shifts[feature]) + 3) & ~3
+        if source.shifts[feature] == 0:
+            for i in range(n):
+                out[i] = column[samples[i].row]
+        elif source.shifts[feature] == 1:
+            for i in range(n):
+                (<unsigned short*>out)[i] = (<unsigned short*>column)[samples[i].row]
+        else:
+            for i in range(n):
+                (<i32*>out)[i] = (<i32*>column)[samples[i].row]
+    for i in range(n):
+        samples[i].row = <i32>i
+    copy.n_rows, copy.n_bytes = n, offset
 
 
 cdef inline Keys keys_around(i32* keys, i32 n, i32 limit) noexcept nogil:

@@ -28,7 +28,8 @@ ROWS = cython.declare(i32, 32)
 # One edge of the current path. A row's state counts whether it followed this feature's splits
 # before the edge and after it: 2 both, 1 before only, 0 neither.
 Edge = cython.struct(
-    node=i32, next_side=i32, feature=i32, cover=f64, g=Points, h=Points, factor=Points[3], credit=Points[3],
+    node=i32, next_side=i32, feature=i32, cover=f64, g=Points, h=Points,
+    factor=Points[3], credit=Points[3],
     states=u8[32], sides=u8[32], products=Points[32], sums=Points[32],
 )  # fmt: skip
 
@@ -256,7 +257,7 @@ class TreeExplainer:
     ) -> cython.void:
         above = edge - 1
         out: cython.pointer[f64] = self.out + edge.feature
-        terms: Points
+        terms = cython.declare(Points)
         for row in range(self.n_rows):
             below, credit, total = sums[row], edge.credit[edge.states[row]], above.sums[row]
             for q in range(8):

@@ -29,7 +29,7 @@ Sorted = cython.struct(entries=cython.pointer[u64], n=i32, total=Sides)
 @cython.nogil
 @cython.exceptval(check=False)
 def no_rows() -> Sides:
-    sides: Sides
+    sides = cython.declare(Sides)
     for side in range(3):
         sides.weight[side], sides.rows[side] = 0, 0
     return sides

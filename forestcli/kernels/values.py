@@ -130,10 +130,10 @@ def fill_parents(tree: cython.pointer[Tree], parents: cython.pointer[i32]) -> cy
 def edge_above(
     tree: cython.pointer[Tree], parents: cython.pointer[i32], node: i32, feature: i32, other: i32
 ) -> i32:
-    """The lowest node on the path to this one whose parent splits on either feature; else the root."""
+    """The lowest node on this path whose parent splits on either feature; else the root."""
     while node:
         above = feature_of(tree.nodes + parents[node])
-        if above == feature or above == other:  # noqa: SIM109 - a tuple needs the GIL
+        if above == feature or above == other:
             break
         node = parents[node]
     return node

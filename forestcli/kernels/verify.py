@@ -113,7 +113,7 @@ def splits_are_sound(splits: np.ndarray, n_levels: np.ndarray, pool_size: i64) -
     nodes = cython.cast(cython.pointer[Node], longs(splits))
     bounds = Bounds(ints(n_levels), len(n_levels), pool_size)
     index: i64
-    for index in range(len(splits)):  # noqa: SIM110 - a generator cannot hold pointers
+    for index in range(len(splits)):
         if not split_is_sound(nodes + index, cython.address(bounds)):
             return False
     return True

@@ -48,7 +48,7 @@ def _grow_some(delivery_name: str, settings: ForestSettings, indices: range) -> 
 def _batches(
     client: Client, delivery: _Delivery, settings: ForestSettings, waiting: deque[range]
 ) -> Iterator[list[GrownTree]]:
-    """A tree depends only on its number, so whatever is lost with a worker is simply grown again."""
+    """A tree depends only on its number, so whatever is lost with a worker is grown again."""
     stall = _STALL_SECONDS + 2e-6 * len(waiting[0]) * len(delivery.table.targets) * settings.mtry
     failures = 0
     while waiting:

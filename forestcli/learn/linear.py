@@ -16,7 +16,7 @@ MOST_FEATURES, MOST_ROWS = 200, 200_000
 
 @dataclass(frozen=True)
 class Term:
-    """A feature's value with gaps filled, or whether it equals a level, or whether it is missing."""
+    """A value with gaps filled, or whether it equals a level, or whether it is missing."""
 
     name: str
     feature: int

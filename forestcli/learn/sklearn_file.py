@@ -1,4 +1,4 @@
-"""Read a saved scikit-learn tree or forest, without running scikit-learn or anything in the file."""
+"""Read a saved scikit-learn tree or forest, without running anything in the file."""
 
 import pickle
 from dataclasses import dataclass

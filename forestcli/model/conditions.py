@@ -13,7 +13,7 @@ from forestcli.model.trees import LEFT, RIGHT, STAY, Trees
 
 @dataclass(frozen=True)
 class Condition:
-    """low < x <= high, or for a category x in levels, where the last code stands for unseen ones."""
+    """low < x <= high, or for a category x in levels, whose last code stands for unseen ones."""
 
     feature: int
     low: float = -math.inf

@@ -254,7 +254,7 @@ class Store:
             (self.folder / ".gitignore").write_text("*\n")
 
     def _publish(self, name: str, model_path: Path, data_path: Path) -> Version:
-        """Linking fails if the name is taken, so the data file claims a number against rival saves."""
+        """Linking fails if the name is taken, so the data file claims a number for this save."""
         (self.folder / name).mkdir(mode=0o700, exist_ok=True)
         while True:
             version = self._version(

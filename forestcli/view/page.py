@@ -49,6 +49,7 @@ class Table:
     rows: list[list[str]]
     align: str  # per column: < or >, or w for text that may wrap
     bars: Bars | None = None
+    short_names: bool = False  # may be cut to fit, as they are beside bars
     shades: dict[tuple[int, int], float] = field(default_factory=dict)  # by cell; negative is bad
 
 

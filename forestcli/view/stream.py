@@ -44,7 +44,8 @@ def _delimited(
 
 def _json_lines(names: Sequence[str], blocks: Iterable[Columns]) -> Iterator[bytes]:
     for columns in blocks:
-        yield _frame(names, columns).write_ndjson().encode()
+        written = [as_text(series) if series.dtype == pl.Binary else series for series in columns]
+        yield _frame(names, written).write_ndjson().encode()
 
 
 def _json_document(names: Sequence[str], blocks: Iterable[Columns]) -> Iterator[bytes]:

@@ -81,7 +81,12 @@ def inner_ticks(axis: Axis, low: float, high: float, intervals: int) -> list[Tic
     if axis.ticks is not None:
         return axis.ticks
     if axis.kind == "date":
-        return _date_ticks(low, high, intervals)
+        ticks = _date_ticks(low, high, intervals)
+        return (
+            ticks
+            if len(ticks) > 1 or intervals > 12
+            else inner_ticks(axis, low, high, intervals + 1)
+        )
     step = round_step(high - low, intervals)
     step = max(step, 1) if axis.kind == "whole" else step
     ticks = _labelled(step, math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9))

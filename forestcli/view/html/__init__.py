@@ -20,7 +20,8 @@ def _bar_cells(bars: Bars) -> list[str]:
     low, span = min(ends.min(), 0), (max(ends.max(), 0) - min(ends.min(), 0)) or 1
     return [
         f'<td class="bar"><div class="{"up" if end >= 0 else "down"}" '
-        f'style="margin-left:{(min(end, 0) - low) / span:.1%};width:{abs(end) / span:.1%}"></div></td>'
+        f'style="margin-left:{(min(end, 0) - low) / span:.1%};'
+        f'width:{abs(end) / span:.1%}"></div></td>'
         for end in ends
     ]
 

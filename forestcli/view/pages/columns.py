@@ -6,7 +6,7 @@ from typing import Any
 from forestcli.data.schema import Column, Schema
 from forestcli.errors import listed
 from forestcli.model.profile import MISSING, Profile
-from forestcli.view.figures import counted, rounded
+from forestcli.view.figures import counted
 from forestcli.view.page import Page, Table, columns_of
 from forestcli.view.screen import shortened
 
@@ -22,7 +22,7 @@ def _detail(column: Column, low: float, high: float) -> str:
         )
     if not low <= high:
         return column.unit
-    ends = map(column.text if column.kind == "date" else lambda end: rounded(end, 6), (low, high))
+    ends = map(column.text if column.kind == "date" else lambda end: f"{end:.10g}", (low, high))
     order = {"dmy": " (read day first)", "mdy": " (read month first)"}.get(column.date_order, "")
     return f"{' to '.join(ends)} {column.unit}".rstrip() + order
 

@@ -75,7 +75,7 @@ def waterfalls(model: Model, part: Explained, prediction: Prediction) -> list[Bl
         )
         title = (
             f"Row {part.rows[i]}{kept}: {verdict}{output_label(model, output)} = "
-            f"{rounded(amounts.sum(), 5)}"
+            f"{rounded(prediction.scores[i, output], 5)}"
         )
         cells = [(series[i] or "").strip() or "NA" for series in part.cells]
         blocks += [Heading(title), _waterfall(model, title, output, cells, amounts)]

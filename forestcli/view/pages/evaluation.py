@@ -56,7 +56,16 @@ def _class_parts(
         for name, n, p, r in zip(classes, matrix.sum(axis=1), precision, recall, strict=True)
     ]
     blocks = [
-        Table(["class", "rows", "precision", "recall"], rows, "<>>>"),
+        Table(
+            [
+                "class",
+                "rows" if evaluation.data.weights is None else "weight",
+                ("precision"),
+                "recall",
+            ],
+            rows,
+            "<>>>",
+        ),
         *confusion_blocks(classes, matrix, "Confusion matrix"),
     ]
     if model.positive is None:

@@ -85,7 +85,8 @@ def _oob_facts(model: Model, metrics: dict[str, Any]) -> list[tuple[str, ...]]:
 
 def _size_facts(model: Model, settings: ForestSettings) -> list[tuple[str, ...]]:
     origin, trees = model.origin, model.trees
-    remarks = [f"{origin.dropped_rows:,} left out as incomplete"] * bool(origin.dropped_rows)
+    why = "incomplete or weightless" if model.schema.weights else "incomplete"
+    remarks = [f"{origin.dropped_rows:,} left out as {why}"] * bool(origin.dropped_rows)
     remarks += [f"{origin.holdout_rows:,} held out"] * bool(origin.holdout_rows)
     if model.oob and model.oob.rows < origin.rows:
         remarks.append(f"{origin.rows - model.oob.rows:,} never out of bag")

@@ -85,7 +85,7 @@ def importance_page(
         rows = [[name, *row] for name, row in zip(names, texts, strict=False)]
         blocks += [
             Heading("By true class"),
-            Table(["feature", *classes], rows, "<" + ">" * len(classes)),
+            Table(["feature", *classes], rows, "<" + ">" * len(classes), short_names=True),
         ]
     if len(names) > MOST_BARS:
         note += f" The first {MOST_BARS} of {len(names):,} are shown; --format csv has all."

@@ -56,7 +56,7 @@ def _widths(table: Table, rows: list[list[str]], width: int, may_wrap: bool) -> 
     flexible = [
         i
         for i, align in enumerate(table.align)
-        if (align == "w" and may_wrap) or (align == "<" and table.bars)
+        if (align == "w" and may_wrap) or (align == "<" and (table.bars or table.short_names))
     ]
     while flexible and sum(widths) > room:
         widest = max(flexible, key=widths.__getitem__)

@@ -1,0 +1,76 @@
+"""Run whole processes, and print tables of what they took."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+FORESTCLI = shlex.quote(str(Path(sys.executable).with_name("forestcli")))
+PYTHON = shlex.quote(sys.executable)
+PEER = f"peers/bin/python {shlex.quote(str(HERE / 'peers.py'))}"
+R_PEER = f"peers/bin/Rscript {shlex.quote(str(HERE / 'peers.R'))}"
+_REPEAT_BELOW_SECONDS = 1.5
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_bytes: int
+    out: str
+    err: str
+    stopped: bool
+
+    def __str__(self):
+        return f">{self.seconds:.0f}" if self.stopped else f"{self.seconds:.2f}"
+
+    def over(self, ours):
+        return f"{'>' * self.stopped}{self.seconds / ours.seconds:.1f}x"
+
+
+def once(command, limit=None):
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        start = time.perf_counter()
+        child = subprocess.Popen(
+            command, shell=True, stdout=out, stderr=err, start_new_session=True
+        )
+        timer = threading.Timer(limit or 86_400, os.killpg, (child.pid, signal.SIGKILL))
+        timer.start()
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds, child.returncode = time.perf_counter() - start, status
+        timer.cancel()
+        out.seek(0), err.seek(0)
+        run = Run(
+            seconds,
+            usage.ru_maxrss * 1024,
+            out.read(),
+            err.read(),
+            bool(status and limit and seconds >= limit),
+        )
+    if status and not run.stopped:
+        raise RuntimeError(f"{command} failed:\n{run.err[-2000:]}")
+    return run
+
+
+def timed(command, limit=None):
+    """A short run is the median of three. One that passes limit is stopped."""
+    runs = [once(command, limit)]
+    if runs[0].seconds < _REPEAT_BELOW_SECONDS:
+        runs += [once(command), once(command)]
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+
+
+def ours(arguments):
+    return timed(f"{FORESTCLI} {arguments}")
+
+
+def print_table(title, heads, rows):
+    print(f"\n### {title}\n\n| {' | '.join(heads)} |\n|{'---|' * len(heads)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)

@@ -1,0 +1,20 @@
+"""Print the benchmark's tables as Markdown."""
+
+import argparse
+import os
+
+from explainers import bridges, commands, peers
+from forests import forests
+from scaling import scaling
+
+SECTIONS = {section.__name__: section for section in (forests, peers, scaling, commands, bridges)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", required=True, help="holds peers/, and takes the data")
+    parser.add_argument("only", nargs="*", help=f"some of {', '.join(SECTIONS)}; and of the tables")
+    arguments = parser.parse_args()
+    os.chdir(arguments.folder)
+    os.environ["FORESTCLI_STORE"] = "store"
+    for name in [name for name in SECTIONS if name in arguments.only] or SECTIONS:
+        SECTIONS[name]([word for word in arguments.only if word not in SECTIONS])

@@ -1,0 +1,98 @@
+"""Threads, rows, memory, start-up and calibration."""
+
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import polars as pl
+from measure import FORESTCLI, PEER, PYTHON, once, ours, print_table, timed
+from tables import friedman_file
+
+
+def seconds_to_stop(command):
+    with subprocess.Popen(f"exec {command}", shell=True, stderr=subprocess.DEVNULL) as child:
+        time.sleep(5)
+        child.send_signal(signal.SIGINT)
+        start = time.perf_counter()
+    return time.perf_counter() - start
+
+
+def _rows():
+    shutil.rmtree("store", ignore_errors=True)
+    small, large, test = friedman_file(100_000), friedman_file(1_000_000), friedman_file(500_000, 2)
+    fit, predict = f"fit {small} --target y --trees 100 --name m", f"predict m {test} --bare"
+    two = ours(fit)
+    for job, arguments, both in (("fit", fit, two), ("predict", predict, ours(predict))):
+        one = ours(f"{arguments} --jobs 1")
+        yield f"`{job}`, one thread over two", f"{one} / {both} s", one.over(both), "at least 1.8x"
+    tall = ours(f"fit {large} --target y --trees 100 --name tall")
+    yield "`fit`, 1,000,000 rows over 100,000", f"{tall} / {two} s", tall.over(two), "at most 15x"
+    held = sum(path.stat().st_size for path in Path("store/tall").iterdir())
+    yield (
+        "Its peak memory, over model and data",
+        (f"{tall.peak_bytes / 1e6:,.0f} / {held / 1e6:,.0f} MB"),
+        f"{tall.peak_bytes / held:.2f}x",
+        "under 1.5x",
+    )
+    yield (
+        "Ctrl-C during that fit",
+        (f"{seconds_to_stop(f'{FORESTCLI} fit {large} --target y'):.2f} s"),
+        "",
+        "under 1 s",
+    )
+
+    ours(f"fit {friedman_file(10_000)} --target y --trees 10 --name light")
+    short, long = (
+        once(
+            (
+                f"(cat {large}; for i in $(seq 2 {n}); do tail -n +2 {large}; done) | {FORESTCLI} "
+                "predict light >/dev/null"
+            )
+        )
+        for n in (1, 10)
+    )
+    yield (
+        "Peak memory, 10,000,000 piped rows over 1,000,000",
+        (f"{long.peak_bytes / 1e6:.0f} / {short.peak_bytes / 1e6:.0f} MB"),
+        f"{long.peak_bytes / short.peak_bytes:.2f}x",
+        "at most 1.2x",
+    )
+    yield "Their time", f"{long} / {short} s", long.over(short), "at most 15x"
+
+    once(f"{FORESTCLI} predict m {test} --keep y --interval 0.9 -o intervals.csv")
+    covered = (
+        pl.read_csv(("intervals.csv"))
+        .select(pl.col("y").is_between("lower", "upper").mean())
+        .item()
+    )
+    yield "Fresh rows inside 90% intervals", f"{covered:.1%}", "", "88-92%"
+
+    once(f"{PEER} fit sklearn {friedman_file(10_000)} 100")
+    ours(f"fit {friedman_file(10_000)} --target y --trees 100 --name m")
+    row, theirs = (
+        ours(f"predict m {friedman_file(1)}"),
+        timed((f"{PEER} predict sklearn {friedman_file(1)}")),
+    )
+    yield (
+        ("One-row `predict`, scikit-learn over ours"),
+        f"{theirs} / {row} s",
+        theirs.over(row),
+        "at least 3x",
+    )
+    usage, typer = ours("--help"), timed(f"{PYTHON} -c 'import typer'")
+    yield (
+        "`--help` over importing typer",
+        (f"{usage.seconds:.3f} / {typer.seconds:.3f} s"),
+        usage.over(typer),
+        "at most 1.5x",
+    )
+
+
+def scaling(names):
+    print_table(
+        ("Scaling, on Friedman's 20 features and 100 trees"),
+        ["Measure", "Figures", "Ratio", "Target"],
+        _rows(),
+    )
