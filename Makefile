@@ -38,6 +38,7 @@ bench: .venv/dev
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	rm -f forestcli/kernels/*.c
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q forestcli
 	touch $@
 
 # Reads the extras itself, because installing them through the project would compile it again.

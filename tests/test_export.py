@@ -123,13 +123,15 @@ def from_json(model, row):
                 (side for split in node["splits"] for side, test in split.items() if holds(test)),
                 node["otherwise"],
             )
-        test = {"feature": node["feature"], "missing": node["missing"] == "left"}
-        test |= (
-            {"at_most": node["threshold"]}
-            if node["threshold"] is not None
-            else {"levels": node["left_levels"], "unseen": node["unseen"] == "left"}
+        if row[node["feature"]] == "":
+            return node["missing"]
+        if node["threshold"] is not None:
+            return "left" if number(node["feature"]) <= node["threshold"] else "right"
+        return (
+            "left"
+            if (row[node["feature"]] in node["levels"]) == (node["others"] == "right")
+            else "right"
         )
-        return "left" if holds(test) else "right"
 
     def value(nodes, at=0):
         node = nodes[at]

@@ -37,10 +37,8 @@ def require_not_data(path: str | None) -> None:
     """-o is an easy slip for --data, and would destroy the table."""
     if path and Path(path.lower().removesuffix(".gz")).suffix in (*_FORMS, ".joblib"):
         raise UsageError(
-            (
-                f"-o {path} is named like a data file, which this would overwrite. Choose another "
-                "ending."
-            )
+            f"-o {path} is named like a data file, which this would overwrite. Choose another "
+            "ending."
         )
 
 

@@ -6,7 +6,6 @@ Columns go by position. Users' names never reach polars, which would read some a
 import csv
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -41,27 +40,25 @@ class Block(ABC):
         return True
 
 
-@dataclass(eq=False)
 class TextBlock(Block):
-    records: bytes
-    lines: Ints
-    sep: str
-    width: int
-    is_last: bool = False
-
-    def _read(self, columns: Sequence[int], **options: Any) -> list[pl.Series]:
+    def __init__(self, records: bytes, lines: Ints, sep: str, width: int, is_last: bool) -> None:
+        self.lines, self.is_last, self.sep, self.width = lines, is_last, sep, width
         # Without a header, polars takes the width from a first row that may be blank.
-        header = self.sep.join(map(str, range(self.width))).encode() + b"\n"
-        frame = pl.read_csv(
-            header + self.records, separator=self.sep, columns=sorted(set(columns)), **options
+        self.records = sep.join(map(str, range(width))).encode() + b"\n" + records
+
+    def _read(self, columns: Sequence[int], **options: Any) -> pl.DataFrame:
+        wanted = sorted(set(columns))
+        frame = pl.read_csv(self.records, separator=self.sep, columns=wanted, **options)
+        return (
+            frame
+            if wanted == list(columns)
+            else frame[:, np.searchsorted(wanted, columns).tolist()]
         )
-        by_name = {series.name: series for series in frame.get_columns()}
-        return [by_name[str(column)] for column in columns]
 
     def text(self, columns: Sequence[int], rows: int | None = None) -> list[pl.Series]:
         if not columns:
             return []
-        return self._read(columns, infer_schema=False, null_values=[""], n_rows=rows)
+        return self._read(columns, infer_schema=False, null_values=[""], n_rows=rows).get_columns()
 
     def last_row(self) -> Sequence[object]:
         start = self.records.rfind(b"\n", 0, -1) + 1
@@ -79,12 +76,12 @@ class TextBlock(Block):
         return values, np.asarray(np.isinf(values).any(axis=0))
 
     def may_have_leading_zeros(self) -> bool:
-        data = np.frombuffer(b"\n" + self.records, np.uint8)
+        data = np.frombuffer(self.records, np.uint8)
         is_digit = (data - ord("0")) < 10
         starts_number = ~is_digit[:-2] & (data[:-2] != ord("."))
         return bool((starts_number & (data[1:-1] == ord("0")) & is_digit[2:]).any())
 
 
-def as_matrix(columns: list[pl.Series]) -> Floats:
-    frame = pl.DataFrame({str(i): series for i, series in enumerate(columns)})
-    return frame.to_numpy(order="c", writable=True)
+def as_matrix(frame: pl.DataFrame) -> Floats:
+    """With each column contiguous."""
+    return frame.to_numpy(order="fortran", writable=True)

@@ -44,7 +44,7 @@ class ColumnReader:
             return np.empty(shape), list(positions)
         values, unsure = blocks[0].numbers(positions)
         if len(blocks) > 1:
-            first, values = values, np.empty(shape)
+            first, values = values, np.empty(shape, order="F")
             values[: (start := len(first))] = first
             for block in blocks[1:]:
                 values[start : start + len(block)], unsure_here = block.numbers(positions)

@@ -148,7 +148,7 @@ def _clock(cells: Cells, known: str) -> str:
 
 
 def read_dates(
-    cells: Cells, column: Column, date_format: str | None, or_else: str = ()
+    cells: Cells, column: Column, date_format: str | None, or_else: str = ""
 ) -> tuple[Floats, Column]:
     """A column's days, and the column with whatever these cells settled about its spelling."""
     order = column.date_order

@@ -69,6 +69,8 @@ def _choose_header(records: list[_Record], expected: set[str]) -> _Record:
     first = next(
         record for record in records if 2 * record.filled > usual or _is_row_name_header(record)
     )
+    if first.matches(expected) == len(expected):
+        return first
     named = max(records, key=lambda record: record.matches(expected))
     if named.matches(expected) <= first.matches(expected):
         return first

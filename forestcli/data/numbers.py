@@ -80,8 +80,9 @@ class NumberReader:
         return self.mark == "." or (self.mark is None and self._point_is_usual)
 
     def note_plain_reading(self, values: Floats) -> None:
-        if self.mark is None and (np.nan_to_num(values, posinf=0, neginf=0) % 1).any():
-            self.mark = "."
+        for rows in (values[:10], values):  # the first few nearly always tell
+            if self.mark is None and (rows > np.floor(rows)).any():
+                self.mark = "."
 
     def settle(self, columns: Iterable[Cells]) -> None:
         """Take the mark that more cells demand."""

@@ -41,7 +41,9 @@ class ParquetBlock(Block):
         )
         blank = pl.Series(np.full(len(self), np.nan))
         values = as_matrix(
-            [s.cast(pl.Float64) if ok else blank for s, ok in zip(chosen, exact, strict=True)]
+            pl.DataFrame(
+                {str(i): s.cast(pl.Float64) if exact[i] else blank for i, s in enumerate(chosen)}
+            )
         )
         return values, ~exact | np.isinf(values).any(axis=0)
 

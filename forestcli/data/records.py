@@ -163,14 +163,16 @@ class RecordCutter:
                 return
             if end - start > 1:
                 self._require_deliberate_breaks(source[start:end], self._line + start)
-            elif ' "' in source[start] and any(
-                cell[:1] == " " and cell.lstrip()[:1] == '"' for cell in cells
-            ):
+            elif ' "' in source[start] and self._has_padded_quote(source[start]):
                 cells = next(
                     csv.reader(source[start:end], delimiter=self._sep, skipinitialspace=True)
                 )
             yield cells, end
             start = end
+
+    def _has_padded_quote(self, line: str) -> bool:
+        sep = re.escape(self._sep)
+        return bool(re.match(rf'(?:(?:"(?:[^"]|"")*+"|(?!"))[^{sep}]*+{sep})*? +"', line))
 
     def _require_deliberate_breaks(self, record: list[str], line: int) -> None:
         """A stray opening quote would merge rows up to the next quote, wherever that stands."""

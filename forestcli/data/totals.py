@@ -57,3 +57,10 @@ class TotalsGuard:
             return True
         # A few small numbers can add up to the next by chance.
         return terms >= 10 and (sums > 2 or (sums == numbers and (sums > 1 or not all(cells))))
+
+
+def could_be_footer(column: Floats) -> bool:
+    """A quick look at one whole column, which spares most tables the full check."""
+    last, total = column[-1], column[:-1].sum()
+    total = np.nansum(column[:-1]) if np.isnan(total) else total
+    return bool(min(abs(total - last), abs(total - last * (len(column) - 1))) <= 2e-3 * abs(total))

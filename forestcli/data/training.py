@@ -14,11 +14,11 @@ from forestcli.data.numbers import NumberReader
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Reader
 from forestcli.data.schema import Schema, split_names
-from forestcli.data.totals import TotalsGuard
+from forestcli.data.totals import TotalsGuard, could_be_footer
 from forestcli.errors import InputError, UsageError, quoted
 from forestcli.limits import MAX_CLASSES, MAX_MAGNITUDE, MAX_TRAINING_ROWS
 
-_ROWS_PER_COPY = 2_048
+_ROWS_PER_COPY, _COLUMNS_PER_COPY = 4_000, 32
 
 
 @dataclass(frozen=True)
@@ -163,15 +163,19 @@ def _refuse_totals(reader: Reader, last_block: Block, found: dict[int, Inferred]
     numbers = [
         f.values for f in found.values() if f.column.kind == "number" and not np.isnan(f.values[-1])
     ]
-    if numbers:
+    with np.errstate(all="ignore"):
+        suspicious = any(map(could_be_footer, numbers))
+    if suspicious:
         TotalsGuard(reader).check(_side_by_side(numbers), last_block)
 
 
 def _side_by_side(columns: list[Floats]) -> Floats:
     table = np.empty((len(columns[0]), len(columns)))
-    for start in range(0, len(table), _ROWS_PER_COPY):  # in runs that stay in the cache
-        rows = slice(start, start + _ROWS_PER_COPY)
-        table[rows] = np.array([column[rows] for column in columns]).T
+    for first in range(0, len(columns), _COLUMNS_PER_COPY):  # in tiles that stay in the cache
+        some = slice(first, first + _COLUMNS_PER_COPY)
+        for start in range(0, len(table), _ROWS_PER_COPY):
+            rows = slice(start, start + _ROWS_PER_COPY)
+            table[rows, some] = np.array([column[rows] for column in columns[some]]).T
     return table
 
 

@@ -17,10 +17,10 @@ from forestcli.threads import Workers
 Transform = Callable[[Floats], Floats]
 _TREE_BATCHES = 16  # fixed, so that threads cannot change the sums
 _FEWEST_ROWS = 500
-# Work is counted in steps of one row through one split, about a nanosecond each.
-_STEPS_ALWAYS_ALLOWED = 1e9
-_STEPS_PER_FITTED_CELL = 2.5
-_STEPS_PER_PREDICTION = 50
+# Work is counted in steps of one row through one split, a few nanoseconds each.
+_STEPS_ALWAYS_ALLOWED = 3e8
+_STEPS_PER_FITTED_CELL = 1.2
+_STEPS_PER_PREDICTION = 15
 _MOST_SUMS = 30_000_000
 
 

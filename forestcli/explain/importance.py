@@ -16,7 +16,7 @@ from forestcli.model.rule_list import RuleList
 from forestcli.threads import Workers
 
 SINGLE_TREE_SHUFFLES = 10
-_RANKING_WALKS = 1_000_000
+_RANKING_WALKS = 500_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,12 +49,20 @@ def partition_by(
     n: i32,
     possible: u32,
 ) -> i32:
+    # Sides are found first: a store whose address waits for a cache miss holds up later loads.
+    sides = cython.declare(u32[256])
     n_left: i64 = 0
-    for i in range(cython.cast(i64, n)):
-        item = items[i]
-        items[i] = items[n_left]
-        items[n_left] = item
-        n_left += 1 - forest_side(cython.address(node), pool, column[item], possible)
+    start: i64 = 0
+    while start < n:
+        count: i64 = min(256, n - start)
+        for i in range(count):
+            sides[i] = forest_side(cython.address(node), pool, column[items[start + i]], possible)
+        for i in range(count):
+            item = items[start + i]
+            items[start + i] = items[n_left]
+            items[n_left] = item
+            n_left += 1 - sides[i]
+        start += count
     return n_left
 
 

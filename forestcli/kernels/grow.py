@@ -26,7 +26,7 @@ from cython.cimports.forestcli.kernels.route import (
     FEATURE_SHIFT,
     LEVEL_LIST,
     LEVEL_MASK,
-    MISSING_BIT,
+    MASK_BITS,
     MISSING_RIGHT,
     SPLIT,
     UNSEEN_RIGHT,
@@ -456,8 +456,8 @@ class Grower:
             self.side_of_level[MISSING_KEY] if choice.has_gaps else cython.cast(u8, larger)
         )
         node.code |= MISSING_RIGHT * gap_side + UNSEEN_RIGHT * larger
-        if self.columns.n_levels[choice.feature] < MISSING_BIT:
-            self.write_mask(node, choice, larger, gap_side)
+        if self.columns.n_levels[choice.feature] < MASK_BITS:
+            self.write_mask(node, choice, larger)
         else:
             self.write_list(node, choice, larger)
         return n_left
@@ -467,9 +467,9 @@ class Grower:
     @cython.nogil
     @cython.exceptval(check=False)
     def write_mask(
-        self, node: cython.pointer[Node], choice: cython.pointer[Choice], larger: u64, gap_side: u64
+        self, node: cython.pointer[Node], choice: cython.pointer[Choice], larger: u64
     ) -> cython.void:
-        mask: u64 = (~cython.cast(u64, 0) >> 1) * larger | (gap_side << MISSING_BIT)
+        mask: u64 = ~cython.cast(u64, 0) * larger
         for i in range(cython.cast(i32, choice.has_gaps), choice.n_levels):
             key = self.best_levels[i]
             mask ^= (self.side_of_level[key] ^ larger) << (key - 1)

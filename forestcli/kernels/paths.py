@@ -5,7 +5,6 @@ import cython
 import numpy as np
 from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, scratch, u32
 from cython.cimports.forestcli.kernels.route import (
-    LANES,
     STAY,
     Tree,
     feature_of,
@@ -17,6 +16,7 @@ from cython.cimports.forestcli.kernels.route import (
 )
 from cython.cimports.forestcli.kernels.values import fill_values
 
+LANES = cython.declare(i32, 16)  # rows that step together
 # Row r explains the outputs from first_outputs[r] on; its sums are (outputs, features + 1),
 # baseline first.
 Job = cython.struct(
@@ -36,7 +36,7 @@ Job = cython.struct(
 def walk_rows(
     tree: cython.pointer[Tree], job: cython.pointer[Job], start: i64, n: i32
 ) -> cython.void:
-    at = cython.declare(i32[LANES])
+    at = cython.declare(i32[16])
     stride: i64 = n_outputs(tree)
     for lane in range(n):
         at[lane] = 0

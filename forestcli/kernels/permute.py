@@ -16,7 +16,6 @@ from cython.cimports.forestcli.kernels.buffers import (
 )
 from cython.cimports.forestcli.kernels.random import random_below, stream
 from cython.cimports.forestcli.kernels.route import (
-    LANES,
     SPLIT,
     Node,
     Tree,
@@ -27,6 +26,7 @@ from cython.cimports.forestcli.kernels.route import (
 )
 from cython.cimports.libc.string import memcpy
 
+LANES = cython.declare(i32, 16)  # detours that step together
 # A row that has left its own path because one group's values now come from a donor row.
 Detour = cython.struct(
     row=cython.pointer[f64],

@@ -3,9 +3,11 @@
 
 import cython
 import numpy as np
-from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, octets, u32
+from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, octets
 from cython.cimports.forestcli.kernels.route import (
     LANES,
+    Forest,
+    Lane,
     Tree,
     add_value,
     descend_lanes,
@@ -14,6 +16,8 @@ from cython.cimports.forestcli.kernels.route import (
     tree_at,
     tree_of,
 )
+
+CACHED_NODES = cython.declare(i64, 20_000)
 
 
 @cython.cfunc
@@ -38,42 +42,62 @@ def walk(
     chosen: cython.pointer[i32],
     n: i64,
     gaps: cython.bint,
-    at: cython.pointer[u32],
+    ends: cython.pointer[i32],
 ) -> cython.void:
-    """Where the first min(n, LANES) rows end: those of the table, or those that chosen lists."""
-    rows = cython.declare(cython.pointer[f64][LANES])
-    for lane in range(LANES):
-        row: i64 = min(lane, n - 1)
-        rows[lane] = table + width * (row if chosen == cython.NULL else chosen[row])
-        at[lane] = 0
-    descend_lanes(tree, rows, at, gaps)
+    """Find where up to LANES rows end: the first of the table, or those that chosen lists."""
+    lanes = cython.declare(Lane[LANES])
+    for lane in range(n):
+        lanes[lane] = Lane(
+            table + width * (lane if chosen == cython.NULL else chosen[lane]), 0, lane
+        )
+    descend_lanes(tree, lanes, n, gaps, ends)
 
 
-def add_predictions(
-    trees: object, first: i32, last: i32, table: np.ndarray, totals: np.ndarray
-) -> None:
-    """Add the values of trees first to last - 1 to each row's totals, in tree order."""
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def group_end(forest: cython.pointer[Forest], first: i32) -> i32:
+    """Small trees are taken several at a time, so that rows are fetched once for all of them."""
+    last = first + 1
+    while last < forest.n_trees and forest.starts[last + 1] - forest.starts[first] <= CACHED_NODES:
+        last += 1
+    return last
+
+
+def add_predictions(trees: object, table: np.ndarray, totals: np.ndarray) -> None:
+    """Add each tree's value to each row's totals, in tree order."""
     forest = forest_of(trees)
     x, sums = doubles(table), doubles(totals)
     n: i64 = table.shape[0]
     width: i64 = table.shape[1]
-    at = cython.declare(u32[LANES])
+    ends = cython.declare(i32[LANES])
+    first: i32 = 0
     with cython.nogil:
         gaps = any_missing(x, n * width)
-        for index in range(first, last):
-            tree = tree_at(cython.address(forest), index)
+        while first < forest.n_trees:
+            last = group_end(cython.address(forest), first)
             start: i64 = 0
             while start < n:
-                walk(
-                    cython.address(tree), x + start * width, width, cython.NULL, n - start, gaps, at
-                )
-                for lane in range(min(LANES, n - start)):
-                    add_value(
+                count: i64 = min(LANES, n - start)
+                for index in range(first, last):
+                    tree = tree_at(cython.address(forest), index)
+                    walk(
                         cython.address(tree),
-                        at[lane],
-                        sums + (start + lane) * n_outputs(cython.address(tree)),
+                        x + start * width,
+                        width,
+                        cython.NULL,
+                        count,
+                        gaps,
+                        ends,
                     )
+                    for lane in range(count):
+                        add_value(
+                            cython.address(tree),
+                            ends[lane],
+                            sums + (start + lane) * n_outputs(cython.address(tree)),
+                        )
                 start += LANES
+            first = last
 
 
 def final_nodes(
@@ -85,13 +109,18 @@ def final_nodes(
     x, chosen, ends = doubles(table), ints(rows), ints(result)
     n: i64 = len(rows)
     width: i64 = table.shape[1]
-    at = cython.declare(u32[LANES])
     start: i64 = 0
     with cython.nogil:
         while start < n:
-            walk(cython.address(tree), x, width, chosen + start, n - start, gaps, at)
-            for lane in range(min(LANES, n - start)):
-                ends[start + lane] = at[lane]
+            walk(
+                cython.address(tree),
+                x,
+                width,
+                chosen + start,
+                min(LANES, n - start),
+                gaps,
+                ends + start,
+            )
             start += LANES
     return result
 

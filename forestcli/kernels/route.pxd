@@ -1,6 +1,8 @@
 # cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 # The node layout (mirrored in model/trees.py) and the one place that routes a row.
 
+from libc.string cimport memcpy
+
 from forestcli.kernels.buffers cimport doubles, f64, i8, i32, i64, ints, longs, octets, u8, u32, u64
 
 cdef enum:
@@ -19,8 +21,8 @@ cdef enum:
     STAY = 2
 
 cdef enum:
-    MISSING_BIT = 63  # of a level mask; the bit after the last level stands for unknown levels
-    LANES = 16  # rows that walk a tree together
+    MASK_BITS = 64  # one for each level, then one for unseen levels
+    LANES = 64  # rows that walk a tree together
 
 cdef struct Span:
     i32 start
@@ -36,6 +38,11 @@ cdef struct Node:
     Payload payload
     u32 code
     i32 child  # the left child, with the right one after it; a leaf points at itself
+
+cdef struct Lane:
+    f64* row
+    u32 node
+    u32 number
 
 cdef struct Tree:
     Node* nodes
@@ -139,13 +146,16 @@ cdef inline u32 forest_side(Node* node, f64* pool, f64 x, u32 possible) noexcept
     cdef u32 code = node.code
     cdef u32 side = x > node.payload.threshold
     cdef u32 listed, masked
-    cdef f64 bit
+    cdef f64 shifted
+    cdef u64 level
+    if possible & LEVEL_MASK:
+        # Adding 2**52 leaves a small whole number in the low bits, with no branch and no trap.
+        shifted = x + 4503599627370496.0
+        memcpy(&level, &shifted, 8)
+        masked = (code >> 2) & 1
+        side = (side & ~masked) | (<u32>(node.payload.mask >> (level & 63)) & masked & (x == x))
     if possible & MISSING_RIGHT:
         side |= (x != x) & (code >> 1)
-    if possible & LEVEL_MASK:
-        bit = x if x < MISSING_BIT else MISSING_BIT
-        masked = (code >> 2) & 1
-        side = (side & ~masked) | (<u32>(node.payload.mask >> (<i64>bit & 63)) & masked)
     if possible & LEVEL_LIST and code & LEVEL_LIST:
         if x != x:
             return (code >> 1) & 1
@@ -190,35 +200,53 @@ cdef inline i32 descend(Tree* tree, i32 index, f64* row) noexcept nogil:
     return index
 
 
-cdef inline void walk_lanes(Tree* tree, f64** rows, u32* at, u32 possible) noexcept nogil:
-    """Step LANES rows together without branches, so that their cache misses overlap."""
+cdef inline void step_lanes(Tree* tree, Lane* lanes, i64 n, u32 possible) noexcept nogil:
+    """One step for each of many rows, without branches, so that their cache misses overlap."""
     cdef Node* nodes = tree.nodes
     cdef f64* pool = tree.pool
     cdef Node* node
-    cdef u32 moving = SPLIT
-    cdef i32 lane
-    while moving & SPLIT:
-        moving = 0
-        for lane in range(LANES):
-            node = nodes + at[lane]
-            moving |= node.code
-            at[lane] = node.child + forest_side(node, pool, rows[lane][node.code >> FEATURE_SHIFT], possible)
+    cdef i64 i
+    for i in range(n):
+        node = nodes + lanes[i].node
+        lanes[i].node = node.child + forest_side(node, pool, lanes[i].row[node.code >> FEATURE_SHIFT], possible)
 
 
-cdef inline void descend_lanes(Tree* tree, f64** rows, u32* at, bint gaps) noexcept nogil:
-    """descend for LANES rows. gaps says whether any of their values may be missing."""
-    cdef i32 lane
+cdef inline i64 drop_finished(Tree* tree, Lane* lanes, i64 n, i32* ends) noexcept nogil:
+    """Note where each row is, and keep those that are not at a leaf.
+
+    Two loops, because a store whose address waits for a cache miss holds up the loads after it.
+    """
+    cdef u32 moving[LANES]
+    cdef i64 i, kept = 0
+    for i in range(n):
+        moving[i] = tree.nodes[lanes[i].node].code & SPLIT
+        ends[lanes[i].number] = lanes[i].node
+    for i in range(n):
+        lanes[kept] = lanes[i]
+        kept += moving[i]
+    return kept
+
+
+cdef inline void descend_lanes(Tree* tree, Lane* lanes, i64 n, bint gaps, i32* ends) noexcept nogil:
+    """descend for up to LANES rows. gaps says whether any of their values may be missing."""
+    cdef i32 lane, steps = 0, size = tree.size
     if tree.fallback != NULL:
-        for lane in range(LANES):
-            at[lane] = descend(tree, at[lane], rows[lane])
-    elif tree.flags & LEVEL_LIST:
-        walk_lanes(tree, rows, at, MISSING_RIGHT | LEVEL_MASK | LEVEL_LIST)
-    elif tree.flags & LEVEL_MASK:
-        walk_lanes(tree, rows, at, MISSING_RIGHT | LEVEL_MASK)
-    elif gaps:
-        walk_lanes(tree, rows, at, MISSING_RIGHT)
-    else:
-        walk_lanes(tree, rows, at, 0)
+        for lane in range(n):
+            ends[lane] = descend(tree, 0, lanes[lane].row)
+        return
+    while size > 2:  # few rows finish above the depth of a balanced tree
+        steps, size = steps + 1, size >> 1
+    while n:
+        for _ in range(steps):
+            if tree.flags & LEVEL_LIST:
+                step_lanes(tree, lanes, n, MISSING_RIGHT | LEVEL_MASK | LEVEL_LIST)
+            elif tree.flags & LEVEL_MASK:
+                step_lanes(tree, lanes, n, MISSING_RIGHT | LEVEL_MASK)
+            elif gaps:
+                step_lanes(tree, lanes, n, MISSING_RIGHT)
+            else:
+                step_lanes(tree, lanes, n, 0)
+        n, steps = drop_finished(tree, lanes, n, ends), 3
 
 
 cdef inline void add_value(Tree* tree, i32 index, f64* sums) noexcept nogil:

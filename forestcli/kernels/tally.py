@@ -14,9 +14,10 @@ BINS = cython.declare(i32, 14)  # below the first of 12 edges, between them, abo
 @cython.exceptval(check=False)
 def bin_of(x: f64, edges: cython.pointer[f64]) -> i32:
     # The first edge is the training minimum, which is itself in range.
-    found: i32 = x >= edges[0]
-    for edge in range(1, BINS - 2):
-        found += x > edges[edge]
+    third: i32 = 4 * (cython.cast(i32, x > edges[4]) + cython.cast(i32, x > edges[8]))
+    found: i32 = third + (x >= edges[0])
+    for edge in range(1, 4):
+        found += x > edges[third + edge]
     return found + (x != x) * (BINS - 1)
 
 

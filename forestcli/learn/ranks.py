@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forestcli.arrays import Bytes, Floats, Ints
+from forestcli.kernels.ranks import codes_by_hashing, ranks_by_order
 from forestcli.threads import Workers
 
 _CELLS_PER_TASK = 400_000
@@ -31,14 +32,17 @@ def _rank_column(column: Floats, n_levels: int) -> tuple[Ints, Floats]:
     ranks: Ints
     if n_levels:
         ranks, distinct = np.nan_to_num(column + 1).astype(np.int32), np.empty(0)
+    elif hashed := codes_by_hashing(column):
+        codes, distinct = hashed
+        order = distinct.argsort()
+        rank_of_code = np.zeros(len(order) + 1, np.int32)
+        rank_of_code[order + 1] = np.arange(1, len(order) + 1)
+        ranks, distinct = rank_of_code.take(codes), distinct[order]
     else:
-        gaps = np.isnan(column)
         # numpy's fast sort gives up on NaN. Values are finite, so infinity can stand in.
-        distinct, ranks = np.unique(np.where(gaps, -np.inf, column), return_inverse=True)
-        if gaps.any():
-            distinct = distinct[1:]
-        else:
-            ranks += 1
+        column = np.fmax(column, -np.inf)
+        order = column.argsort()
+        ranks, distinct = ranks_by_order(column.take(order), order)
     return ranks.astype(np.min_scalar_type(n_levels or len(distinct))), distinct
 
 
@@ -71,7 +75,7 @@ def rank_table(
         weights=weights,
         n_classes=n_classes,
         n_levels=n_levels,
-        has_gaps=np.asarray(np.isnan(values).any(axis=0), np.uint8),
+        has_gaps=np.array([ranks.min() == 0 for ranks, _ in ranked], np.uint8),
         ranks=packed,
         offsets=offsets,
         shifts=np.array([ranks.itemsize // 2 for ranks, _ in ranked], np.uint8),

@@ -35,7 +35,10 @@ class Condition:
         if self.levels is None:
             found = (column > self.low) & (column <= self.high)
         else:
-            found = np.isin(column, list(self.levels))
+            # The table's last place, for gaps and all higher levels, stays False.
+            table = np.zeros(max(self.levels, default=0) + 2, bool)
+            table[list(self.levels)] = True
+            found = table[np.fmin(column, len(table) - 1).astype(np.intp)]
         return found | np.isnan(column) if self.missing else found
 
 

@@ -143,7 +143,7 @@ class Trees:
         totals = np.zeros((len(table), self.n_outputs))
 
         def add(rows: slice) -> None:
-            predict.add_predictions(self, 0, len(self), table[rows], totals[rows])
+            predict.add_predictions(self, table[rows], totals[rows])
 
         pieces = workers.slices(len(table), _ROWS_PER_TASK, least=_WALKS_PER_TASK // len(self))
         if len(pieces) == 1 and len(table) * len(self) <= _WALKS_PER_TASK:

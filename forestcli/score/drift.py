@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from forestcli.arrays import Floats, Ints
+from forestcli.arrays import Array, Floats, Ints
 from forestcli.data.schema import Column, Schema
 from forestcli.errors import listed, quoted
 from forestcli.model.profile import ABOVE, BELOW, MISSING, Profile
@@ -25,7 +25,7 @@ class FeatureDrift:
     unseen_rows: int = 0
     unseen_levels: list[str] = field(default_factory=list)
     out_of_range_rows: int = 0
-    psi: float | None = None
+    psi: float = math.nan
     findings: list[str] = field(default_factory=list)
     marked: bool = False  # enough for --strict to refuse
 
@@ -57,20 +57,26 @@ def _beyond_chance(found: int, n: int, trained: int, m: int) -> bool:
     )
 
 
-def _check_shift(drift: FeatureDrift, batch: Ints, training: Ints) -> None:
-    """The population stability index, less the chi-squared noise that it has in small samples."""
-    used = (batch + training) > 0
-    n, m, bins = batch.sum(), training.sum(), used.sum()
-    if min(n, m) < SIZEABLE or bins < 2:
-        return
-    pooled = (batch + training)[used] / (n + m)
-    found, expected = (
-        (counts[used] + bins / 2 * pooled) / (counts.sum() + bins / 2)
-        for counts in (batch, training)
-    )
-    drift.psi = float(((found - expected) * np.log(found / expected)).sum())
-    if drift.psi > _MARKED_PSI + (bins - 1 + _SIGMAS * math.sqrt(2 * (bins - 1))) * (1 / n + 1 / m):
-        drift.find(f"has a shifted distribution (PSI {drift.psi:.2f})")
+def _stability(batch: Array, training: Array) -> list[tuple[float, float]]:
+    """For each row of counts: the population stability index, and the most that is still noise.
+
+    In small samples the index is chi-squared even without a shift. NaN if there are too few rows.
+    """
+    both = batch + training
+    n, m, bins = (part.sum(axis=1, keepdims=True) for part in (batch, training, both > 0))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        prior = bins / 2 * both / (n + m)
+        found, expected = (batch + prior) / (n + bins / 2), (training + prior) / (m + bins / 2)
+        psi = np.nansum((found - expected) * np.log(found / expected), axis=1, keepdims=True)
+        limit = _MARKED_PSI + (bins - 1 + _SIGMAS * np.sqrt(2 * (bins - 1))) * (1 / n + 1 / m)
+    psi[(np.minimum(n, m) < SIZEABLE) | (bins < 2)] = np.nan
+    return list(zip(psi.ravel().tolist(), limit.ravel().tolist(), strict=True))
+
+
+def _check_shift(drift: FeatureDrift, psi: float, limit: float) -> None:
+    drift.psi = psi
+    if psi > limit:
+        drift.find(f"has a shifted distribution (PSI {psi:.2f})")
 
 
 def _check_levels(
@@ -89,7 +95,9 @@ def _check_levels(
             f"has unseen levels in {drift.unseen_rows:,} rows: {listed(drift.unseen_levels, 3)}"
         )
     groups = np.minimum(np.argsort(np.argsort(-training, kind="stable")), _LEVEL_GROUPS - 1)
-    _check_shift(drift, *(np.bincount(groups, counts).astype(int) for counts in (batch, training)))
+    _check_shift(
+        drift, *_stability(*(np.bincount(groups, counts)[None] for counts in (batch, training)))[0]
+    )
 
 
 def _check_range(
@@ -110,14 +118,13 @@ def _check_range(
                 f"is outside its training range, {span}, in {outside:,} rows",
                 many and outside / n > _MARKED_SHARE,
             )
-    _check_shift(drift, bins[:MISSING], trained[:MISSING])
 
 
 def measure_drift(
     schema: Schema, training: Profile, batch: Profile, unseen: Mapping[int, Mapping[str, int]]
 ) -> Drift:
     n, m = batch.rows, training.rows
-    features = []
+    features, stability = [], _stability(batch.bins[:, :MISSING], training.bins[:, :MISSING])
     for i, column in enumerate(schema.features if n else ()):
         gaps, trained_gaps = int(batch.bins[i, MISSING]), int(training.bins[i, MISSING])
         drift = FeatureDrift(column.name, gaps / n, trained_gaps / m)
@@ -127,6 +134,7 @@ def measure_drift(
             _check_range(
                 drift, batch.bins[i], training.bins[i], training.edges[i], batch.extremes[i], column
             )
+            _check_shift(drift, *stability[i])
         if (
             n >= SIZEABLE
             and gaps / n - trained_gaps / m > _MARKED_SHARE

@@ -104,7 +104,7 @@ def commands(names):
         prepare(table)
         shutil.rmtree("store", ignore_errors=True)
         columns.append(
-            [once((f"{FORESTCLI} fit {table.name}.csv --target y --trees {table.trees} --name m"))]
+            [once(f"{FORESTCLI} fit {table.name}.csv --target y --trees {table.trees} --name m")]
         )
         for job in jobs:
             run = once(f"{FORESTCLI} {job.format(test=table.name + '-test.csv')} >/dev/null")
@@ -126,10 +126,8 @@ def bridges(names):
     fit = f"fit {data} --target y --trees 20 --name m"
     once(f"{PEER} fit sklearn {friedman_file(10_000)} 500")
     once(
-        (
-            """peers/bin/python -c 'import joblib; joblib.dump(joblib.load("sklearn.model")[0], "
+        """peers/bin/python -c 'import joblib; joblib.dump(joblib.load("sklearn.model")[0], "
         ""saved.joblib")'"""
-        )
     )
     classes = next(table for table in TABLES if table.name == "shuttle")
     prepare(classes)
@@ -148,7 +146,7 @@ def bridges(names):
         ),
         (
             "`import`, 500 trees on 10,000 x 20",
-            ours((f"import saved.joblib --data {friedman_file(10_000)} --target y")),
+            ours(f"import saved.joblib --data {friedman_file(10_000)} --target y"),
         ),
         ("`fit --balance` on shuttle", ours("fit shuttle.csv --target y --balance")),
     ]

@@ -33,7 +33,7 @@ def measure(table):
             losses[peer] = loss(table, "predictions.csv")
     sizes = [
         path.stat().st_size / 1e6
-        for path in (Path((f"store/{table.name}/1.joblib")), Path("sklearn.model"))
+        for path in (Path(f"store/{table.name}/1.joblib"), Path("sklearn.model"))
     ]
     return fits, scores, losses, piped, inner, sizes
 

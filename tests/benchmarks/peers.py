@@ -63,17 +63,17 @@ def fit(peer, path, trees):
         }
         clocked(
             ydf.RandomForestLearner(label="y", task=task, **settings).train, frame.to_pandas()
-        ).save(("ydf.model"))
+        ).save("ydf.model")
         return
     import joblib
 
     levels = {
         column.name: column.drop_nulls().unique().sort().to_list()
-        for column in frame.drop(("y"))
+        for column in frame.drop("y")
         if column.dtype == pl.String
     }
     model = estimator(
-        peer, classify, int(trees), mtry, [frame.drop(("y")).columns.index(name) for name in levels]
+        peer, classify, int(trees), mtry, [frame.drop("y").columns.index(name) for name in levels]
     )
     classes = frame["y"].unique().sort() if classify else None
     y = classes.search_sorted(frame["y"]) if classify else frame["y"]

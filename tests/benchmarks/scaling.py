@@ -46,10 +46,8 @@ def _rows():
     ours(f"fit {friedman_file(10_000)} --target y --trees 10 --name light")
     short, long = (
         once(
-            (
-                f"(cat {large}; for i in $(seq 2 {n}); do tail -n +2 {large}; done) | {FORESTCLI} "
-                "predict light >/dev/null"
-            )
+            f"(cat {large}; for i in $(seq 2 {n}); do tail -n +2 {large}; done) | {FORESTCLI} "
+            "predict light >/dev/null"
         )
         for n in (1, 10)
     )
@@ -63,9 +61,7 @@ def _rows():
 
     once(f"{FORESTCLI} predict m {test} --keep y --interval 0.9 -o intervals.csv")
     covered = (
-        pl.read_csv(("intervals.csv"))
-        .select(pl.col("y").is_between("lower", "upper").mean())
-        .item()
+        pl.read_csv("intervals.csv").select(pl.col("y").is_between("lower", "upper").mean()).item()
     )
     yield "Fresh rows inside 90% intervals", f"{covered:.1%}", "", "88-92%"
 
@@ -73,7 +69,7 @@ def _rows():
     ours(f"fit {friedman_file(10_000)} --target y --trees 100 --name m")
     row, theirs = (
         ours(f"predict m {friedman_file(1)}"),
-        timed((f"{PEER} predict sklearn {friedman_file(1)}")),
+        timed(f"{PEER} predict sklearn {friedman_file(1)}"),
     )
     yield (
         ("One-row `predict`, scikit-learn over ours"),

@@ -8,10 +8,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from forestcli.arrays import Ints
+from forestcli.model.build import ranges
 from forestcli.model.conditions import Condition, decode_split
 from forestcli.model.model import Model
 from forestcli.model.rule_list import RuleList
-from forestcli.model.trees import MISSING_RIGHT, Trees, as_records
+from forestcli.model.trees import (
+    LEVEL_LIST,
+    LEVEL_MASK,
+    MISSING_RIGHT,
+    UNSEEN_RIGHT,
+    Trees,
+    as_records,
+)
 from forestcli.view.formats import plain
 
 _SIDES = ["left", "right", "stay"]
@@ -60,6 +69,35 @@ def _cart_nodes(model: Model, tree: Trees) -> str:
     return json.dumps(plain(nodes))
 
 
+def _level_lists(model: Model, tree: Trees, nodes: Ints) -> pl.DataFrame:
+    """Per node, the levels that leave the way of all others, and that way."""
+    records, n_levels = tree.records[nodes], model.schema.n_levels
+    others_go_right = records["code"] & UNSEEN_RIGHT > 0
+    masked, listed = (
+        np.flatnonzero(records["code"] & LEVEL_MASK),
+        np.flatnonzero(records["code"] & LEVEL_LIST),
+    )
+    bits = records["mask"][masked, None] >> np.arange(64, dtype=np.uint64) & 1
+    in_mask, mask_levels = np.nonzero(bits != others_go_right[masked, None])
+    starts, lengths = records["start"][listed], records["length"][listed]
+    at = np.concatenate([masked[in_mask], np.repeat(listed, lengths)])
+    levels = np.concatenate([mask_levels, tree.pool[ranges(starts, lengths)].astype(np.intp) >> 1])
+    names = pl.Series([level for column in model.schema.features for level in column.levels])
+    first_levels = (np.cumsum(n_levels) - n_levels)[tree.features[nodes]]
+    pairs = pl.DataFrame(
+        {"node": nodes[at].astype(np.uint32), "levels": names.gather(first_levels[at] + levels)}
+    )
+    sides = pl.DataFrame(
+        {
+            "node": nodes.astype(np.uint32),
+            "others": pl.Series(_SIDES).gather(others_go_right.astype(np.uint32)),
+        }
+    )
+    return sides.join(pairs.group_by("node").agg("levels"), "node", "left").with_columns(
+        pl.col("levels").fill_null([])
+    )
+
+
 def _forest_nodes(model: Model, tree: Trees) -> str:
     records, is_split = tree.records, tree.is_split
     by_level = is_split & (model.schema.n_levels[tree.features] > 0)
@@ -82,17 +120,11 @@ def _forest_nodes(model: Model, tree: Trees) -> str:
         pl.when(pl.Series(is_split)).then(series).alias(name) for name, series in splits.items()
     )
     if by_level.any():
-        lefts = [
-            _condition(model, decode_split(r, tree, model.schema.n_levels).sides[0])
-            if listed
-            else {}
-            for r, listed in zip(records, by_level, strict=True)
-        ]
-        frame = frame.with_columns(
-            left_levels=pl.Series([left.get("levels") for left in lefts], dtype=pl.List(pl.String)),
-            unseen=pl.Series(
-                [_SIDES[not left["unseen"]] if left else None for left in lefts], dtype=pl.String
-            ),
+        levels = _level_lists(model, tree, np.flatnonzero(by_level))
+        frame = (
+            frame.with_row_index("node")
+            .join(levels, "node", "left", maintain_order="left")
+            .drop("node")
         )
     return frame.write_json()
 
