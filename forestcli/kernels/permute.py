@@ -16,6 +16,7 @@ from cython.cimports.forestcli.kernels.buffers import (
 )
 from cython.cimports.forestcli.kernels.random import random_below, stream
 from cython.cimports.forestcli.kernels.route import (
+    MISSING_RIGHT,
     SPLIT,
     Node,
     Tree,
@@ -65,7 +66,7 @@ def walk_detours(
     shuffle: cython.pointer[Shuffle], detours: cython.pointer[Detour], n: i32
 ) -> cython.void:
     """Step several together, so that their cache misses overlap."""
-    nodes, pool, flags = shuffle.tree.nodes, shuffle.tree.pool, shuffle.tree.flags
+    nodes, pool, flags = shuffle.tree.nodes, shuffle.tree.pool, shuffle.tree.flags | MISSING_RIGHT
     moving: u32 = SPLIT
     while moving & SPLIT:
         moving = 0
@@ -111,8 +112,8 @@ def find_detours(
     while is_split(tree.nodes + at):
         node = tree.nodes + at
         feature = feature_of(node)
-        own = forest_side(node, tree.pool, detour.row[feature], tree.flags)
-        other = forest_side(node, tree.pool, detour.donor[feature], tree.flags)
+        own = forest_side(node, tree.pool, detour.row[feature], tree.flags | MISSING_RIGHT)
+        other = forest_side(node, tree.pool, detour.donor[feature], tree.flags | MISSING_RIGHT)
         detour.group, detour.node = shuffle.groups[feature], node.child + other
         leaves: i32 = (own != other) & (left_at[detour.group] != stamp)
         shuffle.detours[shuffle.waiting] = detour

@@ -73,7 +73,8 @@ def add_predictions(trees: object, table: np.ndarray, totals: np.ndarray) -> Non
     ends = cython.declare(i32[LANES])
     first: i32 = 0
     with cython.nogil:
-        gaps = any_missing(x, n * width)
+        # In a wide table, looking for gaps would cost more than allowing for them.
+        gaps: cython.bint = width > forest.n_trees or any_missing(x, n * width)
         while first < forest.n_trees:
             last = group_end(cython.address(forest), first)
             start: i64 = 0

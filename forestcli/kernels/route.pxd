@@ -123,19 +123,27 @@ cdef inline f64 midpoint(f64 below, f64 above) noexcept nogil:
     return below / 2 + above / 2
 
 
+cdef inline u64 bits_of(f64 number) noexcept nogil:
+    cdef u64 bits
+    memcpy(&bits, &number, 8)
+    return bits
+
+
 cdef inline u32 listed_side(Node* node, f64* pool, f64 level) noexcept nogil:
-    """Look a level up among the node's sorted entries, each 2 * level + side."""
-    cdef f64* entry = pool + node.payload.span.start
-    cdef i32 length = node.payload.span.length
-    cdef i32 half
-    cdef f64 wanted = 2 * level
+    """Look a level up among the node's sorted entries, each 2 * level + side.
+
+    Positive doubles sort as their bits do, and integers compare sooner.
+    """
+    cdef u64* entry = <u64*>pool + node.payload.span.start
+    cdef u64 length = node.payload.span.length, half
+    cdef u64 if_left = bits_of(2 * level), if_right = bits_of(2 * level + 1)
     if length == 0:
         return STAY
     while length > 1:
         half = length >> 1
-        entry += half * (entry[half] <= wanted + 1)
+        entry += half & -<u64>(entry[half] <= if_right)
         length -= half
-    return STAY - 2 * (entry[0] == wanted) - (entry[0] == wanted + 1)
+    return STAY - 2 * <u32>(entry[0] == if_left) - <u32>(entry[0] == if_right)
 
 
 cdef inline u32 forest_side(Node* node, f64* pool, f64 x, u32 possible) noexcept nogil:
@@ -146,21 +154,21 @@ cdef inline u32 forest_side(Node* node, f64* pool, f64 x, u32 possible) noexcept
     cdef u32 code = node.code
     cdef u32 side = x > node.payload.threshold
     cdef u32 listed, masked
-    cdef f64 shifted
     cdef u64 level
     if possible & LEVEL_MASK:
         # Adding 2**52 leaves a small whole number in the low bits, with no branch and no trap.
-        shifted = x + 4503599627370496.0
-        memcpy(&level, &shifted, 8)
+        level = bits_of(x + 4503599627370496.0)
         masked = (code >> 2) & 1
-        side = (side & ~masked) | (<u32>(node.payload.mask >> (level & 63)) & masked & (x == x))
+        side = (side & ~masked) | (<u32>(node.payload.mask >> (level & 63)) & masked)
+        if possible & MISSING_RIGHT:
+            side &= x == x
     if possible & MISSING_RIGHT:
         side |= (x != x) & (code >> 1)
     if possible & LEVEL_LIST and code & LEVEL_LIST:
         if x != x:
             return (code >> 1) & 1
         listed = listed_side(node, pool, x)
-        return (code >> 4) & 1 if listed == STAY else listed
+        return (listed | ((listed >> 1) & (code >> 4))) & 1
     return side & code & SPLIT
 
 
@@ -179,7 +187,7 @@ cdef inline u32 route(Tree* tree, i32 index, f64* row) noexcept nogil:
     cdef u32 side
     cdef i32 backup
     if tree.fallback == NULL:
-        return forest_side(node, tree.pool, row[feature_of(node)], tree.flags)
+        return forest_side(node, tree.pool, row[feature_of(node)], tree.flags | MISSING_RIGHT)
     side = cart_side(node, tree.pool, row[feature_of(node)])
     backup = tree.surrogate_starts[index]
     while side == STAY and backup < tree.surrogate_starts[index + 1]:
@@ -211,6 +219,32 @@ cdef inline void step_lanes(Tree* tree, Lane* lanes, i64 n, u32 possible) noexce
         lanes[i].node = node.child + forest_side(node, pool, lanes[i].row[node.code >> FEATURE_SHIFT], possible)
 
 
+cdef inline void step_lanes_unlisted(Tree* tree, Lane* lanes, i64 n, bint gaps) noexcept nogil:
+    if tree.flags & LEVEL_MASK and gaps:
+        step_lanes(tree, lanes, n, MISSING_RIGHT | LEVEL_MASK)
+    elif tree.flags & LEVEL_MASK:
+        step_lanes(tree, lanes, n, LEVEL_MASK)
+    elif gaps:
+        step_lanes(tree, lanes, n, MISSING_RIGHT)
+    else:
+        step_lanes(tree, lanes, n, 0)
+
+
+cdef inline void step_lanes_by_kind(Tree* tree, Lane* lanes, i64 n, bint gaps) noexcept nogil:
+    """Step the rows at level lists apart from the rest, so that no branch has to guess the kind."""
+    cdef u32 is_listed[LANES]
+    cdef Lane sorted_lanes[LANES]
+    cdef i64 i, n_listed = 0
+    for i in range(n):
+        is_listed[i] = (tree.nodes[lanes[i].node].code & LEVEL_LIST) != 0
+    for i in range(n):
+        sorted_lanes[i - n_listed + is_listed[i] * (n - 1 - i)] = lanes[i]
+        n_listed += is_listed[i]
+    memcpy(lanes, sorted_lanes, n * sizeof(Lane))
+    step_lanes_unlisted(tree, lanes, n - n_listed, gaps)
+    step_lanes(tree, lanes + n - n_listed, n_listed, LEVEL_LIST)
+
+
 cdef inline i64 drop_finished(Tree* tree, Lane* lanes, i64 n, i32* ends) noexcept nogil:
     """Note where each row is, and keep those that are not at a leaf.
 
@@ -239,13 +273,9 @@ cdef inline void descend_lanes(Tree* tree, Lane* lanes, i64 n, bint gaps, i32* e
     while n:
         for _ in range(steps):
             if tree.flags & LEVEL_LIST:
-                step_lanes(tree, lanes, n, MISSING_RIGHT | LEVEL_MASK | LEVEL_LIST)
-            elif tree.flags & LEVEL_MASK:
-                step_lanes(tree, lanes, n, MISSING_RIGHT | LEVEL_MASK)
-            elif gaps:
-                step_lanes(tree, lanes, n, MISSING_RIGHT)
+                step_lanes_by_kind(tree, lanes, n, gaps)
             else:
-                step_lanes(tree, lanes, n, 0)
+                step_lanes_unlisted(tree, lanes, n, gaps)
         n, steps = drop_finished(tree, lanes, n, ends), 3
 
 

@@ -125,10 +125,8 @@ def bridges(names):
     listed, start = ours("rules vehicle"), ours("show vehicle")
     fit = f"fit {data} --target y --trees 20 --name m"
     once(f"{PEER} fit sklearn {friedman_file(10_000)} 500")
-    once(
-        """peers/bin/python -c 'import joblib; joblib.dump(joblib.load("sklearn.model")[0], "
-        ""saved.joblib")'"""
-    )
+    unwrap = 'import joblib; joblib.dump(joblib.load("sklearn.model")[0], "saved.joblib")'
+    once(f"peers/bin/python -c '{unwrap}'")
     classes = next(table for table in TABLES if table.name == "shuttle")
     prepare(classes)
     rows = [

@@ -9,7 +9,7 @@ from tables import TABLES, loss, prepare
 PEERS = {"intelex": PEER, "sklearn": PEER, "ranger": R_PEER, "ydf": PEER}
 OUR_ESTIMATORS = PEER.replace("peers/bin/python", PYTHON, 1)
 # a fit that trails the fastest peer's by more is stopped
-PATIENCE, LEAST_PATIENCE_SECONDS = 1.5, 12
+PATIENCE, LEAST_PATIENCE_SECONDS = 1.3, 10
 
 
 def measure(table):
