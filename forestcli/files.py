@@ -1,7 +1,6 @@
 """Files that appear whole or not at all."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ TEMPORARY_SUFFIX = ".tmp"
 @contextmanager
 def temporary_file(folder: Path, mode: int = 0o666) -> Iterator[tuple[BinaryIO, Path]]:
     """A new hidden file, gone afterwards unless it was renamed."""
-    path = folder / f".forestcli-{secrets.token_hex(8)}{TEMPORARY_SUFFIX}"
+    path = folder / f".forestcli-{os.urandom(8).hex()}{TEMPORARY_SUFFIX}"
     try:
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file, path

@@ -189,11 +189,11 @@ def _with_progress(
 
 
 def _report_drift(drift: Drift, checks: Checks, label: str, session: Session) -> None:
-    from forestcli.cli.destination import destination
-    from forestcli.view.formats import json_text
-
     findings = drift.findings
     if checks.drift_report:
+        from forestcli.cli.destination import destination
+        from forestcli.view.formats import json_text
+
         report = {
             "model": label,
             "rows": drift.rows,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-import numpy as np
 import polars as pl
 
 from forestcli.data.blocks import Block
@@ -58,12 +57,10 @@ class Batch:
         return measure_drift(self._model.schema, self._model.profile, self._profile, unseen)
 
     def _require_live_feed(self) -> None:
-        dead = np.setdiff1d(
-            dead_features(self._model.profile, self._profile), list(self._may_be_blank)
-        )
-        if len(dead):
+        dead = dead_features(self._model.profile, self._profile)
+        if dead := [feature for feature in dead if feature not in self._may_be_blank]:
             raise InputError(
-                f"{listed(self._model.schema.names[int(i)] for i in dead)} is blank in all "
+                f"{listed(self._model.schema.names[i] for i in dead)} is blank in all "
                 f"{self._profile.rows:,} rows of "
                 f"{self._reader.name}, but never was in training. Mend the feed, or name it in "
                 "--allow-blank."

@@ -22,7 +22,6 @@ _REPEAT_BELOW_SECONDS = 1.5
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    peak_bytes: int
     out: str
     err: str
     stopped: bool
@@ -31,7 +30,7 @@ class Run:
         return f">{self.seconds:.0f}" if self.stopped else f"{self.seconds:.2f}"
 
     def over(self, ours):
-        return f"{'>' * self.stopped}{self.seconds / ours.seconds:.1f}x"
+        return f"{'>' * self.stopped}{self.seconds / ours.seconds:.2f}x"
 
 
 def once(command, limit=None):
@@ -42,13 +41,11 @@ def once(command, limit=None):
         )
         timer = threading.Timer(limit or 86_400, os.killpg, (child.pid, signal.SIGKILL))
         timer.start()
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds, child.returncode = time.perf_counter() - start, status
+        status, seconds = child.wait(), time.perf_counter() - start
         timer.cancel()
         out.seek(0), err.seek(0)
         run = Run(
             seconds,
-            usage.ru_maxrss * 1024,
             out.read(),
             err.read(),
             bool(status and limit and seconds >= limit),
@@ -64,6 +61,19 @@ def timed(command, limit=None):
     if runs[0].seconds < _REPEAT_BELOW_SECONDS:
         runs += [once(command), once(command)]
     return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+
+
+def with_peak(command):
+    """Also the peak bytes of its largest process.
+
+    A small parent runs it, because peaks are inherited.
+    """
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1], shell=True, check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    run = once(f"{PYTHON} -c {shlex.quote(script)} {shlex.quote(command)}")
+    return run, 1024 * int(run.out.split()[-1])
 
 
 def ours(arguments):

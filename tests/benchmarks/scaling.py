@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import polars as pl
-from measure import FORESTCLI, PEER, PYTHON, once, ours, print_table, timed
+from measure import FORESTCLI, PEER, PYTHON, once, ours, print_table, timed, with_peak
 from tables import friedman_file
 
 
@@ -25,15 +25,15 @@ def _rows():
     fit, predict = f"fit {small} --target y --trees 100 --name m", f"predict m {test} --bare"
     two = ours(fit)
     for job, arguments, both in (("fit", fit, two), ("predict", predict, ours(predict))):
-        one = ours(f"{arguments} --jobs 1")
-        yield f"`{job}`, one thread over two", f"{one} / {both} s", one.over(both), "at least 1.8x"
-    tall = ours(f"fit {large} --target y --trees 100 --name tall")
+        one = timed(f"taskset -c 0 {FORESTCLI} {arguments}")
+        yield f"`{job}`, one core over two", f"{one} / {both} s", one.over(both), "at least 1.8x"
+    tall, peak = with_peak(f"{FORESTCLI} fit {large} --target y --trees 100 --name tall")
     yield "`fit`, 1,000,000 rows over 100,000", f"{tall} / {two} s", tall.over(two), "at most 15x"
     held = sum(path.stat().st_size for path in Path("store/tall").iterdir())
     yield (
         "Its peak memory, over model and data",
-        (f"{tall.peak_bytes / 1e6:,.0f} / {held / 1e6:,.0f} MB"),
-        f"{tall.peak_bytes / held:.2f}x",
+        (f"{peak / 1e6:,.0f} / {held / 1e6:,.0f} MB"),
+        f"{peak / held:.2f}x",
         "under 1.5x",
     )
     yield (
@@ -44,8 +44,8 @@ def _rows():
     )
 
     ours(f"fit {friedman_file(10_000)} --target y --trees 10 --name light")
-    short, long = (
-        once(
+    (short, low), (long, high) = (
+        with_peak(
             f"(cat {large}; for i in $(seq 2 {n}); do tail -n +2 {large}; done) | {FORESTCLI} "
             "predict light >/dev/null"
         )
@@ -53,8 +53,8 @@ def _rows():
     )
     yield (
         "Peak memory, 10,000,000 piped rows over 1,000,000",
-        (f"{long.peak_bytes / 1e6:.0f} / {short.peak_bytes / 1e6:.0f} MB"),
-        f"{long.peak_bytes / short.peak_bytes:.2f}x",
+        (f"{high / 1e6:.0f} / {low / 1e6:.0f} MB"),
+        f"{high / low:.2f}x",
         "at most 1.2x",
     )
     yield "Their time", f"{long} / {short} s", long.over(short), "at most 15x"
