@@ -89,6 +89,15 @@ def test_colour_adds_nothing_but_colour(cli):
     )
 
 
+@pytest.mark.parametrize(
+    "command", ["predict m data.csv", "pdp m region --format csv", "export m --to sql"]
+)
+def test_data_written_to_a_terminal_cannot_command_it(cli, data, command):
+    cli("fit", data, "--target churned --name m --trees 5")
+    assert "no\x1b[31mrth" in cli(command).out
+    assert "no\\x1b[31mrth" in on_a_terminal(command, NO_COLOR="1")
+
+
 def test_a_large_job_samples_and_says_so(cli, monkeypatch):
     monkeypatch.setattr("forestcli.explain.averages._STEPS_ALWAYS_ALLOWED", 0)
     cli("fit", write_rows("data.csv", selection(*friedman(3000, 0))), "--target y --trees 5")

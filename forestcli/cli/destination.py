@@ -10,6 +10,7 @@ from typing import BinaryIO, cast
 
 from forestcli.errors import UsageError
 from forestcli.files import replacing
+from forestcli.view.screen import TerminalGuard
 
 _FORMS = {
     ".csv": "csv",
@@ -58,6 +59,14 @@ def destination(path: str | None, withhold: bool = False) -> Iterator[BinaryIO]:
         with tempfile.TemporaryFile() as spool:
             yield spool
             spool.seek(0)
-            shutil.copyfileobj(spool, sys.stdout.buffer)
+            shutil.copyfileobj(spool, _standard_output())
     else:
-        yield sys.stdout.buffer
+        yield _standard_output()
+
+
+def _standard_output() -> BinaryIO:
+    return (
+        cast(BinaryIO, TerminalGuard(sys.stdout.buffer))
+        if sys.stdout.isatty()
+        else sys.stdout.buffer
+    )

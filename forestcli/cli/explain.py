@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -36,6 +35,7 @@ def run(
 
     Example: forestcli explain ozone sample_data/airquality.csv --row 30 --method shap
     """
+    from forestcli.cli.destination import destination
     from forestcli.data.reader import Reader
     from forestcli.explain.batches import explain_file
     from forestcli.score.batch import kept_positions, require_no_clash
@@ -79,9 +79,8 @@ def run(
             output.draw(Page(blocks, {}), session.talk)
         if output.form != "text":
             columns = (long_columns(fitted, part) for part in chain(first, parts))
-            write_table(
-                long_names(fitted) + kept_names, columns, [], output.form, sys.stdout.buffer
-            )
+            with destination(None) as file:
+                write_table(long_names(fitted) + kept_names, columns, [], output.form, file)
         elif not few:
             for part in chain(first, parts):
                 session.talk.stop_progress()

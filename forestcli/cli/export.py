@@ -63,4 +63,5 @@ def run(
             training = stored.training() if stored.has_training else None
             pieces = [to_dot(diagram_of(fitted, outline(fitted, (tree or 1) - 1, training), label))]
     with destination(out) as file:
-        file.writelines(piece.encode() for piece in pieces)
+        for piece in pieces:
+            file.write(piece.encode())

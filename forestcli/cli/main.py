@@ -35,6 +35,7 @@ COMMANDS = {
     "models": "List, tag and delete stored models.",
 }
 INTERRUPTED = 130
+_HELP = ["-h", "--help"]
 
 
 def _with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -55,18 +56,21 @@ def _with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
             parameters.append(parameter)
     members = {name: inspect.signature(build).parameters for name, build in groups.items()}
     parameters += [member for group in members.values() for member in group.values()]
+    parameters.sort(key=lambda parameter: parameter.default is not parameter.empty)
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
+        built = {
+            name: build(**{member: given.pop(member) for member in members[name]})
+            for name, build in groups.items()
+        }
         try:
-            built = {
-                name: build(**{member: given.pop(member) for member in members[name]})
-                for name, build in groups.items()
-            }
             command(**given, **built)
             sys.stdout.flush()
         except BrokenPipeError:  # typer would call it a failure
             raise typer.Exit(0) from None
+        finally:
+            built["session"].talk.stop_progress()  # a live bar hides the terminal's cursor
 
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -100,7 +104,7 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
         "no_args_is_help": True,
         "pretty_exceptions_enable": False,
     }
-    app = typer.Typer(**settings, context_settings={"help_option_names": ["-h", "--help"]})
+    app = typer.Typer(**settings, context_settings={"help_option_names": _HELP})
     app.callback()(_top)
     completing = "_FORESTCLI_COMPLETE" in os.environ
     for name, summary in COMMANDS.items():
@@ -123,9 +127,8 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit status."""
     arguments = list(arguments)
-    if arguments[:1] == ["models"] and (
-        len(arguments) == 1 or arguments[1].startswith("--") > (arguments[1] == "--help")
-    ):
+    action = arguments[1] if len(arguments) > 1 else "-"
+    if arguments[:1] == ["models"] and action.startswith("-") and action not in _HELP:
         arguments.insert(1, "list")
     try:
         build_app(arguments)(arguments, prog_name="forestcli")
@@ -138,11 +141,7 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         return _fail("Out of memory. Use fewer rows, trees or --jobs.", 1)
     except OSError as error:
-        return _fail(
-            f"{error.strerror or error}{f': {error.filename}' * bool(error.filename)}. Check "
-            "space and permissions.",
-            1,
-        )
+        return _fail(f"{error}. Check the free space and the permissions.", 1)
     return 0
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,11 +28,11 @@ class Output:
     def emit(self, page: Page, talk: Talk) -> None:
         self.draw(page, talk)
         if self.form != "text":
-            from forestcli.view.formats import write_csv, write_json
+            from forestcli.cli.destination import destination
+            from forestcli.view.formats import page_csv, page_json
 
-            if isinstance(sys.stdout, io.TextIOWrapper):
-                sys.stdout.reconfigure(encoding="utf-8")  # data is UTF-8 whatever the locale
-            (write_csv if self.form == "csv" else write_json)(page, sys.stdout)
+            with destination(None) as file:  # data is UTF-8 whatever the locale
+                file.write((page_csv if self.form == "csv" else page_json)(page).encode())
 
     def draw(self, page: Page, talk: Talk) -> None:
         """The parts that are for people: warnings, the image, and text."""

@@ -36,7 +36,7 @@ class TotalsGuard:
             terms = self._terms + (np.abs(earlier[:1000]) > 0).sum(axis=0)
             is_sum = (terms >= 3) & (last != 0) & np.isclose(last, sums, rtol=1e-6, atol=0)
             self._sums, self._terms = sums + np.nan_to_num(last), terms + (np.abs(last) > 0)
-        is_mean = (terms >= 3) & np.isclose(last * self._rows, sums, rtol=1e-3, atol=0)
+            is_mean = (terms >= 3) & np.isclose(last * self._rows, sums, rtol=1e-3, atol=0)
         self._rows += 1
         is_total = is_sum.any() and self._is_convincing(
             is_sum.sum(), (np.abs(last) > 0).sum(), terms.max(), block

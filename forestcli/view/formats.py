@@ -1,10 +1,11 @@
 """A page's numbers as CSV or JSON, at full precision."""
 
 import csv
+import io
 import json
 import math
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 
@@ -32,19 +33,21 @@ def _rows(page: Page) -> Iterator[tuple[Any, ...]]:
     return zip(*map(_plain_column, page.table.values()), strict=True)
 
 
-def write_csv(page: Page, out: TextIO) -> None:
+def page_csv(page: Page) -> str:
+    out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(page.table)
     for row in _rows(page):
         writer.writerow([str(cell).lower() if isinstance(cell, bool) else cell for cell in row])
+    return out.getvalue()
 
 
-def write_json(page: Page, out: TextIO) -> None:
+def page_json(page: Page) -> str:
     if list(page.table) == ["metric", "value"]:
         body = dict(_rows(page))
     else:
         body = {"rows": [dict(zip(page.table, row, strict=True)) for row in _rows(page)]}
-    out.write(json.dumps(body | plain(page.extra), allow_nan=False) + "\n")
+    return json.dumps(body | plain(page.extra), allow_nan=False) + "\n"
 
 
 def json_text(value: Any) -> str:

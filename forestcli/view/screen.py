@@ -5,7 +5,7 @@ import re
 import shutil
 from dataclasses import dataclass
 from functools import cache
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 # Control characters, and the marks that reorder text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
@@ -26,6 +26,7 @@ _LOOKALIKES = {
     "V": "▽",
     ".": "·",
     "~": "…",
+    "2": "²",
 }
 _TO_ASCII = {ord(symbol): plain for plain, symbols in _LOOKALIKES.items() for symbol in symbols}
 
@@ -100,3 +101,15 @@ class Screen:
 
     def finish(self, line: str) -> str:
         return line if self.unicode else line.translate(_TO_ASCII)
+
+
+class TerminalGuard:
+    """Stands in for a terminal that data is written to, so that no cell can act as a command."""
+
+    def __init__(self, terminal: BinaryIO) -> None:
+        self._terminal, self.flush = terminal, terminal.flush
+
+    def write(self, data: bytes | memoryview) -> None:
+        parts = re.split("([\n\t])", bytes(data).decode(errors="replace"))
+        parts[::2] = map(printable, parts[::2])
+        self._terminal.write("".join(parts).encode())
