@@ -3,9 +3,6 @@
 They were fitted to synthetic rows: part of churn.csv, with a many-level column and weights added.
 """
 
-Never rewrite tests/stored.
-"""
-
 import csv
 from pathlib import Path
 
@@ -15,8 +12,8 @@ STORED = Path(__file__).parent / "stored" / "format-1"
 OPTIONS = {"forest": "--interval 0.8", "classes": "--proba", "tree": "--proba", "rules": "--proba"}
 
 
-def as_values(rows):
-    return [cell if cell.isalpha() else float(cell) for row in rows for cell in row.values()]
+def approximately(cell):
+    return cell if cell.isalpha() else pytest.approx(float(cell), rel=1e-12)
 
 
 @pytest.mark.parametrize("name", OPTIONS)
@@ -24,6 +21,8 @@ def test_a_format_1_model_still_gives_its_predictions(cli, name):
     model = STORED / f"{name}.joblib"
     expected = csv.DictReader((STORED / f"{name}.expected.csv").read_text().splitlines())
     found = cli("predict", model, STORED / "rows.csv", "--bare", OPTIONS[name]).rows
-    assert as_values(found) == pytest.approx(as_values(expected), rel=1e-12)
+    for row, wanted in zip(found, expected, strict=True):
+        cells = {head: cell if cell.isalpha() else float(cell) for head, cell in row.items()}
+        assert cells == {head: approximately(cell) for head, cell in wanted.items()}
     for command in ["show", "pdp"] + ["summary", "importance", "printcp"] * (name != "rules"):
         assert cli(command, model, "--format csv").rows

@@ -158,7 +158,8 @@ sys.path.insert(0, {str(HERE)!r})
 from distributed import LocalCluster
 from measure import ours
 if __name__ == "__main__":
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    local = dict(host="127.0.0.1", dashboard_address=None)
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
         print(ours({fit!r} + " --cluster " + cluster.scheduler_address))
 """
     Path("cluster.py").write_text(script)
