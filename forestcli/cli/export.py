@@ -60,7 +60,7 @@ def run(
         elif fitted.kind == "forest" and not 1 <= (tree or 0) <= len(fitted.trees):
             raise UsageError(f"DOT draws one tree. Add --tree K, from 1 to {len(fitted.trees)}.")
         else:
-            training = stored.training() if stored.has_training else None
+            training = stored.kept_training
             pieces = [to_dot(diagram_of(fitted, outline(fitted, (tree or 1) - 1, training), label))]
     with destination(out) as file:
         for piece in pieces:

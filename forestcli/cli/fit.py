@@ -20,6 +20,7 @@ from forestcli.cli.options import (
     DataPath,
     Printing,
     Reading,
+    SaveName,
     Seed,
     number_in,
     refuse_options,
@@ -45,10 +46,7 @@ def run(
     reading: Reading,
     output: Printing,
     session: Common,
-    name: Annotated[
-        str | None,
-        Option("--name", metavar="NAME", help="Store it under this name. [default: the file's]"),
-    ] = None,
+    name: SaveName = None,
     kind: Annotated[
         Literal["forest", "tree"],
         Option("--model", help="A random forest, or one tree as rpart grows it."),

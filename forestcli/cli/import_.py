@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from forestcli.cli.options import Common, Printing, Reading
+from forestcli.cli.options import Common, Printing, Reading, SaveName
 
 
 def run(
@@ -26,10 +26,7 @@ def run(
     reading: Reading,
     output: Printing,
     session: Common,
-    name: Annotated[
-        str | None,
-        Option("--name", metavar="NAME", help="Store it under this name. [default: the file's]"),
-    ] = None,
+    name: SaveName = None,
     features: Annotated[
         list[str] | None,
         Option(

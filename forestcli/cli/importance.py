@@ -41,7 +41,7 @@ def run(
     )
     chosen = None if class_name is None else schema.class_number(class_name)
     given = None if data is None else session.rows(stored, data, reading, with_target=True)
-    training = stored.training() if data is None and fitted.oob and stored.has_training else None
+    training = stored.kept_training if data is None and fitted.oob else None
     if data is None:
         refuse_reading(reading)
         if training is None:

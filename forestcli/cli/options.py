@@ -56,6 +56,10 @@ DataOption = Annotated[
     str | None,
     Option("--data", metavar="DATA", help="Rows to measure on. [default: the training rows]"),
 ]
+SaveName = Annotated[
+    str | None,
+    Option("--name", metavar="NAME", help="Store it under this name. [default: the file's]"),
+]
 ClassOption = Annotated[
     str | None, Option("--class", metavar="CLASS", help="The class to speak of.")
 ]

@@ -50,9 +50,7 @@ def run(
     name = f"{stored.version.name}-pruned" if name is None else name
     session.store.prepare(name)
     needs_rows = source.cart is None and cp is None and splits is None
-    training = (
-        stored.training("Pass --cp or --splits.") if stored.has_training or needs_rows else None
-    )
+    training = stored.training("Pass --cp or --splits.") if needs_rows else stored.kept_training
     smaller = prune(source, training, cp, splits, rule or "1se", session.workers)
     session.talk.note(f"Kept {len(smaller.trees.nodes):,} of {len(source.trees.nodes):,} nodes")
     output.emit(

@@ -55,7 +55,7 @@ def _performance(stored: Stored, test_rows: Dataset | None, session: Session) ->
     from forestcli.view.pages.tree import tree_page
 
     fitted, label = stored.model, stored.version.label
-    training = stored.training() if stored.has_training else None
+    training = stored.kept_training
     pages = [
         tree_page(fitted, label, training=training, diagram=True)
         if fitted.kind == "tree"
@@ -88,7 +88,7 @@ def _explanations(stored: Stored, given: Dataset, session: Session) -> dict[str,
         session.workers,
         stored.model.reported_outputs,
     )
-    training = stored.training() if stored.has_training else None
+    training = stored.kept_training
     rows, sections = training.data if training else given, {}
     if fitted.kind == "rules":
         leading = ranked_features(fitted, None, workers)

@@ -76,7 +76,7 @@ def run(
     if save is not None:
         session.store.prepare(save)
     rows = session.rows(stored, data, reading, with_target=True)
-    training = stored.training() if stored.has_training else Training(rows)
+    training = stored.kept_training or Training(rows)
     pipeline = Pipeline(source, training.data, max_rules, max_len, seed, workers)
     if stage:
         output.emit(_stage_page(stored, pipeline, stage, rows, seed), session.talk)

@@ -54,9 +54,7 @@ class Session:
         """By importance. Says so if there were more."""
         from forestcli.explain.importance import ranked_features
 
-        ranked = ranked_features(
-            stored.model, stored.training() if stored.has_training else None, self.workers
-        )
+        ranked = ranked_features(stored.model, stored.kept_training, self.workers)
         if len(ranked) > most:
             self.talk.warn(
                 f"Only the {most} most important of {len(ranked):,} features are measured; --top "

@@ -45,7 +45,7 @@ def run(
         refuse_options("describes the whole forest. Drop it, or drop --tree", plot=plot)
         if tree and tree > len(fitted.trees):
             raise UsageError(f"--tree {tree} is beyond the forest's {len(fitted.trees)} trees.")
-        training = stored.training() if stored.has_training and not fitted.cart else None
+        training = None if fitted.cart else stored.kept_training
         drawn = diagram or output.image is not None
         page = tree_page(fitted, label, (tree or 1) - 1, training, drawn, digits, depth)
     else:

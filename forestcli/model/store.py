@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from forestcli import __version__
@@ -81,11 +82,18 @@ class Stored:
         return self.data_checksum is not None and self.version.data_path.exists()
 
     def training(self, remedy: str = "Fit it again without --no-keep-data.") -> Training:
-        if not self.has_training:
+        if self.kept_training is None:
             raise StoreError(
                 f"This needs the training rows, which are not stored with {self.version.label}. "
                 f"{remedy}"
             )
+        return self.kept_training
+
+    @cached_property
+    def kept_training(self) -> Training | None:
+        """Read and checked once, however many steps of a command ask for it."""
+        if not self.has_training:
+            return None
         contents = read_file(self.version.data_path)
         with damage_reported(self.version.data_path):
             if contents.checksum != self.data_checksum:
