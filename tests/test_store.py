@@ -139,18 +139,23 @@ main()"""
     assert (snapshot(store), list(store.folder.glob("*.tmp"))) == (before, [])
 
 
+def hear_ctrl_c():
+    """A suite run as a background job ignores SIGINT, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_ctrl_c_stops_a_fit_and_saves_nothing(store):
     write_rows("big.csv", selection(*friedman(5000, 0)))
     with subprocess.Popen(
-        [COMMAND, "fit", "big.csv", "--target", "y", "--trees", "20000"], stderr=subprocess.PIPE
+        [COMMAND, "fit", "big.csv", "--target", "y", "--trees", "20000"],
+        stderr=subprocess.PIPE,
+        preexec_fn=hear_ctrl_c,
     ) as child:
         child.stderr.readline()
         child.send_signal(signal.SIGINT)
-        assert (child.wait(60), b"Traceback" in child.stderr.read(), store.names()) == (
-            130,
-            False,
-            [],
-        )
+        assert child.wait(60) == 130
+        assert b"Traceback" not in child.stderr.read()
+    assert store.names() == []
 
 
 def test_a_fit_that_cannot_fit_in_memory_is_refused(cli, monkeypatch):
