@@ -158,6 +158,36 @@ def test_ctrl_c_stops_a_fit_and_saves_nothing(store):
     assert store.names() == []
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_swallowed_signal_still_stops_and_cleans_up(number):
+    script = f"""
+import signal, time
+from forestcli.cli import main
+
+def run(arguments):
+    try:
+        signal.raise_signal({int(number)})
+    except BaseException:
+        print("swallowed", flush=True)
+    try:
+        time.sleep(60)
+    finally:
+        time.sleep(0.2)
+        print("cleaned", flush=True)
+
+main.run = run
+main.main()
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, timeout=30, preexec_fn=hear_ctrl_c
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (
+        128 + number,
+        b"swallowed\ncleaned\n",
+        b"",
+    )
+
+
 def test_a_fit_that_cannot_fit_in_memory_is_refused(cli, monkeypatch):
     monkeypatch.setattr("forestcli.learn.forest.available_bytes", lambda: 5_000_000)
     with pytest.raises(InputError, match="GB of memory.*--trees"):

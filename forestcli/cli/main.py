@@ -1,12 +1,12 @@
 """The entry point: builds the commands, and turns errors into exit codes."""
 
+import contextlib
 import functools
 import gc
 import importlib
 import inspect
 import io
 import os
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NoReturn
@@ -14,6 +14,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from forestcli import __version__
+from forestcli.cli.signals import Stopped, stop_on_signals
 from forestcli.errors import ForestError
 
 COMMANDS = {
@@ -152,22 +153,22 @@ def _fail(message: str, status: int) -> int:
     return status
 
 
-def _terminated(number: int, frame: object) -> NoReturn:
-    raise SystemExit(128 + number)  # unwinds, which removes half-written files
+def _exit(status: int) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    # A normal exit would wait for a thread that is blocked on standard input, or deep in a kernel.
+    os._exit(status)
 
 
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
     gc.set_threshold(100_000)  # collections during imports cost a tenth of a short run
-    signal.signal(signal.SIGTERM, _terminated)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    status = run(sys.argv[1:])
-    for stream in (sys.stdout, sys.stderr):
-        try:
-            stream.flush()
-        except OSError:
-            continue
-    # A normal exit would wait for a thread that is blocked on standard input, or deep in a kernel.
-    os._exit(status)
+    try:
+        stop_on_signals()
+        _exit(run(sys.argv[1:]))
+    except Stopped as stop:
+        os._exit(stop.exit_status)
