@@ -1,5 +1,6 @@
-"""Names for the array types in use."""
+"""Names for the array types in use, and quick changes of layout."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,3 +11,32 @@ Ints = NDArray[np.signedinteger[Any]]
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Array = NDArray[Any]
+
+# numpy transposes a large table several times faster in tiles that stay in the cache.
+_TILE_CELLS, _TILE_COLUMNS = 65_536, 64
+
+
+def _tiles(n_rows: int, n_columns: int) -> list[tuple[slice, slice]]:
+    height = _TILE_CELLS // max(min(n_columns, _TILE_COLUMNS), 1)
+    return [
+        (slice(row, row + height), slice(column, column + _TILE_COLUMNS))
+        for row in range(0, n_rows, height)
+        for column in range(0, n_columns, _TILE_COLUMNS)
+    ]
+
+
+def row_major(table: Floats) -> Floats:
+    """The table itself if its rows are already contiguous."""
+    if table.flags.c_contiguous:
+        return table
+    result = np.empty(table.shape)
+    for tile in _tiles(*table.shape):
+        result[tile] = table[tile]
+    return result
+
+
+def side_by_side(columns: Sequence[Floats]) -> Floats:
+    result = np.empty((len(columns[0]), len(columns)))
+    for rows, some in _tiles(*result.shape):
+        result[rows, some] = np.array([column[rows] for column in columns[some]]).T
+    return result

@@ -13,19 +13,19 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from forestcli.arrays import Array, Floats
+from forestcli.arrays import Array, Floats, Ints, row_major
 from forestcli.data.dataset import Dataset
 from forestcli.explain.impurity import mean_gains
 from forestcli.learn.forest import grow_forest
 from forestcli.learn.metrics import variance
-from forestcli.learn.ranks import rank_table
+from forestcli.learn.ranks import rank_table, rank_values
 from forestcli.limits import MAX_LEVELS, MAX_MAGNITUDE, MAX_TRAINING_ROWS
 from forestcli.model.settings import ForestSettings
 from forestcli.threads import Workers
 
 _COUNT = Interval(Integral, 1, 10**9, closed="both")
 _SHARE = Interval(Real, 0, 1, closed="right")
-_AS_TABLE = {"dtype": np.float64, "order": "C", "ensure_all_finite": "allow-nan"}
+_AS_TABLE = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
 class _Forest(BaseEstimator):
@@ -110,74 +110,62 @@ class _Forest(BaseEstimator):
 
     def _encoded(self, values: Floats) -> Floats:
         """Each category's values as positions among those seen in training."""
-        values = values.copy() if self.categories_ else values
-        for feature, levels in self.categories_.items():
-            column = values[:, feature]
-            codes = np.where(np.isin(column, levels), levels.searchsorted(column), len(levels))
-            values[:, feature] = np.where(np.isnan(column), np.nan, codes)
-        return values
+        if not self.categories_:
+            return values
+        encoded = values.copy(order="F")
+
+        def encode(feature: int) -> None:
+            levels, (ranks, found) = self.categories_[feature], rank_values(encoded[:, feature])
+            codes = np.where(np.isin(found, levels), levels.searchsorted(found), len(levels))
+            encoded[:, feature] = np.append(np.nan, codes).take(ranks)
+
+        self._workers().run(encode, self.categories_)
+        return encoded
+
+    def _learn_categories(self, values: Floats) -> Ints:
+        """Returns each feature's number of levels."""
+        chosen = [] if self.categorical_features is None else list(self.categorical_features)
+        features = np.arange(values.shape[1])[chosen].tolist()
+        self.categories_ = {i: rank_values(values[:, i].copy())[1] for i in features}
+        n_levels = np.zeros(values.shape[1], np.int32)
+        n_levels[features] = [max(len(self.categories_[i]), 1) for i in features]
+        return n_levels
 
     def _grow(self, values: Floats, targets: Floats, sample_weight: Any, n_classes: int) -> Floats:
         """Returns the out-of-bag scores, NaN for rows that have none."""
         self._validate_params()
-        weights = (
-            None
-            if sample_weight is None
-            else _check_sample_weight(
+        n_levels, weights = self._learn_categories(values), None
+        if sample_weight is not None:
+            weights = _check_sample_weight(
                 sample_weight, values, dtype=np.float64, ensure_non_negative=True
             )
-        )
-        self.categories_ = {}
-        n_levels = np.zeros(values.shape[1], np.int32)
-        for feature in (
-            ()
-            if self.categorical_features is None
-            else np.arange(values.shape[1])[list(self.categorical_features)]
-        ):
-            self.categories_[int(feature)] = np.unique(
-                values[~np.isnan(values[:, feature]), feature]
-            )
-            n_levels[feature] = max(len(self.categories_[feature]), 1)
         if (
             len(values) > MAX_TRAINING_ROWS
             or n_levels.max() > MAX_LEVELS
             or np.abs(targets).max() > MAX_MAGNITUDE
         ):
             raise ValueError("The rows, levels or targets exceed the limits in forestcli.limits.")
-        data = Dataset(
-            self._encoded(values),
-            np.ascontiguousarray(targets, float),
-            np.arange(len(values)),
-            weights,
-        )
+        data = Dataset(row_major(self._encoded(values)), targets, np.arange(len(values)), weights)
         data = data.take(data.row_weights > 0)
         if len(data) == 0:
             raise ValueError("Every sample weight is zero.")
-        table = rank_table(
-            data.values, data.targets, data.weights, n_classes, n_levels, self._workers()
-        )
-        grown = grow_forest(
-            data,
-            table,
-            self._settings(values.shape[1], n_classes > 0),
-            np.empty(0),
-            self._workers(),
-        )
+        workers, settings = self._workers(), self._settings(values.shape[1], n_classes > 0)
+        table = rank_table(data.values, data.targets, data.weights, n_classes, n_levels, workers)
+        grown = grow_forest(data, table, settings, np.empty(0), workers)
         self.trees_, report = grown.trees, grown.tally.report()
-        self.oob_score_ = (
-            math.nan
-            if report is None
-            else 1 - report.loss / (1 if n_classes else variance(data) or math.nan)
-        )
+        unit = 1 if n_classes else variance(data)
+        self.oob_score_ = 1 - report.loss / unit if report and unit else math.nan
         scores = np.full((len(values), n_classes or 1), np.nan)
         scores[data.rows] = grown.tally.scores()
         return scores
 
-    def _scores(self, X: Any) -> Floats:
+    def _table(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self.trees_.predict(
-            self._encoded(validate_data(self, X, reset=False, **_AS_TABLE)), self._workers()
-        )
+        return self._encoded(validate_data(self, X, reset=False, **_AS_TABLE))
+
+    def _scores(self, X: Any) -> Floats:
+        table = self._table(X)
+        return self.trees_.predict(table, self._workers())
 
 
 class ForestRegressor(RegressorMixin, _Forest):
@@ -208,5 +196,5 @@ class ForestClassifier(ClassifierMixin, _Forest):
         return self._scores(X)
 
     def predict(self, X: Any) -> Array:
-        labels = self._scores(X).argmax(axis=1)
-        return self.classes_[labels]
+        table = self._table(X)
+        return self.classes_[self.trees_.predict_classes(table, np.empty(0), self._workers())]

@@ -1,6 +1,7 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
 import bz2
+import csv
 import gzip
 import io
 import lzma
@@ -19,11 +20,13 @@ from hypothesis import strategies as st
 from support import COMMAND, installed, read, write
 
 from forestcli.data import reader as reader_module
+from forestcli.data.blocks import TextBlock
 from forestcli.data.encode import read_dataset
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Reader
 from forestcli.data.records import RecordCutter
 from forestcli.errors import ForestError, InputError
+from forestcli.kernels.records import scan_records
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -376,3 +379,18 @@ def test_cells_survive_however_the_text_arrives(rows, end, step):
             for row in zip(*block.text(range(3)), strict=True)
         ]
     assert found == rows
+
+
+@settings(max_examples=1000)
+@given(
+    st.lists(st.sampled_from(["a", ",", '"', '""', "\n", "\r\n", "\r", " ", "a,a\n"]), max_size=12)
+)
+def test_records_taken_as_they_are_read_as_the_csv_module_reads_them(pieces):
+    text = "".join(pieces).encode() + b"\n"
+    if scanned := scan_records(text, ord(","), 2, (b"x,y", b'"x","y"'), 100):
+        lines, used = scanned
+        reader = csv.reader(io.StringIO(text[:used].decode(), newline=""), strict=True)
+        rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
+        columns = TextBlock(text[:used], lines[:-1], ",", 2, True).text([0, 1])
+        assert [[cell or "" for cell in row] for row in zip(*columns, strict=True)] == list(rows)
+        assert lines.tolist() == [0, *ends]

@@ -33,18 +33,21 @@ def divisions(x, categorical):
     return lefts + [left | gaps for left in lefts if gaps.any()]
 
 
+def merit(left, x, n_levels, y, w, n_classes):
+    """The gain, less what a category of over ten levels would gain by chance."""
+    surplus = len(np.unique(x)) - 2 if n_levels > 10 else 0
+    chance = 2 / np.pi * surplus * impurity(y, w, n_classes) / (len(y) - 1)
+    return max(gain(left, y, w, n_classes) - chance, 0)
+
+
 def naive_best(values, y, w, n_levels, n_classes, min_bucket):
-    lefts = [
-        left for x, levels in zip(values.T, n_levels, strict=True) for left in divisions(x, levels)
+    merits = [
+        merit(left, x, levels, y, w, n_classes)
+        for x, levels in zip(values.T, n_levels, strict=True)
+        for left in divisions(x, levels)
+        if min_bucket <= left.sum() <= len(y) - min_bucket
     ]
-    return max(
-        (
-            gain(left, y, w, n_classes)
-            for left in lefts
-            if min_bucket <= left.sum() <= len(y) - min_bucket
-        ),
-        default=None,
-    )
+    return max(merits, default=None)
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
@@ -61,9 +64,7 @@ def test_splits_match_a_naive_search(seed, n_classes):
         skewed,
     ]
     n_levels = [0, 0, 0, 0]
-    if (
-        min_bucket == 1
-    ):  # with a leaf size, cutting levels in order of their means is not exhaustive
+    if min_bucket == 1:  # with a leaf size, cutting levels in order is not exhaustive
         columns, n_levels = [*columns, rng.integers(5, size=n)], [*n_levels, 5 if seed % 3 else 80]
     values = np.column_stack(columns)
     signal = rng.normal(size=n) + values[:, seed % len(n_levels)] / 2
@@ -73,9 +74,10 @@ def test_splits_match_a_naive_search(seed, n_classes):
     w = rng.uniform(0.1, 5, n) if seed % 3 == 0 else None
     rows = selection(values, y, n_levels, n_classes, w)
     whole = {"sample_fraction": 1, "replace": False, "min_node_size": 1}
-    tree = forest(rows, trees=1, mtry=len(n_levels), min_bucket=min_bucket, max_depth=4, **whole)[
-        0
-    ].trees
+    model, _ = forest(
+        rows, trees=1, mtry=len(n_levels), min_bucket=min_bucket, max_depth=4, **whole
+    )
+    tree = model.trees
 
     y, w = rows.data.targets - (0 if n_classes else rows.data.targets[0]), rows.data.row_weights
     reached = {0: np.arange(n)}
@@ -90,7 +92,8 @@ def test_splits_match_a_naive_search(seed, n_classes):
         split = decode_split(record, tree, rows.schema.n_levels)
         x = values[at, split.feature]
         left = split.sides[0].holds(x)
-        assert gain(left, y[at], w[at], n_classes) == pytest.approx(best, rel=1e-9, abs=1e-9)
+        found = merit(left, x, n_levels[split.feature], y[at], w[at], n_classes)
+        assert found == pytest.approx(best, rel=1e-9, abs=1e-9)
         if not split.by_level and np.isfinite(split.threshold):
             assert split.threshold == np.nanmax(x[left]) / 2 + np.nanmin(x[~left]) / 2
         reached[record["child"]], reached[record["child"] + 1] = at[left], at[~left]
@@ -121,3 +124,17 @@ def test_an_unseen_level_follows_the_larger_child_and_is_not_a_gap():
         tree = forest(rows, trees=1, sample_fraction=1, replace=False)[0].trees
         ends = tree.final_nodes(0, np.array([[n_levels], [np.nan]]))
         assert tree.node_values(0)[ends, 0].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_many_levels_of_noise_cost_little_accuracy(n_classes):
+    rng = np.random.default_rng(0)
+    numbers, noise = rng.random((3000, 3)), rng.integers(100, size=(3000, 3))
+    signal = numbers.sum(axis=1) + rng.normal(0, 0.1, 3000)
+    y = np.argsort(np.argsort(signal)) * n_classes // 3000 if n_classes else signal
+    values = np.column_stack([numbers, noise])
+    as_numbers, as_levels = (
+        forest(selection(values, y, [0] * 3 + [n_levels] * 3, n_classes), trees=100)[0].oob.loss
+        for n_levels in (0, 100)
+    )
+    assert as_levels < 1.4 * as_numbers  # without the charge for levels it is 1.5 to 2.7 times

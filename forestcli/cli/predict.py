@@ -147,7 +147,7 @@ def run(
         require_no_clash(names, results.names, reader.name, _CLASH_REMEDY)
         blocks = batch.scored(
             kept,
-            out_of_bag.predict if out_of_bag else lambda rows: fitted.predict(rows.values, workers),
+            out_of_bag.predict if out_of_bag else results.predict,
             results,
         )
         if out or not sys.stdout.isatty():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Floats, row_major
 from forestcli.data.blocks import Block
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
@@ -49,7 +49,7 @@ class Encoder:
             targets = np.full(len(block), np.nan) if targets is None else targets
             yield (
                 block,
-                Dataset(np.ascontiguousarray(table[:, :n_features]), targets, rows, weights),
+                Dataset(row_major(table[:, :n_features]), targets, rows, weights),
             )
 
     def _encode(self, block: Block) -> Floats:
@@ -57,7 +57,7 @@ class Encoder:
         self._totals.check(numbers, block)
         if not self._others:
             return numbers
-        table = np.empty((len(block), len(self._columns)))
+        table = np.empty((len(block), len(self._columns)), order="F")
         table[:, self._numeric] = numbers
         date_format = self._reader.options.date_format or self._schema.date_format
         texts = self._source.cells([block], [self._positions[i] for i in self._others])

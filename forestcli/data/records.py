@@ -12,12 +12,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Bytes, Ints
+from forestcli.arrays import Ints
 from forestcli.data.schema import tidy
 from forestcli.errors import InputError
+from forestcli.kernels.records import scan_records
 from forestcli.limits import MAX_RECORD_BYTES
 
-_LF, _CR, _QUOTE, _SPACE = b'\n\r" '
 _PATIENT_BYTES = 1 << 18
 
 
@@ -34,9 +34,9 @@ class RecordCutter:
         self._name, self._sep, self._width, self._dropped = name, sep, len(header), dropped
         # Files joined with cat repeat their header, which is not a row.
         self._header = header
-        self._header_lines = [
-            sep.join(form.format(cell) for cell in header).encode() for form in ("{}", ('"{}"'))
-        ]
+        self._header_lines = tuple(
+            sep.join(form.format(cell) for cell in header).encode() for form in ("{}", '"{}"')
+        )
         self._line = first_line
         self._rest, self._unfinished_bytes = b"", 0
 
@@ -70,56 +70,17 @@ class RecordCutter:
         """The leading records, if polars can be trusted with them."""
         if self._width == 1 or not text.endswith(b"\n"):
             return None
-        if any(line in text for line in self._header_lines):
+        scanned = scan_records(
+            text, ord(self._sep), self._width, self._header_lines, MAX_RECORD_BYTES
+        )
+        if scanned is None:
             return None
-        data = np.frombuffer(text, np.uint8)
-        feeds = np.flatnonzero(data == _LF)
-        if any(self._line <= line < self._line + len(feeds) for line in self._dropped):
+        first_lines, used = scanned
+        lines = self._line + first_lines
+        if (final and used < len(text)) or any(lines[0] <= n < lines[-1] for n in self._dropped):
             return None
-        if b"\r" in text and np.count_nonzero(data == _CR) != np.count_nonzero(
-            data[feeds - 1] == _CR
-        ):
-            return None
-        separators = data == ord(self._sep)
-        last_lines = np.arange(len(feeds))
-        if b'"' in text:
-            is_quote = data == _QUOTE
-            if not self._quotes_enclose_fields(data, np.flatnonzero(is_quote)):
-                return None
-            quoted = np.logical_xor.accumulate(is_quote)
-            separators &= ~quoted
-            last_lines = last_lines[~quoted[feeds]]
-            if len(last_lines) == 0 or (final and quoted[-1]):
-                return None
-        ends = feeds[last_lines] + 1
-        starts = np.concatenate([[0], ends[:-1]])
-        if not self._are_full_rows(text, data, separators, starts, ends):
-            return None
-        lines = self._line + np.concatenate([[0], last_lines[:-1] + 1])
-        self._line += int(last_lines[-1]) + 1
-        return Records(text[: ends[-1]], lines), int(ends[-1])
-
-    def _quotes_enclose_fields(self, data: Bytes, quotes: Ints) -> bool:
-        # Before position 0 comes the text's last byte, a line feed.
-        neighbours = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
-        return bool(np.isin(neighbours, [ord(self._sep), _LF, _CR, _QUOTE]).all())
-
-    def _are_full_rows(
-        self, text: bytes, data: Bytes, separators: Bytes, starts: Ints, ends: Ints
-    ) -> bool:
-        if (ends - starts).max() > MAX_RECORD_BYTES:
-            return False
-        # A 16-bit sum is the fastest; the exact total rules out its wrapping round.
-        counts = np.add.reduceat(separators[: ends[-1]].view(np.uint8), starts, dtype=np.uint16)
-        total = np.count_nonzero(separators[: ends[-1]])
-        if total != (self._width - 1) * len(starts) or (counts != (self._width - 1) % 65_536).any():
-            return False
-        first = data[starts]
-        empty_quotes = (first == _QUOTE) & (data[starts + 1] == _QUOTE)
-        suspects = (first == ord(self._sep)) | (first <= _SPACE) | empty_quotes
-        nothing = self._sep.encode() + b' \t\r\n"'
-        spans = zip(starts[suspects].tolist(), ends[suspects].tolist(), strict=True)
-        return all(text[start:end].strip(nothing) for start, end in spans)
+        self._line = int(lines[-1])
+        return Records(text[:used], lines[:-1]), used
 
     def _rewritten(self, text: bytes, final: bool) -> tuple[Records, int]:
         source = list(io.StringIO(text.decode(), newline=""))

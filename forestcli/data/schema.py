@@ -30,7 +30,8 @@ def tidy(text: str) -> str:
 
 def folded(name: str) -> str:
     """One key for signed_up, Signed Up and signed.up."""
-    return re.sub(r"(?<=\w)[\s._-]+(?=\w)", " ", name.casefold())
+    key = name.casefold()
+    return key if key.isalnum() else re.sub(r"(?<=\w)[\s._-]+(?=\w)", " ", key)
 
 
 def loosely(level: str) -> str:

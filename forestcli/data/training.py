@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Floats, Ints
+from forestcli.arrays import Floats, Ints, side_by_side
 from forestcli.data.blocks import Block
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
@@ -17,8 +17,6 @@ from forestcli.data.schema import Schema, split_names
 from forestcli.data.totals import TotalsGuard, could_be_footer
 from forestcli.errors import InputError, UsageError, quoted
 from forestcli.limits import MAX_CLASSES, MAX_MAGNITUDE, MAX_TRAINING_ROWS
-
-_ROWS_PER_COPY, _COLUMNS_PER_COPY = 4_000, 32
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def read_training(
         weights=None if plan.weights is None else reader.names[plan.weights],
     )
     data = Dataset(
-        values=_side_by_side([feature.values for feature in features]),
+        values=side_by_side([feature.values for feature in features]),
         targets=target.values.copy(),
         rows=np.arange(1, len(lines) + 1),
         weights=None if plan.weights is None else _weights(found[plan.weights], reader, lines),
@@ -166,17 +164,7 @@ def _refuse_totals(reader: Reader, last_block: Block, found: dict[int, Inferred]
     with np.errstate(all="ignore"):
         suspicious = any(map(could_be_footer, numbers))
     if suspicious:
-        TotalsGuard(reader).check(_side_by_side(numbers), last_block)
-
-
-def _side_by_side(columns: list[Floats]) -> Floats:
-    table = np.empty((len(columns[0]), len(columns)))
-    for first in range(0, len(columns), _COLUMNS_PER_COPY):  # in tiles that stay in the cache
-        some = slice(first, first + _COLUMNS_PER_COPY)
-        for start in range(0, len(table), _ROWS_PER_COPY):
-            rows = slice(start, start + _ROWS_PER_COPY)
-            table[rows, some] = np.array([column[rows] for column in columns[some]]).T
-    return table
+        TotalsGuard(reader).check(side_by_side(numbers), last_block)
 
 
 def _target(target: Inferred, task: str | None, as_classes: Callable[[], Inferred]) -> Inferred:

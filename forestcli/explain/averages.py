@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Floats, Ints
+from forestcli.arrays import Floats, Ints, row_major
 from forestcli.data.dataset import Dataset
 from forestcli.kernels.dependence import Walker
 from forestcli.model.model import Model
@@ -104,7 +104,7 @@ def _new_walker(
 def _by_walking(
     model: Model, values: Floats, queries: Sequence[Query], workers: Workers
 ) -> list[Averages]:
-    trees, columns = model.trees, np.ascontiguousarray(values.T)
+    trees, columns = model.trees, row_major(values.T)
     own = trees.predict(values, workers)
     origin = 0.0 if trees.n_classes else float(own.mean())
 
@@ -209,9 +209,7 @@ def _steps(
     if sums * len(model.schema.classes or "1") > _MOST_SUMS:
         return np.inf
     if _can_walk(model, transform):
-        return n_trees * _new_walker(model, np.ascontiguousarray(values.T), 0, queries)[
-            0
-        ].add_trees(0, 1)
+        return n_trees * _new_walker(model, row_major(values.T), 0, queries)[0].add_trees(0, 1)
     return (
         _STEPS_PER_PREDICTION
         * n_trees

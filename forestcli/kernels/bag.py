@@ -7,6 +7,36 @@ from cython.cimports.forestcli.kernels.buffers import i32, ints, u64
 from cython.cimports.forestcli.kernels.random import random_below, stream
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def draw_with_replacement(
+    state: u64, n_rows: i32, size: i32, draws: cython.pointer[i32]
+) -> cython.void:
+    # Drawn in batches, because a store whose address comes late holds up the loads after it.
+    rows = cython.declare(i32[256])
+    while size:
+        count = min(size, 256)
+        for i in range(count):
+            rows[i] = random_below(cython.address(state), n_rows)
+        for i in range(count):
+            draws[rows[i]] += 1
+        size -= count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def draw_without_replacement(
+    state: u64, n_rows: i32, size: i32, draws: cython.pointer[i32]
+) -> cython.void:
+    for row in range(n_rows):
+        draws[row] = cython.cast(i32, random_below(cython.address(state), n_rows - row)) < size
+        size -= draws[row]
+
+
 def draw_bag(
     seed: u64, tree: u64, attempt: u64, n_rows: i32, size: i32, replace: cython.bint
 ) -> np.ndarray:
@@ -16,12 +46,7 @@ def draw_bag(
     state: u64 = stream(seed, tree, 2 * attempt)
     with cython.nogil:
         if replace:
-            for _ in range(size):
-                draws[random_below(cython.address(state), n_rows)] += 1
+            draw_with_replacement(state, n_rows, size, draws)
         else:
-            for row in range(n_rows):
-                draws[row] = (
-                    cython.cast(i32, random_below(cython.address(state), n_rows - row)) < size
-                )
-                size -= draws[row]
+            draw_without_replacement(state, n_rows, size, draws)
     return result

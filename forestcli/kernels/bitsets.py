@@ -3,6 +3,7 @@
 
 import cython
 import numpy as np
+from cython.cimports.forestcli.kernels.bits import lowest_bit
 from cython.cimports.forestcli.kernels.buffers import (
     doubles,
     f64,
@@ -14,18 +15,6 @@ from cython.cimports.forestcli.kernels.buffers import (
     u64,
 )
 from cython.cimports.libc.string import memcpy
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def lowest_bit(word: u64) -> i64:
-    # The exponent of a double is the portable way to find a bit without a loop.
-    alone: f64 = abs(cython.cast(f64, cython.cast(i64, word & (~word + 1))))
-    bits: u64 = 0
-    memcpy(cython.address(bits), cython.address(alone), 8)
-    return (bits >> 52) - 1023
 
 
 @cython.cfunc

@@ -1,9 +1,18 @@
 # cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
-"""The best division of one unordered feature's levels at one node."""
+"""The best division of one unordered feature's levels at one node.
+
+Throughout, width is the number of class weights that a level has; 0 if one pull says all.
+"""
 
 import cython
-from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, u32, u64
-from cython.cimports.forestcli.kernels.ordering import bit_length, entry_key, entry_of, sort_entries
+from cython.cimports.forestcli.kernels.bits import lowest_bit
+from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, squared, u32, u64
+from cython.cimports.forestcli.kernels.ordering import (
+    entry_key,
+    entry_of,
+    order_by_score,
+    sort_entries,
+)
 from cython.cimports.forestcli.kernels.route import LEFT, RIGHT
 from cython.cimports.forestcli.kernels.search import (
     Bucket,
@@ -13,47 +22,66 @@ from cython.cimports.forestcli.kernels.search import (
     exceeds,
     pull_score,
 )
-from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.libc.string import memset
 
-POWER_ITERATIONS = cython.declare(i32, 8)
-SORTED_RUN = cython.declare(i32, 16)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def classes_of(search: cython.pointer[Search], level: i64) -> cython.pointer[f64]:
-    return search.level_classes + level * search.n_present
+POWER_ITERATIONS = cython.declare(i32, 3)
+# The totals of the levels on the left, apart from their class weights, which are in search.left.
+Side = cython.struct(weight=f64, pull=f64, draws=i64)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def tally_levels(search: cython.pointer[Search], keys: Keys, by_class: cython.bint) -> cython.void:
-    """Total each level, and list the levels present in ascending order."""
+def classes_of(search: cython.pointer[Search], level: i64, width: i64) -> cython.pointer[f64]:
+    return search.level_classes + level * width
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def tally_rows(
+    search: cython.pointer[Search], keys: cython.pointer[i32], width: i64
+) -> cython.void:
+    totals, items, cells, slots = (
+        search.level_totals,
+        search.items,
+        search.level_classes,
+        search.slots,
+    )
+    n: i64 = search.n
+    for i in range(n):
+        item = items[i]
+        totals[keys[i]].weight += item.weight
+        if width:
+            cells[keys[i] * width + slots[i]] += item.weight
+        else:
+            totals[keys[i]].pull += item.pull
+    for i in range(n if search.min_leaf > 1 else 0):
+        totals[keys[i]].draws += search.samples[i].draws
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def list_levels(search: cython.pointer[Search], keys: Keys) -> cython.void:
+    """Those present, in ascending order."""
+    totals = search.level_totals
     found: i32 = 0
-    sparse: cython.bint = keys.high - keys.low > 2 * search.n
-    for i in range(search.n):
-        total = search.level_totals + keys.of_row[i]
-        if sparse:
+    if keys.high - keys.low <= 8 * search.n:
+        for level in range(keys.low, keys.high + 1):
+            search.levels[found] = level
+            found += totals[level].weight > 0
+    else:
+        for i in range(search.n):
             search.ordered[found] = entry_of(keys.of_row[i], 0)
-            found += total.draws == 0
-        item = search.items[i]
-        total.weight += item.weight
-        total.pull += item.pull
-        total.draws += search.samples[i].draws
-        if by_class:
-            classes_of(search, keys.of_row[i])[search.slots[i]] += item.weight
-    if sparse:
+            found += totals[keys.of_row[i]].head == 0
+            totals[keys.of_row[i]].head = 1
         entries = sort_entries(search.ordered, found, search.spare, keys.low, keys.high)
         for i in range(found):
             search.levels[i] = entry_key(entries[i])
-    else:
-        for level in range(keys.low, keys.high + 1):
-            search.levels[found] = level
-            found += search.level_totals[level].draws > 0
     search.n_levels = found
 
 
@@ -61,92 +89,47 @@ def tally_levels(search: cython.pointer[Search], keys: Keys, by_class: cython.bi
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def clear_levels(search: cython.pointer[Search], by_class: cython.bint) -> cython.void:
+def clear_levels(search: cython.pointer[Search], width: i64) -> cython.void:
     for i in range(search.n_levels):
         memset(search.level_totals + search.levels[i], 0, cython.sizeof(Bucket))
-        if by_class:
-            memset(classes_of(search, search.levels[i]), 0, search.n_present * cython.sizeof(f64))
+        memset(classes_of(search, search.levels[i], width), 0, width * cython.sizeof(f64))
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def insertion_sort(order: cython.pointer[i32], n: i32, scores: cython.pointer[f64]) -> cython.void:
-    for i in range(1, n):
-        moved = order[i]
-        hole = i
-        while hole and exceeds(scores[order[hole - 1]], scores[moved]):
-            order[hole] = order[hole - 1]
-            hole -= 1
-        order[hole] = moved
+def score_each_level(search: cython.pointer[Search], width: i64) -> f64:
+    """Score a branch for each level. Returns their sum, which no division in two can beat."""
+    total: f64 = 0.0
+    for i in range(search.n_levels):
+        level, classes = (
+            search.level_totals + search.levels[i],
+            classes_of(search, search.levels[i], width),
+        )
+        squares: f64 = squared(level.pull)
+        for slot in range(width):
+            squares += squared(classes[slot] - level.weight * search.shares[slot])
+        search.scores[i] = squares / level.weight
+        total += search.scores[i]
+    return total / search.weight
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def merge_runs(
-    order: cython.pointer[i32],
-    middle: i32,
-    n: i32,
-    scores: cython.pointer[f64],
-    spare: cython.pointer[i32],
+def project_levels(
+    search: cython.pointer[Search], direction: cython.pointer[f64], width: i64
 ) -> cython.void:
-    memcpy(spare, order, middle * cython.sizeof(i32))
-    first: i32 = 0
-    second = middle
-    while first < middle:
-        if second < n and exceeds(scores[spare[first]], scores[order[second]]):
-            order[first + second - middle] = order[second]
-            second += 1
-        else:
-            order[first + second - middle] = spare[first]
-            first += 1
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def order_by_score(search: cython.pointer[Search]) -> cython.pointer[i32]:
-    """Positions in levels, sorted stably by scores."""
-    order, n = search.links, search.n_levels
-    for i in range(n):
-        order[i] = i
-    start: i32 = 0
-    while start < n:
-        insertion_sort(order + start, min(SORTED_RUN, n - start), search.scores)
-        start += SORTED_RUN
-    run = SORTED_RUN
-    while run < n:
-        start = 0
-        while start + run < n:
-            merge_runs(
-                order + start,
-                run,
-                min(2 * run, n - start),
-                search.scores,
-                cython.cast(cython.pointer[i32], search.spare),
-            )
-            start += 2 * run
-        run *= 2
-    return order
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def project_levels(search: cython.pointer[Search], direction: cython.pointer[f64]) -> cython.void:
     """Score each level by how far its class shares lie from the node's, along direction."""
     centre: f64 = 0.0
-    for slot in range(search.n_present):
+    for slot in range(width):
         centre += search.shares[slot] * direction[slot]
     for i in range(search.n_levels):
-        classes = classes_of(search, search.levels[i])
+        classes = classes_of(search, search.levels[i], width)
         along: f64 = 0.0
-        for slot in range(search.n_present):
+        for slot in range(width):
             along += classes[slot] * direction[slot]
         search.scores[i] = along / search.level_totals[search.levels[i]].weight - centre
 
@@ -155,65 +138,90 @@ def project_levels(search: cython.pointer[Search], direction: cython.pointer[f64
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def score_by_first_component(search: cython.pointer[Search]) -> cython.void:
-    """Power iteration on the weighted covariance of the levels' class shares."""
+def score_by_first_component(search: cython.pointer[Search], width: i64) -> cython.void:
+    """Power iteration on the levels' class shares, from the best level of score_each_level."""
     direction = search.left
-    for slot in range(search.n_present):
-        # An uneven start, which no symmetry among the classes can cancel.
-        direction[slot] = search.shares[slot] + 0.1 / (search.present[slot] + 1.5)
+    first: i32 = 0
+    for i in range(search.n_levels):
+        first = i if search.scores[i] > search.scores[first] else first
+    level = search.levels[first]
+    for slot in range(width):
+        share: f64 = classes_of(search, level, width)[slot] / search.level_totals[level].weight
+        # The uneven nudge is one that no symmetry among the classes can cancel.
+        direction[slot] = (share - search.shares[slot]) * (1 + 0.1 / (search.present[slot] + 1.5))
     for _ in range(POWER_ITERATIONS):
-        project_levels(search, direction)
-        memset(direction, 0, search.n_present * cython.sizeof(f64))
-        for i in range(search.n_levels):
-            classes = classes_of(search, search.levels[i])
-            for slot in range(search.n_present):
-                direction[slot] += search.scores[i] * classes[slot]
-        largest: f64 = 1e-300
-        for slot in range(search.n_present):
-            largest = max(largest, abs(direction[slot]))
-        for slot in range(search.n_present):
-            direction[slot] /= largest
-    project_levels(search, direction)
+        project_levels(search, direction, width)
+        for slot in range(width):
+            along: f64 = 0.0
+            for i in range(search.n_levels):
+                along += search.scores[i] * classes_of(search, search.levels[i], width)[slot]
+            direction[slot] = along / search.weight
+    project_levels(search, direction, width)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def allowed(search: cython.pointer[Search], left_draws: i64) -> cython.bint:
-    return min(left_draws, search.draws - left_draws) >= search.min_leaf
+def empty_side(search: cython.pointer[Search], width: i64) -> Side:
+    memset(search.left, 0, width * cython.sizeof(f64))
+    return Side(0, 0, 0)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def search_ordered(search: cython.pointer[Search], bar: f64) -> f64:
+def move_level(
+    search: cython.pointer[Search], left: cython.pointer[Side], level: i32, sign: i32, width: i64
+) -> f64:
+    """Move a level to the left (sign 1) or back (sign -1), and score the result."""
+    total = search.level_totals + level
+    left.weight += sign * total.weight
+    left.draws += sign * total.draws
+    if width == 0:
+        left.pull += sign * total.pull
+        return pull_score(search, left.weight, left.pull)
+    for slot in range(width):
+        search.left[slot] += sign * classes_of(search, level, width)[slot]
+    return class_score(search, left.weight, search.left, width)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def wins(
+    search: cython.pointer[Search], left: cython.pointer[Side], score: f64, bar: f64
+) -> cython.bint:
+    if not (score > bar and exceeds(score, bar)):
+        return False
+    return search.min_leaf == 1 or min(left.draws, search.draws - left.draws) >= search.min_leaf
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def search_ordered(search: cython.pointer[Search], bar: f64, width: i64) -> f64:
     """Sort the levels, and try each cut of that order."""
-    if search.n_present > 2:
-        score_by_first_component(search)
+    if width > 2:
+        score_by_first_component(search, width)
     else:
         for i in range(search.n_levels):
-            total = search.level_totals + search.levels[i]
-            search.scores[i] = total.pull / total.weight
-    order = order_by_score(search)
-    memset(search.left, 0, search.n_present * cython.sizeof(f64))
-    weight: f64 = 0.0
-    pull: f64 = 0.0
-    draws: i64 = 0
+            level = search.levels[i]
+            pull: f64 = (
+                first_class_pull(search, level) if width else search.level_totals[level].pull
+            )
+            search.scores[i] = pull / search.level_totals[level].weight
+    order, left = search.links, empty_side(search, width)
+    order_by_score(
+        search.scores, search.n_levels, order, cython.cast(cython.pointer[i32], search.spare)
+    )
     n_left: i32 = 0
     for i in range(search.n_levels - 1):
-        level = search.levels[order[i]]
-        weight += search.level_totals[level].weight
-        draws += search.level_totals[level].draws
-        if search.scalar:
-            pull += search.level_totals[level].pull
-            score = pull_score(search, weight, pull)
-        else:
-            for slot in range(search.n_present):
-                search.left[slot] += classes_of(search, level)[slot]
-            score = class_score(search, weight, search.left)
-        if exceeds(score, bar) and allowed(search, draws):
+        score = move_level(search, cython.address(left), search.levels[order[i]], 1, width)
+        if wins(search, cython.address(left), score, bar):
             bar, n_left = score, i + 1
     for i in range(search.n_levels):
         search.sides[order[i]] = i >= n_left
@@ -224,31 +232,29 @@ def search_ordered(search: cython.pointer[Search], bar: f64) -> f64:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def search_subsets(search: cython.pointer[Search], bar: f64) -> f64:
+def first_class_pull(search: cython.pointer[Search], level: i32) -> f64:
+    slot: i32 = search.present[1] < search.present[0]
+    return (
+        classes_of(search, level, 2)[slot] - search.level_totals[level].weight * search.shares[slot]
+    )
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def search_subsets(search: cython.pointer[Search], bar: f64, width: i64) -> f64:
     """Try every subset in Gray-code order, which moves one level at a time."""
-    memset(search.left, 0, search.n_present * cython.sizeof(f64))
-    weight: f64 = 0.0
-    pull: f64 = 0.0
-    draws: i64 = 0
+    left = empty_side(search, width)
     subset: u32 = 0
     chosen: u32 = 0
     step: u32
     for step in range(1, cython.cast(u64, 1) << (search.n_levels - 1)):
-        moved = bit_length(step & (~step + 1)) - 1
+        moved = lowest_bit(step)
         subset ^= 1 << moved
         sign: i32 = 2 * cython.cast(i32, (subset >> moved) & 1) - 1
-        total = search.level_totals + search.levels[moved]
-        weight += sign * total.weight
-        draws += sign * total.draws
-        if search.scalar:
-            pull += sign * total.pull
-            score = pull_score(search, weight, pull)
-        else:
-            classes = classes_of(search, search.levels[moved])
-            for slot in range(search.n_present):
-                search.left[slot] += sign * classes[slot]
-            score = class_score(search, weight, search.left)
-        if score > bar and exceeds(score, bar) and allowed(search, draws):
+        score = move_level(search, cython.address(left), search.levels[moved], sign, width)
+        if wins(search, cython.address(left), score, bar):
             bar, chosen = score, subset
     for i in range(search.n_levels):
         search.sides[i] = LEFT if (chosen >> i) & 1 else RIGHT
@@ -256,18 +262,40 @@ def search_subsets(search: cython.pointer[Search], bar: f64) -> f64:
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def search_levels(search: cython.pointer[Search], keys: Keys, bar: f64) -> f64:
-    """The best score above bar, with its division in levels and sides; bar if there is none."""
+def search_at_width(
+    search: cython.pointer[Search], keys: Keys, bar: f64, level_cost: f64, width: i64
+) -> f64:
+    tally_rows(search, keys.of_row, width)
+    list_levels(search, keys)
+    cost: f64 = level_cost * (search.n_levels - 2)
+    needed: f64 = bar + cost if bar >= 0 else bar
+    classes = search.n_classes if search.like_rpart else search.n_present
+    if score_each_level(search, width) * (1 + 1e-9) < needed and not search.information:
+        score = needed
+    elif classes > 2 and search.n_levels <= search.exhaustive_levels:
+        score = search_subsets(search, needed, width)
+    else:
+        score = search_ordered(search, needed, width)
+    clear_levels(search, width)
+    return max(score - cost, 0) if score > needed else bar
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def search_levels(search: cython.pointer[Search], keys: Keys, bar: f64, level_cost: f64) -> f64:
+    """The best score above bar, with its division in levels and sides; bar if there is none.
+
+    Each level after the second takes level_cost off the score, down to 0.
+    """
     if keys.low >= keys.high:
         return bar
-    by_class: cython.bint = not search.scalar
-    tally_levels(search, keys, by_class)
-    classes = search.n_classes if search.like_rpart else search.n_present
-    if classes > 2 and search.n_levels <= search.exhaustive_levels:
-        bar = search_subsets(search, bar)
-    else:
-        bar = search_ordered(search, bar)
-    clear_levels(search, by_class)
-    return bar
+    # The commonest widths are passed as constants, so that each gets its own loops.
+    if search.scalar:
+        return search_at_width(search, keys, bar, level_cost, 0)
+    if search.n_present == 3:
+        return search_at_width(search, keys, bar, level_cost, 3)
+    return search_at_width(search, keys, bar, level_cost, search.n_present)

@@ -6,9 +6,9 @@ are scored, and a bucket is opened only if a bound says that a cut inside it cou
 """
 
 import cython
+from cython.cimports.forestcli.kernels.bits import bit_length
 from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, u64
 from cython.cimports.forestcli.kernels.ordering import (
-    bit_length,
     entry_key,
     entry_of,
     entry_position,
@@ -17,6 +17,7 @@ from cython.cimports.forestcli.kernels.ordering import (
 from cython.cimports.forestcli.kernels.search import (
     MAX_BUCKETS,
     MAX_CELLS,
+    NO_KEY,
     Bucket,
     Cut,
     Keys,
@@ -107,7 +108,7 @@ def scan_sorted_classes(
         weight += search.items[position].weight
         left[search.slots[position]] += search.items[position].weight
         tied: cython.bint = entry_key(entries[i]) == entry_key(entries[i + 1])
-        search.scores[i] = NO_CUT if tied else class_score(search, weight, left)
+        search.scores[i] = NO_CUT if tied else class_score(search, weight, left, search.n_present)
         top = max(top, search.scores[i])
     offer_sorted(search, entries, top, cut)
 
@@ -315,7 +316,7 @@ def search_class_histogram(
         for slot in range(width):
             left[slot] += cells[rank * width + slot]
             weight += left[slot]
-        search.scores[rank] = class_score(search, weight, left)
+        search.scores[rank] = class_score(search, weight, left, width)
         top = max(top, search.scores[rank])
     if not exceeds(cut.score, top):
         offer(cut, top, keys.low + earliest(search.scores, top))
@@ -345,7 +346,7 @@ def nth_key(search: cython.pointer[Search], keys: cython.pointer[i32], sign: i32
     """The key of the min_leaf-th draw from the bottom (sign 1) or the top (sign -1)."""
     heap = search.links
     for i in range(search.min_leaf):
-        heap[i] = 0x7FFFFFFF
+        heap[i] = NO_KEY
     for i in range(search.n):
         key = sign * keys[i]
         draws = search.samples[i].draws if key < heap[0] else 0

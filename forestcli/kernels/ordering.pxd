@@ -1,14 +1,16 @@
 # cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
-# Stable sorts of entries, each a key in the high half and a row's position in the low half.
+# Stable sorts: of scores, and of entries, each a key in the high half and a position in the low half.
 
 from libc.string cimport memcpy, memset
 
-from forestcli.kernels.buffers cimport i32, i64, u32, u64
-from forestcli.kernels.search cimport RADIX_BITS
+from forestcli.kernels.bits cimport bit_length
+from forestcli.kernels.buffers cimport f64, i32, u32, u64
+from forestcli.kernels.search cimport RADIX_BITS, exceeds
 
 cdef enum:
     FEW = 32  # up to this many entries are sorted by counting smaller ones
     FEW_BITS = 5
+    SORTED_RUN = 16  # scores are merged from runs of this length
 
 
 cdef inline u64 entry_of(i32 key, i32 position) noexcept nogil:
@@ -21,14 +23,6 @@ cdef inline i32 entry_key(u64 entry) noexcept nogil:
 
 cdef inline i32 entry_position(u64 entry) noexcept nogil:
     return <i32>entry
-
-
-cdef inline i32 bit_length(u32 number) noexcept nogil:
-    # The exponent of a double is the portable way to count bits without a loop.
-    cdef double value = number | 1
-    cdef u64 bits
-    memcpy(&bits, &value, 8)
-    return <i32>(bits >> 52) - 1022 - (number == 0)
 
 
 cdef inline void rank_sort(u64* entries, i32 n, u64* out, i32 lanes) noexcept nogil:
@@ -85,3 +79,41 @@ cdef inline u64* sort_entries(u64* entries, i32 n, u64* spare, i32 low, i32 high
         radix_pass(entries, n, spare, low, step * bits, bits)
         entries, spare = spare, entries
     return entries
+
+
+cdef inline void insertion_sort(f64* scores, i32* order, i32 n) noexcept nogil:
+    cdef i32 i, moved, hole
+    for i in range(1, n):
+        moved, hole = order[i], i
+        while hole and exceeds(scores[order[hole - 1]], scores[moved]):
+            order[hole] = order[hole - 1]
+            hole -= 1
+        order[hole] = moved
+
+
+cdef inline void merge_runs(f64* scores, i32* order, i32 middle, i32 n, i32* spare) noexcept nogil:
+    cdef i32 first = 0, second = middle
+    memcpy(spare, order, middle * sizeof(i32))
+    while first < middle:
+        if second < n and exceeds(scores[spare[first]], scores[order[second]]):
+            order[first + second - middle] = order[second]
+            second += 1
+        else:
+            order[first + second - middle] = spare[first]
+            first += 1
+
+
+cdef inline void order_by_score(f64* scores, i32 n, i32* order, i32* spare) noexcept nogil:
+    """Fill order with positions in scores. Those that differ only by rounding keep their order."""
+    cdef i32 i, start = 0, run = SORTED_RUN
+    for i in range(n):
+        order[i] = i
+    while start < n:
+        insertion_sort(scores, order + start, min(run, n - start))
+        start += run
+    while run < n:
+        start = 0
+        while start + run < n:
+            merge_runs(scores, order + start, run, min(2 * run, n - start), spare)
+            start += 2 * run
+        run *= 2

@@ -72,7 +72,7 @@ def best_gain(cart: cython.pointer[Cart], feature: i32, n: i32, cut: cython.poin
         return 0
     cut.score = 0
     if cart.columns.n_levels[feature]:
-        cut.score = search_levels(cython.address(cart.search), keys, 0)
+        cut.score = search_levels(cython.address(cart.search), keys, 0, 0)
     else:
         search_numeric(cython.address(cart.search), keys, cut)
     return cut.score * cart.search.scale

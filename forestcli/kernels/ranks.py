@@ -3,8 +3,8 @@
 
 import cython
 import numpy as np
+from cython.cimports.forestcli.kernels.bits import bits_of
 from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, longs, u64
-from cython.cimports.libc.string import memcpy
 
 SLOT_BITS = cython.declare(i32, 13)
 MOST_HASHED = cython.declare(i32, 2048)
@@ -16,8 +16,7 @@ MOST_HASHED = cython.declare(i32, 2048)
 @cython.exceptval(check=False)
 def slot_of(value: f64, slots: cython.pointer[i32], distinct: cython.pointer[f64]) -> u64:
     """Where the value is in an open hash table, or where it belongs."""
-    bits: u64 = 0
-    memcpy(cython.address(bits), cython.address(value), 8)
+    bits: u64 = bits_of(value)
     slot: u64 = ((bits ^ (bits >> 32)) * cython.cast(u64, 0x2545F4914F6CDD1D)) >> (64 - SLOT_BITS)
     while slots[slot] and distinct[slots[slot] - 1] != value:
         slot = (slot + 1) & ((1 << SLOT_BITS) - 1)

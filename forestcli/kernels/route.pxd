@@ -1,8 +1,7 @@
 # cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 # The node layout (mirrored in model/trees.py) and the one place that routes a row.
 
-from libc.string cimport memcpy
-
+from forestcli.kernels.bits cimport bits_of, lowest_bit
 from forestcli.kernels.buffers cimport doubles, f64, i8, i32, i64, ints, longs, octets, u8, u32, u64
 
 cdef enum:
@@ -22,7 +21,7 @@ cdef enum:
 
 cdef enum:
     MASK_BITS = 64  # one for each level, then one for unseen levels
-    LANES = 64  # rows that walk a tree together
+    LANES = 64  # rows that walk a tree together; one word has a bit for each
 
 cdef struct Span:
     i32 start
@@ -123,12 +122,6 @@ cdef inline f64 midpoint(f64 below, f64 above) noexcept nogil:
     return below / 2 + above / 2
 
 
-cdef inline u64 bits_of(f64 number) noexcept nogil:
-    cdef u64 bits
-    memcpy(&bits, &number, 8)
-    return bits
-
-
 cdef inline u32 listed_side(Node* node, f64* pool, f64 level) noexcept nogil:
     """Look a level up among the node's sorted entries, each 2 * level + side.
 
@@ -209,40 +202,32 @@ cdef inline i32 descend(Tree* tree, i32 index, f64* row) noexcept nogil:
 
 
 cdef inline void step_lanes(Tree* tree, Lane* lanes, i64 n, u32 possible) noexcept nogil:
-    """One step for each of many rows, without branches, so that their cache misses overlap."""
+    """One step for each of many rows, without branches, so that their cache misses overlap.
+
+    Rows at level lists are only marked, in a register, and take their step afterwards.
+    """
     cdef Node* nodes = tree.nodes
-    cdef f64* pool = tree.pool
     cdef Node* node
+    cdef Node* was_at[LANES]
+    cdef u64 listed = 0
     cdef i64 i
     for i in range(n):
         node = nodes + lanes[i].node
-        lanes[i].node = node.child + forest_side(node, pool, lanes[i].row[node.code >> FEATURE_SHIFT], possible)
+        lanes[i].node = node.child + forest_side(node, NULL, lanes[i].row[feature_of(node)], possible & ~LEVEL_LIST)
+        if possible & LEVEL_LIST:
+            was_at[i], listed = node, 2 * listed + ((node.code // LEVEL_LIST) & 1)
+    while listed:
+        i = n - 1 - lowest_bit(listed)
+        node, listed = was_at[i], listed & (listed - 1)
+        lanes[i].node = node.child + forest_side(node, tree.pool, lanes[i].row[feature_of(node)], LEVEL_LIST)
 
 
-cdef inline void step_lanes_unlisted(Tree* tree, Lane* lanes, i64 n, bint gaps) noexcept nogil:
-    if tree.flags & LEVEL_MASK and gaps:
-        step_lanes(tree, lanes, n, MISSING_RIGHT | LEVEL_MASK)
-    elif tree.flags & LEVEL_MASK:
-        step_lanes(tree, lanes, n, LEVEL_MASK)
-    elif gaps:
-        step_lanes(tree, lanes, n, MISSING_RIGHT)
-    else:
-        step_lanes(tree, lanes, n, 0)
-
-
-cdef inline void step_lanes_by_kind(Tree* tree, Lane* lanes, i64 n, bint gaps) noexcept nogil:
-    """Step the rows at level lists apart from the rest, so that no branch has to guess the kind."""
-    cdef u32 is_listed[LANES]
-    cdef Lane sorted_lanes[LANES]
-    cdef i64 i, n_listed = 0
-    for i in range(n):
-        is_listed[i] = (tree.nodes[lanes[i].node].code & LEVEL_LIST) != 0
-    for i in range(n):
-        sorted_lanes[i - n_listed + is_listed[i] * (n - 1 - i)] = lanes[i]
-        n_listed += is_listed[i]
-    memcpy(lanes, sorted_lanes, n * sizeof(Lane))
-    step_lanes_unlisted(tree, lanes, n - n_listed, gaps)
-    step_lanes(tree, lanes + n - n_listed, n_listed, LEVEL_LIST)
+cdef inline void take_steps(Tree* tree, Lane* lanes, i64 n, bint gaps, u32 levels, i32 steps) noexcept nogil:
+    for _ in range(steps):
+        if gaps:
+            step_lanes(tree, lanes, n, levels | MISSING_RIGHT)
+        else:
+            step_lanes(tree, lanes, n, levels)
 
 
 cdef inline i64 drop_finished(Tree* tree, Lane* lanes, i64 n, i32* ends) noexcept nogil:
@@ -271,11 +256,12 @@ cdef inline void descend_lanes(Tree* tree, Lane* lanes, i64 n, bint gaps, i32* e
     while size > 2:  # few rows finish above the depth of a balanced tree
         steps, size = steps + 1, size >> 1
     while n:
-        for _ in range(steps):
-            if tree.flags & LEVEL_LIST:
-                step_lanes_by_kind(tree, lanes, n, gaps)
-            else:
-                step_lanes_unlisted(tree, lanes, n, gaps)
+        if tree.flags & LEVEL_LIST:
+            take_steps(tree, lanes, n, gaps, LEVEL_MASK | LEVEL_LIST, steps)
+        elif tree.flags & LEVEL_MASK:
+            take_steps(tree, lanes, n, gaps, LEVEL_MASK, steps)
+        else:
+            take_steps(tree, lanes, n, gaps, 0, steps)
         n, steps = drop_finished(tree, lanes, n, ends), 3
 
 

@@ -4,12 +4,12 @@
 # Searches compare scores; a score times Search.scale is the drop in impurity.
 
 from libc.math cimport log
-from libc.string cimport memcpy
 
 from forestcli.kernels.buffers cimport doubles, f64, i32, i64, ints, longs, octets, u8, u32, u64
 
 cdef enum:
     MISSING_KEY = 0  # present values rank from 1
+    NO_KEY = 0x7FFFFFFF  # above them all
     MAX_BUCKETS = 4096
     MAX_CELLS = 65536  # of a class histogram
     RADIX_BITS = 11
@@ -67,6 +67,7 @@ cdef struct Search:
     f64 lightest
     f64 mean
     f64 scale
+    f64 impurity  # squared error or Gini, as a score: that of a split that leaves none
     bint pure
     bint scalar  # one pull per row says all: regression, or Gini with two classes present
     Item* items
@@ -120,7 +121,7 @@ cdef inline i32 key_at(u8* column, u8 shift, i32 row) noexcept nogil:
 
 
 cdef inline Keys gather_width(u8* column, u8 shift, Sample* samples, i32 n, i32* out) noexcept nogil:
-    cdef i32 low = 0x7FFFFFFF, high = 0, key
+    cdef i32 low = NO_KEY, high = 0, key
     cdef i64 i
     for i in range(n):
         key = key_at(column, shift, samples[i].row)
@@ -165,12 +166,12 @@ cdef inline void copy_rows(Columns* source, Sample* samples, i32 n, Columns* cop
 
 cdef inline Keys keys_around(i32* keys, i32 n, i32 limit) noexcept nogil:
     """The largest key up to limit, and the smallest one above it."""
-    cdef i32 below = 0, above = 0x7FFFFFFF, over
+    cdef i32 below = 0, above = NO_KEY, over
     cdef i64 i
     for i in range(n):
         over = -(keys[i] > limit)
         below = max(below, keys[i] & ~over)
-        above = min(above, (keys[i] | ~over) & 0x7FFFFFFF)
+        above = min(above, (keys[i] | ~over) & NO_KEY)
     return Keys(keys, below, above)
 
 
@@ -192,16 +193,19 @@ cdef inline f64 surprise(f64 found, f64 expected) noexcept nogil:
     return found * log(found / expected) if found > 0 and expected > 0 else 0
 
 
-cdef inline f64 class_score(Search* search, f64 left_weight, f64* left) noexcept nogil:
-    """The score of a split whose left side holds these class weights."""
+cdef inline f64 class_score(Search* search, f64 left_weight, f64* left, i64 width) noexcept nogil:
+    """The score of a split whose left side holds these class weights.
+
+    width is n_present. Hot loops pass small ones as constants, which unrolls their inner loops.
+    """
     cdef f64 total = 0, excess
-    cdef i32 slot
+    cdef i64 slot
     if search.information:
-        for slot in range(search.n_present):
+        for slot in range(width):
             total += surprise(left[slot], left_weight * search.shares[slot])
             total += surprise(search.totals[slot] - left[slot], (search.weight - left_weight) * search.shares[slot])
         return total / search.weight
-    for slot in range(search.n_present):
+    for slot in range(width):
         excess = left[slot] - left_weight * search.shares[slot]
         total += excess * excess
     return total / side_product(search, left_weight)

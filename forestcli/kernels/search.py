@@ -67,9 +67,12 @@ def load_targets(search: cython.pointer[Search]) -> cython.void:
         lightest = min(lightest, samples[i].weight)
         draws += samples[i].draws
     offset = total / weight
+    squares: f64 = 0.0
     for i in range(search.n):
-        search.items[i].weight = samples[i].weight
-        search.items[i].pull = samples[i].weight * (samples[i].target - origin - offset)
+        deviation: f64 = samples[i].target - origin - offset
+        search.items[i] = Item(samples[i].weight, samples[i].weight * deviation)
+        squares += search.items[i].pull * deviation
+    search.impurity = squares / weight
     search.weight, search.lightest, search.draws = weight, lightest, draws
     search.mean = origin + offset
     search.pure = spread == 0
@@ -114,13 +117,16 @@ def load_classes(search: cython.pointer[Search]) -> cython.void:
     weight: f64 = 0.0
     for slot in range(search.n_present):
         weight += search.totals[slot]
+    gini: f64 = 1.0
     for slot in range(search.n_present):
         search.shares[slot] = search.totals[slot] / weight
+        gini -= search.shares[slot] * search.shares[slot]
     search.weight = weight
     search.pure = search.n_present == 1
     search.scalar = search.n_present == 2 and not search.information
     # With two classes, the Gini index is twice the variance of either's indicator.
     search.scale = 2 * weight if search.scalar else weight
+    search.impurity = gini / 2 if search.scalar else gini
     if search.n_present == 2:
         first: i32 = search.present[1] < search.present[0]
         deviation = cython.declare(f64[2])

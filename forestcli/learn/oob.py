@@ -6,9 +6,9 @@ from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.kernels.oob import add_tree
 from forestcli.learn.metrics import Ranking, confusion_matrix
-from forestcli.model.model import Training, choose_classes
+from forestcli.model.model import Training
 from forestcli.model.records import OobReport
-from forestcli.model.trees import Trees
+from forestcli.model.trees import Trees, choose_classes
 from forestcli.threads import Workers
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Bytes, Floats, Ints
+from forestcli.arrays import Bytes, Floats, Ints, row_major
 from forestcli.kernels.ranks import codes_by_hashing, ranks_by_order
 from forestcli.threads import Workers
 
@@ -28,21 +28,22 @@ class RankedTable:
     distinct_starts: Ints
 
 
-def _rank_column(column: Floats, n_levels: int) -> tuple[Ints, Floats]:
-    ranks: Ints
-    if n_levels:
-        ranks, distinct = np.nan_to_num(column + 1).astype(np.int32), np.empty(0)
-    elif hashed := codes_by_hashing(column):
+def rank_values(column: Floats) -> tuple[Ints, Floats]:
+    """Each value's rank from 1, with 0 for a gap, and the distinct values in order."""
+    if hashed := codes_by_hashing(column):
         codes, distinct = hashed
         order = distinct.argsort()
         rank_of_code = np.zeros(len(order) + 1, np.int32)
         rank_of_code[order + 1] = np.arange(1, len(order) + 1)
-        ranks, distinct = rank_of_code.take(codes), distinct[order]
-    else:
-        # numpy's fast sort gives up on NaN. Values are finite, so infinity can stand in.
-        column = np.fmax(column, -np.inf)
-        order = column.argsort()
-        ranks, distinct = ranks_by_order(column.take(order), order)
+        return rank_of_code.take(codes), distinct[order]
+    # numpy's fast sort gives up on NaN. Values are finite, so infinity can stand in.
+    column = np.fmax(column, -np.inf)
+    order = column.argsort()
+    return ranks_by_order(column.take(order), order)
+
+
+def _rank_column(column: Floats, n_levels: int) -> tuple[Ints, Floats]:
+    ranks, distinct = (np.fmax(column + 1, 0), np.empty(0)) if n_levels else rank_values(column)
     return ranks.astype(np.min_scalar_type(n_levels or len(distinct))), distinct
 
 
@@ -57,7 +58,7 @@ def rank_table(
     n_rows, n_features = values.shape
 
     def rank_some(features: slice) -> list[tuple[Ints, Floats]]:
-        columns = np.ascontiguousarray(values[:, features].T)
+        columns = row_major(values[:, features].T)
         return [
             _rank_column(*pair) for pair in zip(columns, n_levels[features].tolist(), strict=True)
         ]

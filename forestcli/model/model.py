@@ -14,7 +14,7 @@ from forestcli.model.profile import Profile
 from forestcli.model.records import CartDetail, OobReport, Origin
 from forestcli.model.rule_list import RuleList
 from forestcli.model.settings import ForestSettings, TreeSettings
-from forestcli.model.trees import Trees
+from forestcli.model.trees import Trees, choose_classes
 from forestcli.threads import Workers
 
 
@@ -80,7 +80,8 @@ class Model:
             self.reported_outputs if class_name is None else [self.schema.class_number(class_name)]
         )
 
-    def predict(self, values: Floats, workers: Workers) -> Prediction:
+    def predict(self, values: Floats, workers: Workers, probabilities: bool = True) -> Prediction:
+        """Without probabilities a forest finds its classes sooner, and gives no scores."""
         if isinstance(self.predictor, RuleList):
             return _at_ends(
                 self.predictor.values, self.predictor.labels, self.predictor.first_matches(values)
@@ -89,6 +90,9 @@ class Model:
             return _at_ends(
                 self.predictor.values, self.cart.labels, self.predictor.final_nodes(0, values)
             )
+        if self.schema.classes and not probabilities:
+            labels = self.predictor.predict_classes(values, self.emphasis, workers)
+            return Prediction(np.empty((len(values), 0)), labels)
         return self.decide(self.predictor.predict(values, workers))
 
     def decide(self, scores: Floats) -> Prediction:
@@ -99,11 +103,6 @@ class Model:
     def node_labels(self, values: Floats) -> Ints:
         """The class predicted at each node of a tree that has these values."""
         return self.cart.labels if self.cart else self.decide(values).labels
-
-
-def choose_classes(scores: Floats, emphasis: Floats) -> Ints:
-    """A tie goes to the first class."""
-    return (scores * emphasis if len(emphasis) else scores).argmax(axis=-1)
 
 
 def _at_ends(values: Floats, labels: Ints, ends: Ints) -> Prediction:

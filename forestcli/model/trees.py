@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from forestcli.arrays import Array, Bools, Bytes, Floats, Ints
+from forestcli.arrays import Array, Bools, Bytes, Floats, Ints, row_major
 from forestcli.kernels import predict, values
 from forestcli.threads import Workers
 
@@ -24,10 +24,16 @@ NODE = np.dtype(
 # Enough rows to pay for loading a tree into the cache, and enough work to pay for a task.
 _ROWS_PER_TASK = 32_768
 _WALKS_PER_TASK = 20_000
+_NODES_WORTH_SORTING = 6_000
 
 
 def as_records(nodes: Ints) -> Array:
     return nodes.view(NODE)[:, 0]
+
+
+def choose_classes(scores: Floats, emphasis: Floats) -> Ints:
+    """A tie goes to the first class."""
+    return (scores * emphasis if len(emphasis) else scores).argmax(axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,19 +145,36 @@ class Trees:
         return predict.final_nodes(self, index, table, rows, gaps)
 
     def predict(self, table: Floats, workers: Workers) -> Floats:
-        """The mean over trees, as (rows, outputs). Threads split rows, so sums keep their order."""
-        totals = np.zeros((len(table), self.n_outputs))
+        """The mean over trees, as (rows, outputs)."""
+        return self._means(table, None, workers)
 
-        def add(rows: slice) -> None:
-            predict.add_predictions(self, table[rows], totals[rows])
+    def predict_classes(self, table: Floats, emphasis: Floats, workers: Workers) -> Ints:
+        """The classes that predict would give, but a row stops once no other can catch up."""
+        stakes = emphasis if len(emphasis) else np.ones(self.n_classes)
+        return choose_classes(self._means(table, stakes, workers), emphasis)
 
-        pieces = workers.slices(len(table), _ROWS_PER_TASK, least=_WALKS_PER_TASK // len(self))
-        if len(pieces) == 1 and len(table) * len(self) <= _WALKS_PER_TASK:
-            add(pieces[0])
+    def _means(self, table: Floats, stakes: Floats | None, workers: Workers) -> Floats:
+        """Threads split rows, so sums keep their order."""
+        means = np.empty((len(table), self.n_outputs))
+
+        def fill(rows: slice) -> None:
+            values, order = self._alike_together(row_major(table[rows]))
+            means[rows][order] = predict.summed_values(self, values, stakes) / len(self)
+
+        if len(table) * len(self) <= _WALKS_PER_TASK:
+            fill(slice(None))
         else:
-            workers.run(add, pieces)
-        totals /= len(self)
-        return totals
+            workers.run(
+                fill, workers.slices(len(table), _ROWS_PER_TASK, _WALKS_PER_TASK // len(self))
+            )
+        return means
+
+    def _alike_together(self, table: Floats) -> tuple[Floats, Ints | slice]:
+        """Neighbours in one tree share many nodes of the others, and so find them cached."""
+        if len(self) < max(table.shape[1] // 4, 4) or self.starts[1] < _NODES_WORTH_SORTING:
+            return table, slice(None)
+        order = self.final_nodes(0, table).argsort()
+        return table.take(order, axis=0), order
 
 
 class TreesBuilder:

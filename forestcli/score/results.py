@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from forestcli.arrays import Floats
+from forestcli.data.dataset import Dataset
 from forestcli.errors import UsageError
 from forestcli.model.model import Model, Prediction
 from forestcli.threads import Workers
@@ -42,6 +43,10 @@ class Results:
     def empty_table(self, n_kept: int) -> list[pl.Series]:
         return [pl.Series(dtype=dtype) for dtype in [pl.String] * n_kept + self._types]
 
+    def predict(self, data: Dataset) -> Prediction:
+        wanted = self._request.proba or self._request.threshold is not None
+        return self._model.predict(data.values, self._workers, probabilities=wanted)
+
     def columns(self, values: Floats, prediction: Prediction) -> list[pl.Series]:
         """A score of NaN, which only --oob can give, becomes empty cells."""
         model, request, scores = self._model, self._request, prediction.scores
@@ -58,7 +63,9 @@ class Results:
             numbers += [scores[:, 0] - half, scores[:, 0] + half]
         columns = [pl.Series(column, nan_to_null=True) for column in numbers]
         if model.schema.classes:
-            known = pl.Series(prediction.labels).set(pl.Series(np.isnan(scores[:, 0])), None)
+            known = pl.Series(prediction.labels).set(
+                pl.Series(np.isnan(scores[:, :1]).any(axis=1)), None
+            )
             columns.insert(0, self._classes.gather(known))
         if self._reasons:
             columns += self._reasons(values, prediction)
