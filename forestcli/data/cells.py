@@ -28,7 +28,7 @@ NUMBER_GAPS = (
     "None",
     r"\N",
 )
-SPREADSHEET_ERROR = r"^(#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:5\d\d)$"
+SPREADSHEET_ERROR = r"^\s*(#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:5[0-9]{2})\s*$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +42,21 @@ class Cells:
     @cached_property
     def measured(self) -> pl.Series:
         """The cells trimmed, with null for whatever means missing among numbers and dates."""
-        trimmed = self.raw.str.strip_chars()
-        return trimmed.set(trimmed.is_in(["", *NUMBER_GAPS, *self.na]).fill_null(False), None)
+        return self._measure(self.raw)
+
+    @cached_property
+    def written(self) -> pl.Series:
+        """The cells that are not empty, each once, in order of appearance."""
+        return self.raw.drop_nulls().unique(maintain_order=True)
 
     @cached_property
     def distinct(self) -> pl.Series:
         """The measured cells, each once, in order of appearance."""
-        return self.measured.drop_nulls().unique(maintain_order=True)
+        return self._measure(self.written).drop_nulls().unique(maintain_order=True)
+
+    def _measure(self, cells: pl.Series) -> pl.Series:
+        trimmed = cells.str.strip_chars()
+        return trimmed.set(trimmed.is_in(["", *NUMBER_GAPS, *self.na]).fill_null(False), None)
 
     def spread(self, values: Floats) -> Floats:
         """Give each row the value of its distinct cell, and NaN to gaps."""

@@ -22,11 +22,10 @@ _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[.日]?|-
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})")
 _SHORT_YEAR = re.compile(r"\d\d?([-/])\d\d?\1\d\d|\d\d\.\d\d\.\d\d")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)/(\d{4})")
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_COULD_BE_DATE = rf"\d\D+\d|{_MONTH}\D*\d"
 # Plainly dates or times, but not to be read without a format: Jan-20, 10:15, and named zones.
-_NEEDS_FORMAT = (
-    r"^((?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-\d\d|\d\d?:\d\d(:\d\d)?( "
-    r"?[APap][Mm])?|\d{4}-\d\d-\d\d[T ]\d.*)$"
-)
+_NEEDS_FORMAT = rf"^({_MONTH}-\d\d|\d\d?:\d\d(:\d\d)?( ?[APap][Mm])?|\d{{4}}-\d\d-\d\d[T ]\d.*)$"
 _WEEKDAY = re.compile(r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? ")
 _NAMED_MONTHS = (
     "%d %b %Y",
@@ -72,7 +71,7 @@ def _readings(date: str) -> tuple[float, float]:
         days = _calendar_days(*filter(None, found.groups()))
     elif found := _MONTH_AND_YEAR.fullmatch(date):
         days = _calendar_days(found[2], found[1])
-    elif len(date) < 40 and re.search(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", date):
+    elif len(date) < 40 and re.search(_MONTH, date):
         words = re.sub(r"(?<=\d)(st|nd|rd|th)\b|[-/.,]", " ", _WEEKDAY.sub("", date))
         days = _formatted_days(" ".join(words.split()).replace("Sept ", "Sep "), *_NAMED_MONTHS)
     else:
@@ -117,7 +116,7 @@ def _both_readings(cells: pl.Series, date_format: str | None) -> tuple[Floats, F
 
 
 def look_like_dates(cells: pl.Series, date_format: str | None) -> pl.Series:
-    if not cells.str.contains(r"\d").any():
+    if not cells.str.contains(r"\d" if date_format else _COULD_BE_DATE).any():
         return pl.Series(np.zeros(len(cells), bool))
     day_first, month_first = _both_readings(cells, None)
     found = ~(np.isnan(day_first) & np.isnan(month_first))

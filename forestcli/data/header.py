@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 from forestcli.data.options import ReadOptions
 from forestcli.data.schema import folded, tidy
@@ -39,8 +40,12 @@ class _Record:
     def filled(self) -> int:
         return sum(map(bool, self.cells))
 
+    @cached_property
+    def _keys(self) -> set[str]:
+        return {folded(tidy(cell)) for cell in self.cells}
+
     def matches(self, expected: set[str]) -> int:
-        return len(expected.intersection(map(folded, self.cells)))
+        return len(expected & self._keys)
 
 
 def sample_lines(text: str, skipped: int) -> list[str]:
@@ -51,7 +56,7 @@ def _records(lines: list[str], start: int, sep: str) -> list[_Record]:
     reader = csv.reader(lines[start:], delimiter=sep, skipinitialspace=True)
     records, first = [], start
     for cells in reader:
-        records.append(_Record([tidy(cell) for cell in cells], first, start + reader.line_num))
+        records.append(_Record(list(map(str.strip, cells)), first, start + reader.line_num))
         first = start + reader.line_num
     return [record for record in records if record.filled]
 
@@ -106,10 +111,10 @@ def _layout(
         return Layout(sep, names, first.first_line, first.first_line, len(expected), len(records))
     header = _choose_header(records, expected) if options.skip_rows is None else records[0]
     rows = records[records.index(header) + 1 :]
-    names = list(header.cells)
+    names = [tidy(cell) for cell in header.cells]
     if _has_unlabelled_row_names(names, rows, lines, sep):
         names.insert(0, "")
-    while not names[-1]:
+    while len(names) > 1 and not names[-1]:
         names.pop()
     return Layout(
         sep, names, header.first_line, header.end_line, header.matches(expected), len(rows)

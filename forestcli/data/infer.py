@@ -66,7 +66,7 @@ def _kind_of(cells: Cells, date_format: str | None) -> Kind:
 
 
 def _has_leading_zeros(cells: Cells) -> bool:
-    return bool(cells.raw.str.contains(_LEADING_ZERO).any())
+    return bool(cells.written.str.contains(_LEADING_ZERO).any())
 
 
 class Inference:
@@ -166,7 +166,7 @@ class Inference:
             )
             return Inferred(column, values)
         present = len(cells.raw) - cells.raw.null_count()
-        distinct = cells.raw.drop_nulls().n_unique()
+        distinct = len(cells.written)
         if distinct > MAX_LEVELS:
             if distinct == present and not is_target:
                 return Inferred(

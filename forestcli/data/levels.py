@@ -15,8 +15,8 @@ _UNSEEN_EXAMPLES = 20
 
 
 def _written(cells: Cells) -> pl.Series:
-    written = cells.raw.drop_nulls().unique(maintain_order=True)
-    for cell in written.filter(written.str.strip_chars().str.contains(SPREADSHEET_ERROR)):
+    written = cells.written
+    for cell in written.filter(written.str.contains(SPREADSHEET_ERROR)):
         if cell.strip() not in cells.na:
             raise cells.error(cell, "which is a spreadsheet error")
     return written

@@ -10,15 +10,14 @@ from forestcli.data.cells import Cells
 from forestcli.errors import quoted
 
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
+_THOUSANDS = "[1-9][0-9]{0,2}(?:[MARK '’_][0-9]{3})+"
+_LAKHS = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
 _BY_MARK = {
-    ".": (
-        r"^(?:[1-9][0-9]{0,2}(?:[, "
-        r"'’_][0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}|[0-9]*)(?:\.[0-9]*)?"
-    )
-    + f"{_EXPONENT}$",
-    ",": r"^(?:[1-9][0-9]{0,2}(?:[. '’_][0-9]{3})+|[0-9]*)(?:,[0-9]*)?" + f"{_EXPONENT}$",
+    ".": rf"^(?:{_THOUSANDS.replace('MARK', ',')}|{_LAKHS}|[0-9]*)(?:\.[0-9]*)?{_EXPONENT}$",
+    ",": rf"^(?:{_THOUSANDS.replace('MARK', '.')}|[0-9]*)(?:,[0-9]*)?{_EXPONENT}$",
 }
 _CURRENCY = r"\p{Sc}|(?:US|R|A|C|HK|NZ)\$|USD|EUR|GBP|CHF|JPY"
+_COULD_BE_NUMBER = rf"^(?:{_CURRENCY})?(?:[^A-Za-z].*)?\d"
 # Any word may follow a space. Without the space only these may, so that 12B and 3rd stay text.
 _JOINED_UNIT = r"%|‰|\p{Sc}|°[CF]?|[kmμ]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|in|mi"
 _JOINED_UNIT += r"|mph|km/h|m?s|min|h|k?Wh?|[kKMGT]B|[kMG]?Hz|pp[mb]|k"
@@ -57,7 +56,7 @@ def dissect(cells: pl.Series) -> pl.DataFrame:
 
 def look_like_numbers(cells: pl.Series) -> pl.Series:
     plain = cells.cast(pl.Float64, strict=False).is_not_null()
-    if plain.all() or not cells.str.contains(r"\d").any():
+    if plain.all() or not cells.str.contains(_COULD_BE_NUMBER).any():
         return plain
     parts = dissect(cells)
     return plain | parts["."].is_not_null() | parts[","].is_not_null()

@@ -4,17 +4,30 @@ import re
 
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Floats, side_by_side
 from forestcli.data.blocks import Block
 from forestcli.data.reader import Reader
 from forestcli.errors import InputError
 
-_LABEL = re.compile(
+_TOTAL_LABEL = re.compile(
     r"\s*((grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale|合计|合計):?\s*", re.IGNORECASE
 )
-
-
 _MEAN_LABEL = re.compile(r"\s*(average|avg|mean):?\s*", re.IGNORECASE)
+_SUM_TOLERANCE, _MEAN_TOLERANCE = 1e-6, 1e-3
+_ROWS_COUNTED = 1000  # only whether a sum has a few terms matters, and the first rows can tell
+
+
+def _last_cells(block: Block) -> list[str]:
+    return [str(cell or "") for cell in block.last_row()]
+
+
+def _is_labelled(block: Block, label: re.Pattern[str]) -> bool:
+    return any(map(label.fullmatch, _last_cells(block)))
+
+
+def _column_sums(numbers: Floats) -> Floats:
+    sums = numbers.sum(axis=0)
+    return np.nansum(numbers, axis=0) if np.isnan(sums).any() else sums
 
 
 class TotalsGuard:
@@ -28,39 +41,43 @@ class TotalsGuard:
     def check(self, numbers: Floats, block: Block) -> None:
         """numbers are the rows since the last call, and end with the block's last."""
         last, earlier = numbers[-1], numbers[:-1]
-        self._rows += len(earlier)
+        counted, filled = earlier[:_ROWS_COUNTED], np.abs(last) > 0
         with np.errstate(all="ignore"):
-            sums = earlier.sum(axis=0)
-            sums = self._sums + (np.nansum(earlier, axis=0) if np.isnan(sums).any() else sums)
-            # Only whether a sum has a few terms matters, and the first rows can tell.
-            terms = self._terms + (np.abs(earlier[:1000]) > 0).sum(axis=0)
-            is_sum = (terms >= 3) & (last != 0) & np.isclose(last, sums, rtol=1e-6, atol=0)
-            self._sums, self._terms = sums + np.nan_to_num(last), terms + (np.abs(last) > 0)
-            is_mean = (terms >= 3) & np.isclose(last * self._rows, sums, rtol=1e-3, atol=0)
-        self._rows += 1
-        is_total = is_sum.any() and self._is_convincing(
-            is_sum.sum(), (np.abs(last) > 0).sum(), terms.max(), block
-        )
-        if is_total or (is_mean.any() and any(map(_MEAN_LABEL.fullmatch, self._last_cells(block)))):
+            rows, sums = self._rows + len(earlier), self._sums + _column_sums(earlier)
+            terms = self._terms + np.count_nonzero((counted > 0) | (counted < 0), axis=0)
+            is_sum = (terms >= 3) & filled & np.isclose(last, sums, _SUM_TOLERANCE, 0)
+            is_mean = (terms >= 3) & np.isclose(last * rows, sums, _MEAN_TOLERANCE, 0)
+            self._rows, self._sums, self._terms = (
+                rows + 1,
+                sums + np.nan_to_num(last),
+                terms + filled,
+            )
+        is_total = is_sum.any() and _is_convincing(is_sum.sum(), filled.sum(), terms.max(), block)
+        if is_total or (is_mean.any() and _is_labelled(block, _MEAN_LABEL)):
             line = int(block.lines[-1])
             raise InputError(
                 f"The numbers at {self._reader.place(line)} are totals or means of the rows above. "
                 f"Delete that line, or pass --drop-lines {line}."
             )
 
-    def _last_cells(self, block: Block) -> list[str]:
-        return [str(cell or "") for cell in block.last_row()]
 
-    def _is_convincing(self, sums: int, numbers: int, terms: int, block: Block) -> bool:
-        cells = self._last_cells(block)
-        if any(_LABEL.fullmatch(cell) for cell in cells):
-            return True
-        # A few small numbers can add up to the next by chance.
-        return terms >= 10 and (sums > 2 or (sums == numbers and (sums > 1 or not all(cells))))
+def _is_convincing(sums: int, numbers: int, terms: int, block: Block) -> bool:
+    if _is_labelled(block, _TOTAL_LABEL):
+        return True
+    # A few small numbers can add up to the next by chance.
+    has_blank = not all(_last_cells(block))
+    return terms >= 10 and (sums > 2 or (sums == numbers and (sums > 1 or has_blank)))
 
 
-def could_be_footer(column: Floats) -> bool:
-    """A quick look at one whole column, which spares most tables the full check."""
-    last, total = column[-1], column[:-1].sum()
-    total = np.nansum(column[:-1]) if np.isnan(total) else total
-    return bool(min(abs(total - last), abs(total - last * (len(column) - 1))) <= 2e-3 * abs(total))
+def _ends_in_its_sum(column: Floats) -> bool:
+    total = _column_sums(column[:-1])
+    return bool(0 < abs(total) * _SUM_TOLERANCE >= abs(total - column[-1]))
+
+
+def refuse_footer(reader: Reader, columns: list[Floats], last_block: Block) -> None:
+    """The same for whole columns, after a quick look that spares most tables the copy."""
+    columns = [column for column in columns if not np.isnan(column[-1])]
+    with np.errstate(all="ignore"):
+        suspicious = any(map(_ends_in_its_sum, columns)) or _is_labelled(last_block, _MEAN_LABEL)
+    if columns and suspicious:
+        TotalsGuard(reader).check(side_by_side(columns), last_block)

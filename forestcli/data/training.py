@@ -14,7 +14,7 @@ from forestcli.data.numbers import NumberReader
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Reader
 from forestcli.data.schema import Schema, split_names
-from forestcli.data.totals import TotalsGuard, could_be_footer
+from forestcli.data.totals import refuse_footer
 from forestcli.errors import InputError, UsageError, quoted
 from forestcli.limits import MAX_CLASSES, MAX_MAGNITUDE, MAX_TRAINING_ROWS
 
@@ -52,7 +52,8 @@ def read_training(
     inference = Inference(ColumnReader(reader, options.na, numbers), blocks)
     found = inference.columns(plan.wanted, plan.categorical, plan.target)
     lines = np.concatenate([block.lines for block in blocks])
-    _refuse_totals(reader, blocks[-1], found)
+    numeric = [each.values for each in found.values() if each.column.kind == "number"]
+    refuse_footer(reader, numeric, blocks[-1])
     target = _target(found[plan.target], roles.task, lambda: inference.category(plan.target))
     features = plan.usable_features(found)
     schema = Schema(
@@ -155,16 +156,6 @@ def _all_blocks(reader: Reader, check_size: Callable[[int], None]) -> list[Block
     if not blocks:
         raise InputError(f"{reader.name} has a header but no rows. A fit needs at least two.")
     return blocks
-
-
-def _refuse_totals(reader: Reader, last_block: Block, found: dict[int, Inferred]) -> None:
-    numbers = [
-        f.values for f in found.values() if f.column.kind == "number" and not np.isnan(f.values[-1])
-    ]
-    with np.errstate(all="ignore"):
-        suspicious = any(map(could_be_footer, numbers))
-    if suspicious:
-        TotalsGuard(reader).check(side_by_side(numbers), last_block)
 
 
 def _target(target: Inferred, task: str | None, as_classes: Callable[[], Inferred]) -> Inferred:

@@ -3,60 +3,42 @@
 
 import cython
 import numpy as np
-from cython.cimports.forestcli.kernels.buffers import doubles, f64, i64, longs
-from cython.cimports.libc.math import INFINITY, nextafter
+from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, longs
 
-EDGES = cython.declare(i64, 12)
-BINS = cython.declare(i64, 14)  # below the first edge, between the edges, above the last, missing
-ROWS_PER_PASS = cython.declare(i64, 128)
+BINS = cython.declare(i32, 14)  # below the first of 12 edges, between them, above the last, missing
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def add_column(
-    values: cython.pointer[f64],
-    stride: i64,
-    n: i64,
-    edges: cython.pointer[f64],
-    bins: cython.pointer[i64],
-    extremes: cython.pointer[f64],
-) -> cython.void:
-    """Counting the values above every edge needs no search, and vectorises."""
-    above = cython.declare(f64[12])
-    limits = cython.declare(f64[12])
-    for edge in range(12):
-        above[edge], limits[edge] = 0, edges[edge]
-    limits[0] = nextafter(edges[0], -INFINITY)  # the training minimum is itself in range
-    low, high = extremes[0], extremes[1]
-    present: i64 = 0
-    for row in range(n):
-        x = values[row * stride]
-        for edge in range(12):
-            above[edge] += 1.0 if x > limits[edge] else 0.0
-        present += x == x
-        low, high = min(low, x), max(high, x)
-    extremes[0], extremes[1] = low, high
-    bins[BINS - 1] += n - present
-    for edge in range(EDGES):
-        bins[edge] += present - cython.cast(i64, above[edge])
-        present = cython.cast(i64, above[edge])
-    bins[EDGES] += present
+def bin_of(x: f64, edges: cython.pointer[f64]) -> i32:
+    # The first edge is the training minimum, which is itself in range.
+    third: i32 = 4 * (cython.cast(i32, x > edges[4]) + cython.cast(i32, x > edges[8]))
+    found: i32 = third + (x >= edges[0])
+    for edge in range(1, 4):
+        found += x > edges[third + edge]
+    return found + (x != x) * (BINS - 1)
 
 
 def add_to_bins(
     table: np.ndarray, edges_by_feature: np.ndarray, bins: np.ndarray, extremes: np.ndarray
 ) -> None:
     """Add to each feature's bins, and widen its (lowest, highest) extremes."""
-    values, edges = doubles(table), doubles(edges_by_feature)
-    counts, ends = longs(bins), doubles(extremes)
-    rows_left: i64 = table.shape[0]
+    values, edges, counts, ends = (
+        doubles(table),
+        doubles(edges_by_feature),
+        longs(bins),
+        doubles(extremes),
+    )
+    n: i64 = table.shape[0]
     width: i64 = table.shape[1]
     with cython.nogil:
-        while rows_left:
-            n = min(rows_left, ROWS_PER_PASS)
-            for i in range(width):
-                add_column(values + i, width, n, edges + i * EDGES, counts + i * BINS, ends + 2 * i)
-            values += n * width
-            rows_left -= n
+        for row in range(n):
+            for feature in range(width):
+                x = values[row * width + feature]
+                counts[feature * BINS + bin_of(x, edges + feature * (BINS - 2))] += 1
+                if x < ends[2 * feature]:
+                    ends[2 * feature] = x
+                if x > ends[2 * feature + 1]:
+                    ends[2 * feature + 1] = x
