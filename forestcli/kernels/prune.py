@@ -3,8 +3,23 @@
 
 import cython
 import numpy as np
-from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, octets, scratch
-from cython.cimports.forestcli.kernels.route import is_split, n_outputs, route, tree_of
+from cython.cimports.forestcli.kernels.buffers import (
+    doubles,
+    f64,
+    i32,
+    i64,
+    ints,
+    octets,
+    scratch,
+    u8,
+)
+from cython.cimports.forestcli.kernels.route import (
+    Tree,
+    is_split,
+    n_outputs,
+    tree_of,
+)
+from cython.cimports.forestcli.kernels.values import fill_values
 
 # A split, with the splits below it that would be pruned at the same time. Groups form skew heaps.
 Group = cython.struct(gain=f64, splits=f64, left=i32, right=i32)
@@ -70,31 +85,70 @@ def complexities(trees: object, index: i32, gains_by_node: np.ndarray) -> np.nda
     return result
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def fill_stops(
+    tree: cython.pointer[Tree],
+    split_from: cython.pointer[u8],
+    n_levels: i64,
+    stops: cython.pointer[i32],
+) -> cython.void:
+    """For each node and level, where a row on its way to that node would stop."""
+    for level in range(n_levels):
+        stops[level] = 0
+    for node in range(tree.size):
+        if is_split(tree.nodes + node):
+            child, first, own = tree.nodes[node].child, split_from[node], stops + node * n_levels
+            left = stops + child * n_levels
+            for level in range(n_levels):
+                left[level] = own[level] if level < first else child
+                left[n_levels + level] = own[level] if level < first else child + 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_stops(
+    stops: cython.pointer[i32],
+    n_levels: i64,
+    values: cython.pointer[f64],
+    outputs: i64,
+    sums: cython.pointer[f64],
+) -> cython.void:
+    for level in range(n_levels):
+        value = values + stops[level] * outputs
+        for output in range(outputs):
+            sums[level * outputs + output] += value[output]
+
+
 def add_pruned_predictions(
-    trees: object,
-    index: i32,
-    values_by_node: np.ndarray,
+    single: object,
     first_levels: np.ndarray,
-    table: np.ndarray,
+    leaves: np.ndarray,
     in_bag: np.ndarray,
     totals: np.ndarray,
 ) -> None:
     """Add one tree to totals[row, in_bag[row], level]. A node is split from its first level on."""
-    tree = tree_of(trees, index)
-    values, split_from, x = doubles(values_by_node), ints(first_levels), doubles(table)
-    bagged, sums = octets(in_bag), doubles(totals)
-    n: i64 = table.shape[0]
-    width: i64 = table.shape[1]
-    n_levels: i32 = totals.shape[2]
+    tree = tree_of(single, 0)
+    n: i64 = len(leaves)
+    n_levels: i64 = totals.shape[2]
     outputs: i64 = n_outputs(cython.address(tree))
+    all_values, all_stops = (
+        np.empty((tree.size, outputs)),
+        np.empty((tree.size, n_levels), np.int32),
+    )
+    values, stops, split_from = doubles(all_values), ints(all_stops), octets(first_levels)
+    ends, bagged, sums = ints(leaves), octets(in_bag), doubles(totals)
     with cython.nogil:
+        fill_values(cython.address(tree), values)
+        fill_stops(cython.address(tree), split_from, n_levels, stops)
         for row in range(n):
-            out = sums + (2 * row + bagged[row]) * n_levels * outputs
-            node: i32 = 0
-            for level in range(n_levels):
-                while split_from[node] <= level:
-                    node = tree.nodes[node].child + route(
-                        cython.address(tree), node, x + row * width
-                    )
-                for output in range(outputs):
-                    out[level * outputs + output] += values[node * outputs + output]
+            own_stops = stops + ends[row] * n_levels
+            own_sums = sums + (2 * row + bagged[row]) * n_levels * outputs
+            if outputs == 1:  # as a constant, which spares regression the inner loop
+                add_stops(own_stops, n_levels, values, 1, own_sums)
+            else:
+                add_stops(own_stops, n_levels, values, outputs, own_sums)

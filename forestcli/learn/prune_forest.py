@@ -18,7 +18,7 @@ from forestcli.threads import Workers
 
 # Of all splits, the shares that the table's levels keep. Most of the choice is among large trees.
 _KEPT_SHARES = np.array([0.002, 0.01, 0.03, 0.07, 0.13, 0.22, 0.33, 0.45, 0.6, 0.8])
-_TOTALS_PER_TASK = 2_000_000
+_TOTALS_PER_TASK, _ROWS_PER_TASK = 2_000_000, 50_000
 
 
 class ForestPruner:
@@ -60,69 +60,41 @@ class ForestPruner:
     def table(self, training: Training) -> CpTable:
         data, trees, cps = training.data, self._trees, self._levels()
         first_levels = [
-            np.searchsorted(-cps, -tree, side="right").astype(np.int32)
-            for tree in self._complexities
+            np.searchsorted(-cps, -tree, "right").astype(np.uint8) for tree in self._complexities
         ]
-        nsplit = sum(
-            np.cumsum(np.bincount(first, minlength=len(cps) + 1))[:-1] for first in first_levels
-        ) / len(trees)
-        # A balanced forest is judged as it decides, with each class counting alike.
-        weights = data.row_weights * (
-            self._model.emphasis[data.labels] if len(self._model.emphasis) else 1
-        )
+        starting = sum(np.bincount(first, minlength=len(cps) + 1) for first in first_levels)
+        nsplit = np.cumsum(starting)[:-1] / len(trees)
+        if len(self._model.emphasis):  # a balanced forest is judged with each class counting alike
+            data = replace(data, weights=data.row_weights * self._model.emphasis[data.labels])
+        weights = data.row_weights
 
-        def score(rows: slice) -> Floats:
+        def score(rows: slice) -> list[Floats]:
+            in_bag = training.in_bag(rows, len(trees))
             totals = np.zeros((rows.stop - rows.start, 2, len(cps), trees.n_outputs))
-            in_bag = (
-                training.in_bag(rows)
-                if training.bags.size
-                else np.ones((len(trees), len(totals)), np.uint8)
-            )
             for index, first in enumerate(first_levels):
-                add_pruned_predictions(
-                    trees,
-                    index,
-                    trees.node_values(index),
-                    first,
-                    data.values[rows],
-                    in_bag[index],
-                    totals,
-                )
-            voters = len(trees) - in_bag.sum(axis=0)
-            fitted = self._losses(totals.sum(axis=1) / len(trees), data.targets[rows])
-            out = self._losses(
-                totals[:, 0] / np.maximum(voters, 1)[:, None, None], data.targets[rows]
-            )
+                leaves = trees.final_nodes(index, data.values[rows])
+                add_pruned_predictions(trees.tree(index), first, leaves, in_bag[index], totals)
+            voters, targets = len(trees) - in_bag.sum(axis=0), data.targets[rows]
+            fitted = self._losses(totals.sum(axis=1) / len(trees), targets)
+            out = self._losses(totals[:, 0] / np.maximum(voters, 1)[:, None, None], targets)
             counted = weights[rows] * (voters > 0)
-            return np.array(
-                [
-                    weights[rows] @ fitted,
-                    counted @ out,
-                    counted @ out**2,
-                    np.full(len(cps), counted.sum()),
-                ]
-            )
+            return [weights[rows] @ fitted, *(counted @ out**power for power in (0, 1, 2))]
 
-        pieces = self._workers.slices(
-            len(data), min(_TOTALS_PER_TASK // (len(cps) * trees.n_outputs), 20_000)
+        most_rows = min(_TOTALS_PER_TASK // (len(cps) * trees.n_outputs), _ROWS_PER_TASK)
+        parts = self._workers.map(
+            score, self._workers.slices(len(data), most_rows), "Scoring each size"
         )
-        fitted, total, squares, covered = np.sum(
-            list(self._workers.map(score, pieces, "Scoring each size")), axis=0
-        )
-        baseline = baseline_loss(replace(data, weights=weights), trees.n_classes) or 1
+        fitted, covered, total, squares = np.sum(list(parts), axis=0)
+        baseline = baseline_loss(data, trees.n_classes) or 1
         xerror = xstd = np.empty(0)
         if covered[0]:
             xerror, xstd = relative_error(total, squares, covered[0], baseline * covered[0])
-        return CpTable(cps, np.asarray(nsplit), fitted / (baseline * weights.sum()), xerror, xstd)
+        return CpTable(cps, nsplit, fitted / (baseline * weights.sum()), xerror, xstd)
 
     def _losses(self, scores: Floats, targets: Floats) -> Floats:
         """From (rows, levels, outputs) to (rows, levels)."""
-        return np.column_stack(
-            [
-                self._model.decide(scores[:, level]).losses(targets)
-                for level in range(scores.shape[1])
-            ]
-        )
+        by_level = scores.swapaxes(0, 1)
+        return np.column_stack([self._model.decide(level).losses(targets) for level in by_level])
 
     def pruned(self, cp: float, training: Training | None) -> Model:
         def prune(index: int) -> Trees:

@@ -117,8 +117,10 @@ class Training:
     )  # (trees, rows / 8) in-bag bits
     holdout: Dataset | None = None
 
-    def in_bag(self, rows: slice) -> Bytes:
-        """0 or 1, as (trees, rows)."""
+    def in_bag(self, rows: slice, n_trees: int) -> Bytes:
+        """0 or 1, as (trees, rows). Where bags are unknown, no row counts as out of bag."""
+        if not self.bags.size:
+            return np.ones((n_trees, rows.stop - rows.start), np.uint8)
         bits = np.unpackbits(
             self.bags[:, rows.start // 8 : (rows.stop + 7) // 8], axis=1, bitorder="little"
         )
