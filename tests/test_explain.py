@@ -19,11 +19,11 @@ from support import (
 )
 
 from forestcli.explain import interaction
-from forestcli.explain.averages import Sampling
 from forestcli.explain.contributions import path_contributions, shap_values
 from forestcli.explain.dependence import dependence, grid_for, loess, pair_dependence
 from forestcli.explain.grids import default_grid, inside_hull
 from forestcli.explain.importance import Groups, importance
+from forestcli.explain.sampling import Sampling
 from forestcli.kernels.permute import shuffled
 from forestcli.learn.cart import fit_tree
 from forestcli.model.conditions import decode_split

@@ -99,7 +99,7 @@ def test_data_written_to_a_terminal_cannot_command_it(cli, data, command):
 
 
 def test_a_large_job_samples_and_says_so(cli, monkeypatch):
-    monkeypatch.setattr("forestcli.explain.averages._STEPS_ALWAYS_ALLOWED", 0)
+    monkeypatch.setattr("forestcli.explain.sampling._STEPS_ALWAYS_ALLOWED", 0)
     cli("fit", write_rows("data.csv", selection(*friedman(3000, 0))), "--target y --trees 5")
     assert "a sample of" in cli("interact data --pairs").err
     assert cli("interact data --sample all --format json").json["rows_used"] == 3000

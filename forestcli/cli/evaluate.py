@@ -10,7 +10,7 @@ from forestcli.errors import UsageError
 
 if TYPE_CHECKING:
     from forestcli.data.dataset import Dataset
-    from forestcli.model.store import Stored
+    from forestcli.model.stored import Stored
     from forestcli.view.page import Page
     from forestcli.view.pages.evaluation import Baseline
 
@@ -65,7 +65,7 @@ def measure(
     evaluation = Evaluation(stored.model, rows, stored.model.predict(rows.values, session.workers))
     linear = _baseline(stored, rows, session) if baseline else None
     return evaluation_page(
-        evaluation, stored.version.label, "rows" if given else "held-out rows", seen, linear, plot
+        evaluation, stored.version.label, "row" if given else "held-out row", seen, linear, plot
     )
 
 

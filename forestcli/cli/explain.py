@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from forestcli.cli.options import ClassOption, Common, DataPath, Keep, ModelName, Plotting, Reading
+from forestcli.cli.options import (
+    ClassOption,
+    Common,
+    DataPath,
+    Keep,
+    ModelName,
+    Plotting,
+    Reading,
+    counting_numbers,
+)
 from forestcli.errors import UsageError
 
 if TYPE_CHECKING:
@@ -48,9 +57,7 @@ def run(
     )
     from forestcli.view.stream import write_table
 
-    numbers = [part.strip() for item in row or () for part in item.split(",")]
-    if not all(number.isdecimal() and int(number) for number in numbers):
-        raise UsageError("--row takes row numbers from 1, such as 1,5.")
+    numbers = counting_numbers(row, "--row takes row numbers from 1, such as 1,5.")
     fitted, workers = session.store.load(model).model, session.workers
     with Reader(data, reading, fitted.schema.names) as reader:
         kept = kept_positions(reader, keep or ())
@@ -60,7 +67,7 @@ def run(
             reader,
             fitted,
             kept,
-            set(map(int, numbers)),
+            numbers,
             fitted.chosen_outputs(class_name),
             method,
             workers,

@@ -39,8 +39,8 @@ def run(
 
     Example: forestcli interact ozone Temp
     """
-    from forestcli.explain.averages import Sampling
     from forestcli.explain.interaction import leading_pairs, overall, pairwise
+    from forestcli.explain.sampling import Sampling
     from forestcli.view.pages.interaction import interaction_page
 
     stored = session.store.load(model)

@@ -39,6 +39,14 @@ def number_in(
     return check
 
 
+def counting_numbers(items: list[str] | None, complaint: str) -> frozenset[int]:
+    """Of an option that may be repeated, or joined by commas."""
+    parts = [part.strip() for item in items or () for part in item.split(",")]
+    if not all(part.isdecimal() and int(part) for part in parts):
+        raise UsageError(complaint)
+    return frozenset(map(int, parts))
+
+
 def refuse_options(reason: str, **given: object) -> None:
     """An option that does not apply is an error, never ignored."""
     for name, value in given.items():
@@ -125,9 +133,7 @@ def _reading(
         raise UsageError(
             f"--sep {sep!r} cannot separate fields. Give one punctuation mark, a space, or tab."
         )
-    lines = [line.strip() for item in drop_lines or () for line in item.split(",")]
-    if not all(line.isdecimal() for line in lines):
-        raise UsageError("--drop-lines takes line numbers, such as 2,155.")
+    lines = counting_numbers(drop_lines, "--drop-lines takes line numbers from 1, such as 2,155.")
     markers = tuple(marker.strip() for marker in na or ())
     return ReadOptions(
         sep,
@@ -135,7 +141,7 @@ def _reading(
         decimal,
         markers,
         skip_rows,
-        frozenset(map(int, lines)),
+        lines,
         not no_header,
         date_format,
     )

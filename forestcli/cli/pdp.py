@@ -122,10 +122,11 @@ def run(
     """
     import numpy as np
 
-    from forestcli.explain.averages import Sampling
     from forestcli.explain.dependence import dependence, grid_for, pair_dependence, plottable
     from forestcli.explain.grids import parse_grid
-    from forestcli.view.pages.dependence import Style, dependence_page, pair_page
+    from forestcli.explain.sampling import Sampling
+    from forestcli.view.pages.dependence import Style, dependence_page
+    from forestcli.view.pages.pair_dependence import pair_page
 
     stored = session.store.load(model)
     fitted, label, schema = stored.model, stored.version.label, stored.model.schema

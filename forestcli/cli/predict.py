@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 from forestcli.cli.options import Common, Group, Keep, ModelName, Reading, number_in, refuse_options
 from forestcli.cli.session import Session, refuse_reading
-from forestcli.errors import RefusedError, UsageError, suggestion
+from forestcli.errors import RefusedError, UsageError
+from forestcli.phrases import suggestion
 
 if TYPE_CHECKING:
     import polars as pl
@@ -161,7 +162,7 @@ def run(
 def _stored_rows(
     out_of_bag: OutOfBag, results: Results, keep: list[str] | None
 ) -> tuple[list[str], list[pl.Series]]:
-    from forestcli.data.schema import split_names
+    from forestcli.data.names import split_names
     from forestcli.score.batch import require_no_clash
 
     stored = out_of_bag.stored_columns()

@@ -18,7 +18,7 @@ from forestcli.cli.options import (
 if TYPE_CHECKING:
     from forestcli.data.dataset import Dataset
     from forestcli.explain.rules.pipeline import Pipeline
-    from forestcli.model.store import Stored
+    from forestcli.model.stored import Stored
     from forestcli.view.page import Page
 
 _MOST_STAGE_ROWS = 200_000  # thousands of terms hold a bit for each

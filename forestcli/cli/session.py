@@ -13,7 +13,8 @@ from forestcli.view.talk import Talk
 if TYPE_CHECKING:
     from forestcli.data.dataset import Dataset
     from forestcli.model.model import Model, Training
-    from forestcli.model.store import Store, Stored
+    from forestcli.model.store import Store
+    from forestcli.model.stored import Stored
     from forestcli.threads import Workers
 
 

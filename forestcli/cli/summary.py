@@ -7,7 +7,7 @@ def run(model: ModelName, output: Printing, session: Common) -> None:
     Example: forestcli summary ozone
     """
     from forestcli.view.pages.cart_summary import cart_summary_page
-    from forestcli.view.pages.forest import forest_summary_page
+    from forestcli.view.pages.forest_summary import forest_summary_page
 
     stored = session.store.load(model)
     page = (

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from forestcli.arrays import Floats, Ints
-from forestcli.errors import InputError, quoted
+from forestcli.errors import InputError
+from forestcli.phrases import quoted
 
 # What programs write for a missing number. In a column of text most of these are words.
 NUMBER_GAPS = (

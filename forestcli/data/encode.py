@@ -15,7 +15,8 @@ from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Reader
 from forestcli.data.schema import Column, Schema
 from forestcli.data.totals import TotalsGuard
-from forestcli.errors import InputError, listed, nearest, quoted
+from forestcli.errors import InputError
+from forestcli.phrases import listed, nearest, quoted
 
 
 class Encoder:
@@ -140,9 +141,7 @@ def read_dataset(
 
 
 def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
-    """With the target, rows that lack it are left out, and the fit's weights are read if they are
-    there.
-    """
+    """With the target, rows that lack it are left out, and any weights are read too."""
     encoder = Encoder(reader, schema, with_target)
     parts = [vars(part) for _, part in encoder]
     if not parts:

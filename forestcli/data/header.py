@@ -9,8 +9,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
+from forestcli.data.names import folded, tidy
 from forestcli.data.options import ReadOptions
-from forestcli.data.schema import folded, tidy
 from forestcli.limits import MAX_RECORD_BYTES
 
 SEPARATORS = ",;\t|"

@@ -16,12 +16,13 @@ from forestcli.data.dates import look_like_dates, read_dates
 from forestcli.data.levels import LevelCoder, learn_levels
 from forestcli.data.numbers import look_like_numbers
 from forestcli.data.schema import Column, Kind
-from forestcli.errors import InputError, quoted
+from forestcli.errors import InputError
 from forestcli.limits import MAX_LEVELS
+from forestcli.phrases import quoted
 
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uid|key)$|^id[\W_]|^(index|unnamed: "
-    r"0|row[\W_]?(names?|num\w*)?)$)|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|uid|key)$|^id[\W_]|^(index|unnamed: 0|row[\W_]?(names?|num\w*)?)$)"
+    r"|[a-z]I[dD]$"
 )
 _LEADING_ZERO = r"^\s*0[0-9]+\s*$"
 _SAMPLE_ROWS = 50

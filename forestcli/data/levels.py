@@ -9,7 +9,8 @@ import polars as pl
 
 from forestcli.arrays import Floats
 from forestcli.data.cells import NUMBER_GAPS, SPREADSHEET_ERROR, Cells, lookup
-from forestcli.data.schema import PLAIN_NUMBER, Column, loosely, tidy
+from forestcli.data.names import PLAIN_NUMBER, loosely, tidy
+from forestcli.data.schema import Column
 
 _UNSEEN_EXAMPLES = 20
 

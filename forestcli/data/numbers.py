@@ -7,7 +7,7 @@ import polars as pl
 
 from forestcli.arrays import Floats
 from forestcli.data.cells import Cells
-from forestcli.errors import quoted
+from forestcli.phrases import quoted
 
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _THOUSANDS = "[1-9][0-9]{0,2}(?:[MARK '’_][0-9]{3})+"

@@ -12,7 +12,8 @@ import polars as pl
 
 from forestcli.arrays import Bools, Floats, Ints
 from forestcli.data.blocks import Block, as_matrix
-from forestcli.errors import InputError, quoted
+from forestcli.errors import InputError
+from forestcli.phrases import quoted
 
 SIGNATURE = b"PAR1\x15"
 _CELLS_PER_BLOCK = 4_000_000

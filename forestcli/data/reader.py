@@ -1,18 +1,18 @@
 """The one reader, for files and pipes alike."""
 
 import io
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Self
 
 from forestcli.data import header, parquet
 from forestcli.data.blocks import Block, TextBlock
+from forestcli.data.names import NameIndex, tidy
 from forestcli.data.options import ReadOptions
 from forestcli.data.records import RecordCutter, too_long
-from forestcli.data.schema import folded, tidy
 from forestcli.data.source import TextStream, not_text, open_bytes, source_name
-from forestcli.errors import InputError, quoted, suggestion
+from forestcli.errors import InputError
 from forestcli.limits import MAX_COLUMNS, MAX_RECORD_BYTES
+from forestcli.phrases import quoted, suggestion
 
 _BYTE_ORDER_MARK = "\ufeff".encode()
 _SAMPLE_BYTES = 64 << 10
@@ -122,10 +122,7 @@ class Reader:
         self._source.close()
 
     def rename(self, names: list[str]) -> None:
-        self.names = names
-        self._by_folded_name: defaultdict[str, list[int]] = defaultdict(list)
-        for position, name in enumerate(names):
-            self._by_folded_name[folded(name)].append(position)
+        self.names, self._index = names, NameIndex(names)
 
     def blocks(self) -> Iterator[Block]:
         return self._source.blocks()
@@ -134,10 +131,7 @@ class Reader:
         return f"{'line' if self.is_text else 'row'} {line} of {self.name}"
 
     def positions(self, name: str) -> list[int]:
-        """Where a name stands: exactly, or failing that when folded."""
-        name = tidy(name)
-        similar = self._by_folded_name.get(folded(name), [])
-        return [position for position in similar if self.names[position] == name] or similar
+        return self._index.find(name)
 
     def position(self, name: str) -> int:
         found = self.positions(name)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forestcli.arrays import Ints
-from forestcli.data.schema import tidy
+from forestcli.data.names import tidy
 from forestcli.errors import InputError
 from forestcli.kernels.records import scan_records
 from forestcli.limits import MAX_RECORD_BYTES

@@ -1,9 +1,7 @@
 """What a model knows about its columns."""
 
 import math
-import re
-import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -12,51 +10,13 @@ from typing import Any, Literal
 import numpy as np
 
 from forestcli.arrays import Ints
-from forestcli.errors import UsageError, quoted, suggestion
+from forestcli.data.names import NameIndex, split_names
+from forestcli.errors import UsageError
+from forestcli.phrases import quoted, suggestion
 
 Kind = Literal["number", "date", "category"]
 EPOCH = datetime(1970, 1, 1)
 SECONDS_PER_DAY = 86_400
-PLAIN_NUMBER = re.compile(r"([+-]?)0*(\d+?)(?:[.,]0*|[.,](\d*?[1-9])0*)?")
-
-
-def tidy(text: str) -> str:
-    """A name or level without the differences that nobody can see."""
-    text = text.strip().strip("\ufeff\u200b")
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\u00a0", " ")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def folded(name: str) -> str:
-    """One key for signed_up, Signed Up and signed.up."""
-    key = name.casefold()
-    return key if key.isalnum() else re.sub(r"(?<=\w)[\s._-]+(?=\w)", " ", key)
-
-
-def loosely(level: str) -> str:
-    """One key for 12, 12.0 and 012, and one for a word in any case, width or with a full stop."""
-    level = unicodedata.normalize("NFKC", level)
-    if number := PLAIN_NUMBER.fullmatch(level):
-        return f"{number[1].strip('+')}{number[2]}.{number[3] or ''}"
-    return level.casefold().removesuffix(".")
-
-
-def find_name(name: str, names: list[str]) -> list[int]:
-    """Where a name stands: exactly, or failing that when folded."""
-    name = tidy(name)
-    exact = [i for i, candidate in enumerate(names) if candidate == name]
-    return exact or [i for i, candidate in enumerate(names) if folded(candidate) == folded(name)]
-
-
-def split_names(items: Sequence[str], is_name: Callable[[str], object]) -> list[str]:
-    """Split at commas, except where the whole item is a name."""
-    return [
-        name
-        for item in items
-        for name in ([item] if is_name(item) else item.split(","))
-        if name.strip()
-    ]
 
 
 def number_text(value: float) -> str:
@@ -120,8 +80,12 @@ class Schema:
     def n_levels(self) -> Ints:
         return np.array([len(column.levels) for column in self.features], np.int32)
 
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(self.names)
+
     def feature_number(self, name: str) -> int:
-        found = find_name(name, self.names)
+        found = self._index.find(name)
         if len(found) != 1:
             raise UsageError(
                 f"The model has no feature {quoted(name)}. {suggestion(name, self.names)}"
@@ -130,17 +94,14 @@ class Schema:
 
     def feature_numbers(self, items: Sequence[str]) -> list[int]:
         """Of names that may be joined by commas."""
-        return [
-            self.feature_number(name)
-            for name in split_names(items, lambda item: find_name(item, self.names))
-        ]
+        return [self.feature_number(name) for name in split_names(items, self._index.find)]
 
     def class_number(self, name: str) -> int:
         if not self.classes:
             raise UsageError(
                 f"{quoted(self.target.name)} is a number, so there are no classes to choose."
             )
-        found = find_name(name, list(self.classes))
+        found = NameIndex(self.classes).find(name)
         if len(found) != 1:
             raise UsageError(
                 f"The target has no class {quoted(name)}. {suggestion(name, self.classes)}"

@@ -9,7 +9,8 @@ import sys
 import threading
 from typing import cast
 
-from forestcli.errors import InputError, UsageError, quoted
+from forestcli.errors import InputError, UsageError
+from forestcli.phrases import quoted
 
 _COMPRESSION = {
     (b"\x1f\x8b",): "gzip",

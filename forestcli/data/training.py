@@ -10,13 +10,15 @@ from forestcli.data.blocks import Block
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
 from forestcli.data.infer import Inference, Inferred
+from forestcli.data.names import split_names
 from forestcli.data.numbers import NumberReader
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Reader
-from forestcli.data.schema import Schema, split_names
+from forestcli.data.schema import Schema
 from forestcli.data.totals import refuse_footer
-from forestcli.errors import InputError, UsageError, quoted
+from forestcli.errors import InputError, UsageError
 from forestcli.limits import MAX_CLASSES, MAX_MAGNITUDE, MAX_TRAINING_ROWS
+from forestcli.phrases import quoted
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from forestcli.arrays import Floats, Ints, row_major
-from forestcli.data.dataset import Dataset
 from forestcli.kernels.dependence import Walker
 from forestcli.model.model import Model
 from forestcli.model.rule_list import RuleList
-from forestcli.model.settings import ForestSettings
 from forestcli.model.trees import FEATURE_SHIFT, LEVEL_LIST, LEVEL_MASK, SPLIT, as_records
 from forestcli.threads import Workers
 
 Transform = Callable[[Floats], Floats]
 _TREE_BATCHES = 16  # fixed, so that threads cannot change the sums
-_FEWEST_ROWS = 500
-# Work is counted in steps of one row through one split, a few nanoseconds each.
-_STEPS_ALWAYS_ALLOWED = 3e8
-_STEPS_PER_FITTED_CELL = 1.2
 _STEPS_PER_PREDICTION = 15
 _MOST_SUMS = 30_000_000
 
@@ -63,9 +57,7 @@ def thresholds_of(model: Model, feature: int, with_surrogates: bool = True) -> F
 
 
 def _can_walk(model: Model, transform: Transform | None) -> bool:
-    """The walk assumes that each split reads one feature, and that averaging commutes with the
-    scale.
-    """
+    """The walk needs splits that read one feature, and a scale on which means can be taken."""
     return (
         transform is None and not isinstance(model.predictor, RuleList) and not model.trees.is_cart
     )
@@ -197,10 +189,13 @@ def averages(
     )
 
 
-def _steps(
+def count_steps(
     model: Model, values: Floats, queries: Sequence[Query], transform: Transform | None
 ) -> float:
-    """The work of averages, counted on one tree rather than timed, so that it repeats."""
+    """The work of averages, in steps of one row through one split, a few nanoseconds each.
+
+    It is counted on one tree rather than timed, so that it repeats.
+    """
     n_trees = 1 if isinstance(model.predictor, RuleList) else len(model.trees)
     sums = sum(
         len(q.points) * (len(values) if q.each_row else 1) + len(values) * (q.masses is not None)
@@ -216,36 +211,3 @@ def _steps(
         * len(values)
         * sum(len(_alike_points(model, query)[0]) for query in queries)
     )
-
-
-def _budget(model: Model) -> float:
-    """Somewhat less than the fit took, but never so little that a quick exact answer is refused."""
-    if not isinstance(model.settings, ForestSettings):
-        return _STEPS_ALWAYS_ALLOWED
-    first = model.trees.tree(0)
-    cells = float(first.counts[first.is_split].sum()) * len(model.trees) * model.settings.mtry
-    return max(_STEPS_PER_FITTED_CELL * cells, _STEPS_ALWAYS_ALLOWED)
-
-
-@dataclass(frozen=True)
-class Sampling:
-    size: int | None = None  # None chooses one by the work it would take
-    seed: int = 0
-
-    def rows(
-        self,
-        model: Model,
-        data: Dataset,
-        plan: Callable[[Floats], Sequence[Query]],
-        transform: Transform | None = None,
-    ) -> Dataset:
-        """The rows to average over. plan gives the queries that some rows would need."""
-        if self.size is not None:
-            return data.sample(self.size, self.seed)
-        chosen, budget = data.sample(_FEWEST_ROWS, self.seed), _budget(model)
-        while len(chosen) < len(data):
-            larger = data.sample(2 * len(chosen), self.seed)
-            if _steps(model, larger.values, plan(larger.values), transform) > budget:
-                break
-            chosen = larger
-        return chosen

@@ -12,6 +12,7 @@ from forestcli.data.reader import Reader
 from forestcli.errors import InputError
 from forestcli.explain.contributions import contributions
 from forestcli.model.model import Model
+from forestcli.phrases import counted
 from forestcli.threads import Workers
 
 
@@ -64,5 +65,5 @@ def explain_file(
             return
     if wanted:
         raise InputError(
-            f"--row {max(wanted)} is past the end of {reader.name}, which has {last:,} rows."
+            f"--row {max(wanted)} is past the end of {reader.name}, which has {counted(last, 'row')}."
         )

@@ -7,8 +7,9 @@ import numpy as np
 
 from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
-from forestcli.explain.averages import Query, Sampling, averages, thresholds_of
+from forestcli.explain.averages import Query, averages, thresholds_of
 from forestcli.explain.grids import default_grid, inside_hull, with_steps
+from forestcli.explain.sampling import Sampling
 from forestcli.model.model import Model
 from forestcli.threads import Workers
 
@@ -131,9 +132,7 @@ def pair_dependence(
 
 
 def loess(x: Floats, y: Floats) -> Floats:
-    """At each x, a quadratic through the nearest three quarters of the points, with tricube
-    weights.
-    """
+    """At each x, a tricube-weighted quadratic through the nearest three quarters of the points."""
     smooth = y.copy()
     known = np.flatnonzero(~np.isnan(x))
     for i in known if len(known) > 5 else ():

@@ -7,8 +7,10 @@ from datetime import datetime
 import numpy as np
 
 from forestcli.arrays import Bools, Floats
-from forestcli.data.schema import EPOCH, SECONDS_PER_DAY, Column, find_name
-from forestcli.errors import UsageError, quoted, suggestion
+from forestcli.data.names import NameIndex
+from forestcli.data.schema import EPOCH, SECONDS_PER_DAY, Column
+from forestcli.errors import UsageError
+from forestcli.phrases import quoted, suggestion
 
 _GRID_SAMPLE = 20_000
 
@@ -61,8 +63,10 @@ def parse_grid(column: Column, listed: str) -> Floats:
         else next(csv.reader([(" ").join(listed.splitlines())])) or [""]
     )
 
+    levels = NameIndex(column.levels)
+
     def parse(text: str) -> float:
-        found = find_name(text, list(column.levels))
+        found = levels.find(text)
         if found or text.strip() in ("", "NA"):
             return found[0] if found else math.nan
         if column.kind == "category":

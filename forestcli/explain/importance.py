@@ -8,11 +8,12 @@ import numpy as np
 from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
-from forestcli.errors import UsageError, quoted
+from forestcli.errors import UsageError
 from forestcli.explain.impurity import cart_importance, mean_gains
 from forestcli.kernels.permute import loss_rises, shuffled
 from forestcli.model.model import Model, Training
 from forestcli.model.rule_list import RuleList
+from forestcli.phrases import quoted
 from forestcli.threads import Workers
 
 SINGLE_TREE_SHUFFLES = 10
@@ -142,9 +143,7 @@ def _permutation(
 def importance(
     model: Model, rows: Dataset | Training | None, groups: Groups, seed: int, workers: Workers
 ) -> Importance:
-    """Shuffles a Training's out-of-bag rows, or all of a Dataset; with None, looks at the splits
-    alone.
-    """
+    """Shuffles a Training's out-of-bag rows, or a whole Dataset. With None, counts splits."""
     gains = (
         cart_importance(model, False)
         if model.cart

@@ -8,7 +8,8 @@ import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.explain.averages import Query, Sampling, averages
+from forestcli.explain.averages import Query, averages
+from forestcli.explain.sampling import Sampling
 from forestcli.model.model import Model
 from forestcli.threads import Workers
 
@@ -106,8 +107,6 @@ def pairwise(
 
 
 def leading_pairs(each: Interaction, outputs: Sequence[int], among: int) -> list[tuple[int, int]]:
-    """A pair can hardly interact more than its members do overall, so only the leading ones are
-    paired.
-    """
+    """A pair hardly interacts more than its members do overall, so only leaders are paired."""
     order = np.argsort(-each.measures(outputs)[1], kind="stable")[:among]
     return list(combinations(sorted(each.terms[i][0] for i in order), 2))

@@ -123,9 +123,7 @@ class CartGrower:
         return self.nodes[0].risk
 
     def grow(self, alpha: f64) -> tuple:
-        """Returns nodes, their class weights, candidates and level lists, discarded branches
-        included.
-        """
+        """Nodes, class weights, candidates and level lists, with discarded branches."""
         self.alpha = alpha
         with cython.nogil:
             self.grow_all()

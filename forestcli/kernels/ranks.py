@@ -24,9 +24,7 @@ def slot_of(value: f64, slots: cython.pointer[i32], distinct: cython.pointer[f64
 
 
 def codes_by_hashing(column: np.ndarray) -> tuple | None:
-    """Codes from 1 in order of appearance, 0 for gaps, and the distinct values; None if they are
-    many.
-    """
+    """Codes from 1 by first appearance (0 for gaps) and the distinct values, unless many."""
     result, found, table = (
         np.empty(len(column), np.int32),
         np.empty(MOST_HASHED),

@@ -6,8 +6,9 @@ import numpy as np
 
 from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
-from forestcli.data.schema import Schema, loosely
-from forestcli.errors import listed, quoted
+from forestcli.data.names import loosely
+from forestcli.data.schema import Schema
+from forestcli.phrases import listed, quoted
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _FEWEST_ROWS = 100_000, 100, 30
 _RARE_CLASS_ROWS = 10

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from forestcli.arrays import Floats
-from forestcli.errors import UsageError, listed
+from forestcli.errors import UsageError
 from forestcli.learn.fit import ranked
 from forestcli.learn.ranks import RankedTable
 from forestcli.learn.rows import Selection
 from forestcli.model.settings import TreeSettings
+from forestcli.phrases import listed
 from forestcli.threads import Workers
 
 

@@ -108,9 +108,7 @@ def cut_back(trees: Trees, detail: CartDetail, stays_split: Bools) -> tuple[Tree
 
 
 def with_cp_table(trees: Trees, detail: CartDetail, cp: float) -> CartDetail:
-    """Also makes complexities that differ only by rounding equal, so that pruning can compare
-    exactly.
-    """
+    """Also evens out complexities that differ by rounding, so that pruning can compare them."""
     is_split = trees.is_split
     if not is_split[0]:
         return replace(

@@ -6,8 +6,9 @@ import numpy as np
 
 from forestcli.arrays import Bytes
 from forestcli.data.dataset import Dataset
+from forestcli.data.names import split_names, tidy
 from forestcli.data.reader import Reader
-from forestcli.data.schema import Column, Schema, split_names, tidy
+from forestcli.data.schema import Column, Schema
 from forestcli.errors import InputError, UsageError
 from forestcli.learn.fit import new_model, with_oob
 from forestcli.learn.oob import Tally

@@ -18,7 +18,7 @@ from forestcli.threads import Workers
 
 # Of all splits, the shares that the table's levels keep. Most of the choice is among large trees.
 _KEPT_SHARES = np.array([0.002, 0.01, 0.03, 0.07, 0.13, 0.22, 0.33, 0.45, 0.6, 0.8])
-_TOTALS_PER_TASK, _ROWS_PER_TASK = 2_000_000, 50_000
+_CACHED_TOTALS, _FEWEST_ROWS_PER_TASK = 500_000, 500
 
 
 class ForestPruner:
@@ -44,9 +44,7 @@ class ForestPruner:
         return float(np.partition(pooled, surplus - 1)[surplus - 1]) if surplus > 0 else 0.0
 
     def _levels(self) -> Floats:
-        """Falling from the cp that leaves only roots to 0, with three digits so that they can be
-        typed.
-        """
+        """From the cp that leaves only roots down to 0, in three digits that can be typed."""
         top = max(cps[0] for cps in self._complexities)
         if top <= 0:
             return np.zeros(1)
@@ -80,7 +78,7 @@ class ForestPruner:
             counted = weights[rows] * (voters > 0)
             return [weights[rows] @ fitted, *(counted @ out**power for power in (0, 1, 2))]
 
-        most_rows = min(_TOTALS_PER_TASK // (len(cps) * trees.n_outputs), _ROWS_PER_TASK)
+        most_rows = max(_CACHED_TOTALS // (len(cps) * trees.n_outputs), _FEWEST_ROWS_PER_TASK)
         parts = self._workers.map(
             score, self._workers.slices(len(data), most_rows), "Scoring each size"
         )

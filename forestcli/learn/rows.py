@@ -7,7 +7,8 @@ import numpy as np
 from forestcli.arrays import Bools
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
-from forestcli.errors import InputError, UsageError, quoted
+from forestcli.errors import InputError, UsageError
+from forestcli.phrases import quoted
 
 
 @dataclass(frozen=True, eq=False)

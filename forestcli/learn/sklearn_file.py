@@ -73,9 +73,7 @@ class SavedEstimator:
     seeds: list[int]
 
     def bag(self, tree: int, n_rows: int) -> Ints | None:
-        """The tree's draws, as scikit-learn makes them, if the forest has them and had this many
-        rows.
-        """
+        """The tree's draws as scikit-learn makes them, if it drew from this many rows."""
         if (
             not (self.forest and self.forest["bootstrap"])
             or self.forest.get("_n_samples", n_rows) != n_rows

@@ -28,8 +28,7 @@ def tune(
     workers: Workers,
     nursery: Nursery,
 ) -> tuple[ForestSettings, list[list[float]]]:
-    """Walk downhill along one setting at a time. Returns the best, and [mtry, node size, loss] of
-    all tried.
+    """Walk downhill, a setting at a time. Returns the best, and each [mtry, node size, loss].
 
     Trials share their seed, and so their bags, which makes their differences less noisy.
     """

@@ -10,20 +10,19 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 
 from forestcli import __version__
-from forestcli.errors import StoreError, UsageError, listed, nearest, quoted
+from forestcli.errors import StoreError, UsageError
 from forestcli.files import TEMPORARY_SUFFIX, replacing, temporary_file
-from forestcli.model.checks import check_model, check_training
-from forestcli.model.file import damage_reported, read_file, write_file
+from forestcli.model.file import damage_reported, write_file
 from forestcli.model.model import Model, Training
+from forestcli.model.stored import DATA_SUFFIX, Stored, Version
+from forestcli.phrases import listed, nearest, quoted
 
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
-_MODEL, _DATA, _REMOVED, _TAG = ".joblib", ".data.joblib", ".removed", ".tag"
+_MODEL, _REMOVED, _TAG = ".joblib", ".removed", ".tag"
 _ABANDONED_AFTER_SECONDS = 3600
 
 
@@ -44,63 +43,6 @@ def name_from_path(path: str) -> str:
     )
     is_pipe = path == "-" or path.startswith(("/dev/", "/proc/"))
     return "model" if is_pipe else re.sub(r"[^\w.+-]+", "-", stem).strip(".+-")[:80] or "model"
-
-
-@dataclass(frozen=True)
-class Version:
-    name: str
-    number: int | None  # None for a file outside the store
-    path: Path
-
-    @property
-    def label(self) -> str:
-        return self.path.name if self.number is None else f"{self.name}@{self.number}"
-
-    @property
-    def data_path(self) -> Path:
-        return self.path.with_suffix(_DATA)
-
-
-@dataclass(frozen=True, eq=False)
-class Stored:
-    version: Version
-    model: Model
-    created: str
-    data_checksum: str | None
-
-    @classmethod
-    def read(cls, version: Version) -> "Stored":
-        contents = read_file(version.path)
-        with damage_reported(version.path):
-            check_model(contents.value)
-            return cls(
-                version, contents.value, contents.about["created"], contents.about["data_checksum"]
-            )
-
-    @property
-    def has_training(self) -> bool:
-        return self.data_checksum is not None and self.version.data_path.exists()
-
-    def training(self, remedy: str = "Fit it again without --no-keep-data.") -> Training:
-        if self.kept_training is None:
-            raise StoreError(
-                f"This needs the training rows, which are not stored with {self.version.label}. "
-                f"{remedy}"
-            )
-        return self.kept_training
-
-    @cached_property
-    def kept_training(self) -> Training | None:
-        """Read and checked once, however many steps of a command ask for it."""
-        if not self.has_training:
-            return None
-        contents = read_file(self.version.data_path)
-        with damage_reported(self.version.data_path):
-            if contents.checksum != self.data_checksum:
-                raise ValueError("it belongs to another model")
-            check_training(contents.value, self.model)
-        training: Training = contents.value
-        return training
 
 
 class Store:
@@ -231,8 +173,8 @@ class Store:
 
     def _leftovers(self) -> Iterator[Path]:
         yield from self.folder.glob(f".forestcli-*{TEMPORARY_SUFFIX}")
-        for path in self.folder.glob(f"*/*{_DATA}"):
-            number = path.name.removesuffix(_DATA)
+        for path in self.folder.glob(f"*/*{DATA_SUFFIX}"):
+            number = path.name.removesuffix(DATA_SUFFIX)
             if number.isdecimal() and not path.with_name(number + _MODEL).exists():
                 yield path
 
@@ -266,7 +208,7 @@ class Store:
         (self.folder / name).mkdir(mode=0o700, exist_ok=True)
         while True:
             version = self._version(
-                name, max(self._numbers(name, _MODEL, _DATA, _REMOVED), default=0) + 1
+                name, max(self._numbers(name, _MODEL, DATA_SUFFIX, _REMOVED), default=0) + 1
             )
             with contextlib.suppress(FileExistsError):
                 os.link(data_path, version.data_path)

@@ -7,11 +7,12 @@ import polars as pl
 from forestcli.data.blocks import Block
 from forestcli.data.dataset import Dataset
 from forestcli.data.encode import Encoder
+from forestcli.data.names import split_names
 from forestcli.data.reader import Reader
-from forestcli.data.schema import split_names
-from forestcli.errors import InputError, listed, quoted
+from forestcli.errors import InputError
 from forestcli.model.model import Model, Prediction
 from forestcli.model.profile import Profile
+from forestcli.phrases import listed, quoted
 from forestcli.score.drift import Drift, dead_features, measure_drift
 from forestcli.score.results import Results
 from forestcli.threads import read_ahead

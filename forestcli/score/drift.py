@@ -8,8 +8,8 @@ import numpy as np
 
 from forestcli.arrays import Array, Floats, Ints
 from forestcli.data.schema import Column, Schema
-from forestcli.errors import listed, quoted
 from forestcli.model.profile import ABOVE, BELOW, MISSING, Profile
+from forestcli.phrases import counted, listed, quoted
 
 SIZEABLE = 30  # rows; a smaller batch says nothing about a distribution
 _MARKED_PSI, _MARKED_SHARE = 0.25, 0.10
@@ -92,7 +92,7 @@ def _check_levels(
     ]
     if drift.unseen_rows:
         drift.find(
-            f"has unseen levels in {drift.unseen_rows:,} rows: {listed(drift.unseen_levels, 3)}"
+            f"has unseen levels in {counted(drift.unseen_rows, 'row')}: {listed(drift.unseen_levels, 3)}"
         )
     groups = np.minimum(np.argsort(np.argsort(-training, kind="stable")), _LEVEL_GROUPS - 1)
     _check_shift(
@@ -115,7 +115,7 @@ def _check_range(
         if far or many:
             span = f"{column.text(low)} to {column.text(high)}"
             drift.find(
-                f"is outside its training range, {span}, in {outside:,} rows",
+                f"is outside its training range, {span}, in {counted(outside, 'row')}",
                 many and outside / n > _MARKED_SHARE,
             )
 

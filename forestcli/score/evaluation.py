@@ -98,9 +98,7 @@ class Evaluation:
         }
 
     def calibration(self) -> tuple[Floats, Floats]:
-        """Mean probability against observed share, by band; of the positive class, or else the
-        predicted one.
-        """
+        """By band, mean probability and observed share of the positive or predicted class."""
         rows = np.arange(len(self.data))
         labels = (
             self.prediction.labels

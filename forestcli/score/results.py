@@ -64,7 +64,7 @@ class Results:
         columns = [pl.Series(column, nan_to_null=True) for column in numbers]
         if model.schema.classes:
             known = pl.Series(prediction.labels).set(
-                pl.Series(np.isnan(scores[:, :1]).any(axis=1)), None
+                pl.Series(np.isnan(scores[:, :1].sum(axis=1))), None
             )
             columns.insert(0, self._classes.gather(known))
         if self._reasons:

@@ -45,7 +45,3 @@ def percent(share: float | None, decimals: int = 1) -> str:
     if 0 < share < 10 ** -(decimals + 2):
         return f"{100 * share:.1g}%" if decimals else "<1%"
     return f"{100 * share:.{decimals}f}%"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"

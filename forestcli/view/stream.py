@@ -9,7 +9,8 @@ from typing import BinaryIO
 import polars as pl
 
 from forestcli.data.parquet import as_text
-from forestcli.errors import InputError, quoted
+from forestcli.errors import InputError
+from forestcli.phrases import quoted
 from forestcli.threads import read_ahead
 
 Columns = Sequence[pl.Series]
@@ -59,9 +60,7 @@ def _json_document(names: Sequence[str], blocks: Iterable[Columns]) -> Iterator[
 def _write_parquet(
     names: Sequence[str], blocks: Iterable[Columns], empty: Columns, out: BinaryIO
 ) -> None:
-    """polars cannot append to a Parquet file, so blocks wait on disk and are then streamed into
-    one.
-    """
+    """polars cannot append to Parquet, so blocks wait on disk and are streamed into one file."""
     import shutil
     import tempfile
     from pathlib import Path

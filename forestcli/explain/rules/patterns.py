@@ -40,9 +40,7 @@ def frequent_patterns(rules: list[Rule], labels: Floats) -> list[Pattern]:
 
 
 def in_thirds(means: Floats, targets: Floats) -> tuple[Floats, tuple[str, ...]]:
-    """Patterns need classes, so a regression rule takes the third of the targets that its mean is
-    in.
-    """
+    """Patterns need classes, so a regression rule takes the targets' third that has its mean."""
     low, high = np.quantile(targets, [1 / 3, 2 / 3])
     names = (f"low (to {low:.4g})", f"middle (to {high:.4g})", f"high (over {high:.4g})")
     return np.searchsorted([low, high], means).astype(float), names

@@ -73,9 +73,7 @@ class Pipeline:
         return tuple(self._simplify(condition) for condition in merged(rule))
 
     def _leaves(self) -> RuleList:
-        """The else rule, for rows with gaps or levels that training never had, answers as the root
-        does.
-        """
+        """The else rule, for gaps and levels that training never had, answers as the root."""
         trees = self._model.trees
         rules, nodes = map(
             list, zip(*paths(trees, self._n_levels, self._simplify, None), strict=True)
@@ -116,9 +114,7 @@ class Pipeline:
         return unexplained / max(informative_rows, 1)
 
     def _answered_by_real_rows(self, rules: list[Rule]) -> RuleList:
-        """Each rule predicts from the real rows that it catches, and goes if it has none or changes
-        nothing.
-        """
+        """Each rule predicts from the real rows it catches; idle and redundant ones go."""
         while True:
             blank = RuleList.of([*rules, ()], np.zeros((len(rules) + 1, 1)), np.empty(0, np.int32))
             weights, values = self._means_by_place(

@@ -43,7 +43,7 @@ class ListSearch:
             weights[:, None] if n_classes else np.column_stack([weights, weights * rows.targets])
         )
         self._labels = rows.labels if n_classes else np.zeros(len(rows), np.intp)
-        self._term_cost = 0.0
+        self._term_cost = 0.0  # read by the next line, for a list of no terms
         self._term_cost = (_TERM_COST + _NOISE_COST * noise) * self._objective([])
 
     def best_list(self, max_rules: int) -> list[Rule]:

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from forestcli.arrays import Floats
-from forestcli.data.schema import PLAIN_NUMBER, SECONDS_PER_DAY, Column, loosely
+from forestcli.data.names import PLAIN_NUMBER, loosely
+from forestcli.data.schema import SECONDS_PER_DAY, Column
 from forestcli.errors import UsageError
 from forestcli.kernels.values import sum_upwards
 from forestcli.model.conditions import Condition, decode_split
@@ -108,9 +109,7 @@ class _Query:
         }
 
     def tree(self, tree: Trees, answers: list[str], is_worth_asking: Floats) -> str:
-        """Only the smaller branch is nested, so any tree nests shallowly enough for SQLite's
-        parser.
-        """
+        """Only the smaller branch is nested, which keeps any tree within SQLite's depth limit."""
         sizes, children = np.ones(len(tree.nodes)), tree.records["child"]
         sum_upwards(tree, 0, sizes)
 

@@ -1,6 +1,5 @@
 """Pages as one self-contained HTML document."""
 
-from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 
@@ -74,7 +73,7 @@ def _block(block: Block) -> str:
     return "<pre>" + escape("\n".join(draw_block(block, Screen(width=120)))) + "</pre>"
 
 
-def document(title: str, sections: dict[str, Sequence[Page]]) -> str:
+def document(title: str, sections: dict[str, list[Page]]) -> str:
     style = files(__name__).joinpath("report.css").read_text()
     links = "".join(f'<a href="#{name.lower()}">{name}</a>' for name in sections)
     body = []

@@ -4,22 +4,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from forestcli.data.schema import Column, Schema
-from forestcli.errors import listed
 from forestcli.model.profile import MISSING, Profile
-from forestcli.view.figures import counted
+from forestcli.phrases import counted, listed
 from forestcli.view.page import Page, Table, columns_of
 from forestcli.view.screen import shortened
 
 _HEADS = ["column", "role", "type", "missing", "detail"]
 
 
+def _levels(column: Column) -> str:
+    examples = [shortened(level, 16) for level in column.levels[:4]]
+    if len(column.levels) > len(examples):
+        examples.append("...")
+    return f"{counted(len(column.levels), 'level')}: {', '.join(examples)}"
+
+
 def _detail(column: Column, low: float, high: float) -> str:
     if column.kind == "category":
-        examples = ", ".join(shortened(level, 16) for level in column.levels[:4])
-        return (
-            f"{counted(len(column.levels), 'level')}: "
-            f"{examples}{', ...' * (len(column.levels) > 4)}"
-        )
+        return _levels(column)
     if not low <= high:
         return column.unit
     ends = map(column.text if column.kind == "date" else lambda end: f"{end:.10g}", (low, high))
@@ -30,16 +32,10 @@ def _detail(column: Column, low: float, high: float) -> str:
 def describe_columns(
     schema: Schema, profile: Profile, left_out: Sequence[Sequence[str]]
 ) -> list[dict[str, Any]]:
-    task = "classification" if schema.classes else "regression"
     target = schema.target
+    task = f"classification; {_levels(target)}" if schema.classes else "regression"
     rows: list[list[Any]] = [
-        [
-            target.name,
-            "target",
-            target.kind,
-            0,
-            f"{task} {_detail(target, 1, 0)}".strip().replace(" ", "; ", 1),
-        ]
+        [target.name, "target", target.kind, 0, task + f"; {target.unit}" * bool(target.unit)]
     ]
     for column, bins, extremes in zip(schema.features, profile.bins, profile.extremes, strict=True):
         rows.append(

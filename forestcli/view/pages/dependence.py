@@ -1,4 +1,4 @@
-"""Partial dependence as curves, bars and heat maps."""
+"""Partial dependence on single features, as curves and bars."""
 
 from dataclasses import dataclass, replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from forestcli.arrays import Array, Floats
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Column as Feature
-from forestcli.explain.dependence import Curve, Dependence, PairDependence, loess
+from forestcli.explain.dependence import Curve, Dependence, loess
 from forestcli.model.model import Model
 from forestcli.view.figures import aligned, digits_to_tell_apart, rounded
 from forestcli.view.page import (
@@ -25,9 +25,9 @@ from forestcli.view.page import (
 from forestcli.view.pages.common import output_label, sampling_warnings
 from forestcli.view.pages.scales import Scale, level_name
 
-_MOST_CLASSES = 8
+MOST_CLASSES = 8
 _MOST_LEVELS, _MOST_PANEL_LEVELS = 40, 10
-_MOST_DRAWN_ROWS = 3_000
+MOST_DRAWN_ROWS = 3_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Style:
         return "change in " * self.centred + label
 
 
-def _plain_values(column: Feature, grid: Floats) -> Array:
+def plain_values(column: Feature, grid: Floats) -> Array:
     return np.array([column.plain(value) for value in grid], object)
 
 
@@ -65,7 +65,7 @@ def _curve_table(model: Model, result: Dependence, style: Style) -> dict[str, Co
             )
             part = {
                 "feature": np.full(lines.size, column.name, object),
-                "value": np.tile(_plain_values(column, curve.grid), len(lines)),
+                "value": np.tile(plain_values(column, curve.grid), len(lines)),
                 "prediction": lines.ravel(),
             }
             if curve.each_row is not None:
@@ -164,12 +164,12 @@ def _level_bars(
     )
 
 
-def _most_varied(means: list[Floats], outputs: list[int]) -> list[int]:
+def most_varied(means: list[Floats], outputs: list[int]) -> list[int]:
     swings = sum(np.fmax.reduce(mean) - np.fmin.reduce(mean) for mean in means)
-    return sorted(sorted(outputs, key=lambda output: -swings[output])[:_MOST_CLASSES])  # type: ignore[index]
+    return sorted(sorted(outputs, key=lambda output: -swings[output])[:MOST_CLASSES])  # type: ignore[index]
 
 
-def _class_warnings(drawn: list[int], outputs: list[int]) -> list[str]:
+def class_warnings(drawn: list[int], outputs: list[int]) -> list[str]:
     return [f"The {len(drawn)} classes that vary most are drawn; --class picks another."] * (
         len(drawn) < len(outputs)
     )
@@ -191,9 +191,9 @@ def _on_one_scale(plots: list[Chart | Table | HeatMap]) -> list[Chart | Table | 
 
 
 def dependence_page(model: Model, label: str, result: Dependence, style: Style) -> Page:
-    drawn = _most_varied([curve.mean for curve in result.curves], style.outputs)
+    drawn = most_varied([curve.mean for curve in result.curves], style.outputs)
     colours = {output: colour for colour, output in enumerate(drawn)}
-    rows, alone = result.rows.sample(_MOST_DRAWN_ROWS, 0), len(result.curves) == 1
+    rows, alone = result.rows.sample(MOST_DRAWN_ROWS, 0), len(result.curves) == 1
     plots: list[Chart | Table | HeatMap] = []
     for curve in result.curves:
         column, crowded = (
@@ -236,65 +236,5 @@ def dependence_page(model: Model, label: str, result: Dependence, style: Style) 
         [block],
         _curve_table(model, result, style),
         extra,
-        warnings + _class_warnings(drawn, style.outputs),
-    )
-
-
-def _pair_table(model: Model, result: PairDependence, outputs: list[int]) -> dict[str, Column]:
-    first, second = (model.schema.features[feature] for feature in result.features)
-    slot, i, j = np.nonzero(~np.isnan(result.mean[:, :, outputs].transpose(2, 0, 1)))
-    table: dict[str, Column] = {
-        "feature": [first.name] * len(i),
-        "value": _plain_values(first, result.grids[0])[i],
-        "prediction": result.mean[i, j, np.array(outputs)[slot]],
-        "feature2": [second.name] * len(i),
-        "value2": _plain_values(second, result.grids[1])[j],
-    }
-    return table | (
-        {"class": [model.schema.classes[outputs[k]] for k in slot]} if model.schema.classes else {}
-    )
-
-
-def pair_page(model: Model, label: str, result: PairDependence, style: Style) -> Page:
-    rows, classes = result.rows.sample(_MOST_DRAWN_ROWS // 10, 0), model.schema.classes
-    scales = [
-        Scale.of(model.schema.features[f], grid, result.rows.values[:, f])
-        for f, grid in zip(result.features, result.grids, strict=True)
-    ]
-    xs, ys = (scale(scale.grid) for scale in scales)
-    x, y = (
-        scale(rows.values[:, feature])
-        for scale, feature in zip(scales, result.features, strict=True)
-    )
-    points = [Series(x, y, "observed", "cloud", -1)] * style.observed
-    if style.observed and 0 < len(classes) <= _MOST_CLASSES:
-        points = [
-            Series(x[rows.targets == k], y[rows.targets == k], name, "cloud", k)
-            for k, name in enumerate(classes)
-        ]
-    drawn = _most_varied([result.mean.reshape(-1, result.mean.shape[2])], style.outputs)
-    title = f"{label}: partial dependence on {' and '.join(scale.column.name for scale in scales)}"
-    maps = [
-        HeatMap(
-            title if len(drawn) == 1 else classes[k],
-            scales[0].axis(),
-            scales[1].axis(),
-            style.y_label(model, [k]),
-            xs,
-            ys,
-            result.mean[:, :, k],
-            points,
-            style.surface,
-        )
-        for k in drawn
-    ]
-    block: Block = maps[0] if len(maps) == 1 else Panels(title, list(maps))
-    warnings = sampling_warnings(len(result.rows), result.n_available) + _class_warnings(
-        drawn, style.outputs
-    )
-    return Page(
-        [block],
-        _pair_table(model, result, style.outputs),
-        {"model": label, "rows_used": len(result.rows)},
-        warnings,
+        warnings + class_warnings(drawn, style.outputs),
     )

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from forestcli.learn.linear import Linear
-from forestcli.model.model import Model
+from forestcli.phrases import counted
 from forestcli.score.evaluation import Evaluation, ratio
 from forestcli.view.figures import percent, rounded
-from forestcli.view.page import Axis, Block, Chart, Heading, Page, Panels, Prose, Series, Table
+from forestcli.view.page import Block, Heading, Page, Table
 from forestcli.view.pages.common import confusion_blocks
+from forestcli.view.pages.evaluation_plots import evaluation_plots
+from forestcli.view.pages.linear import coefficient_blocks
 
 _NAMES = {
     "mse": "MSE",
@@ -20,7 +22,6 @@ _NAMES = {
     "auc": "AUC",
     "baseline_error": "error of the majority class",
 }
-_MOST_TERMS, _MOST_CLASSES, _MOST_POINTS = 40, 6, 3_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,100 +86,10 @@ def _class_parts(
     ]
 
 
-def _coefficient_blocks(model: Model, linear: Linear, extra: dict[str, Any]) -> list[Block]:
-    names, classes = ["(intercept)", *(term.name for term in linear.terms)], model.schema.classes
-    if linear.errors is not None:
-        estimates = linear.coefficients[:, 0]
-        columns = {
-            "coefficient": estimates,
-            "std_error": linear.errors,
-            "t": ratio(estimates, linear.errors),
-        }
-    elif model.positive is not None:
-        columns = {
-            "coefficient": linear.coefficients[:, model.positive]
-            - linear.coefficients[:, 1 - model.positive]
-        }
-    else:
-        columns = {
-            f"coefficient_{name}": column
-            for name, column in zip(classes, linear.coefficients.T, strict=True)
-        }
-    extra["coefficients"] = [
-        {"term": name, **{head: values[i] for head, values in columns.items()}}
-        for i, name in enumerate(names)
-    ]
-    shown = dict(list(columns.items())[:_MOST_CLASSES])
-    rows = [
-        [name, *(rounded(values[i], 5) for values in shown.values())]
-        for i, name in enumerate(names[:_MOST_TERMS])
-    ]
-    heads = ["term", *(head.removeprefix("coefficient_").replace("std_", "std ") for head in shown)]
-    title = (
-        "Linear model"
-        if not classes
-        else "Logistic model"
-        + ("" if model.positive is None else f", log-odds of {classes[model.positive]}")
-    )
-    note = (
-        f"On the training rows: {'McFadden ' * bool(classes)}R² {rounded(linear.r2)}, "
-        f"adjusted R² {rounded(linear.adjusted_r2)}."
-    )
-    note += " --format json has all the coefficients." * (
-        len(names) > _MOST_TERMS or len(shown) < len(columns)
-    )
-    return [Heading(title), Table(heads, rows, "<" + ">" * len(shown)), Prose(note)]
-
-
-def _plots(evaluation: Evaluation) -> Block:
-    model, data = evaluation.model, evaluation.data
-    if not model.schema.classes:
-        some = slice(None, None, len(data) // _MOST_POINTS + 1)
-        observed, predicted = data.targets[some], evaluation.prediction.scores[some, 0]
-        ends, name = np.array([observed.min(), observed.max()]), model.schema.target.name
-        series = [
-            Series(observed, predicted, "rows", "cloud"),
-            Series(ends, ends, "perfect", "line", -1),
-        ]
-        return Chart(
-            "Predicted against observed",
-            Axis(f"observed {name}"),
-            Axis(f"predicted {name}"),
-            series,
-        )
-    diagonal, curves = np.array([0.0, 1.0]), list[Series]()
-    for label in model.reported_outputs[:_MOST_CLASSES]:
-        if (ranking := evaluation.ranking(label)).has_both:
-            x, y = (np.append(part[:: len(part) // 500 + 1], 1) for part in ranking.roc())
-            curves.append(Series(x, y, model.schema.classes[label], colour=len(curves)))
-    roc = Chart(
-        "ROC",
-        Axis("false positive rate"),
-        Axis("true positive rate"),
-        [*curves, Series(diagonal, diagonal, "chance", "dotted", -1)],
-    )
-    stated, observed = evaluation.calibration()
-    series = [
-        Series(stated, observed),
-        Series(stated, observed, "bands of rows", "points"),
-        Series(diagonal, diagonal, "perfect", "dotted", -1),
-    ]
-    which = (
-        "the predicted class" if model.positive is None else model.schema.classes[model.positive]
-    )
-    return Panels(
-        "",
-        [
-            roc,
-            Chart("Calibration", Axis(f"probability of {which}"), Axis("observed share"), series),
-        ],
-    )
-
-
 def evaluation_page(
     evaluation: Evaluation,
     label: str,
-    rows_name: str,
+    row_name: str,
     seen: int,
     baseline: Baseline | None,
     plot: bool,
@@ -191,7 +102,7 @@ def evaluation_page(
     extra: dict[str, Any] = {"model": label, "rows_seen_in_training": seen}
     weighted = f", weighted by {model.schema.weights}" * (evaluation.data.weights is not None)
     table = _metrics_table(model.kind, columns, "logistic" if model.schema.classes else "linear")
-    blocks: list[Block] = [Heading(f"{label} on {n:,} {rows_name}{weighted}"), table]
+    blocks: list[Block] = [Heading(f"{label} on {counted(n, row_name)}{weighted}"), table]
     if model.schema.classes:
         blocks += _class_parts(evaluation, metrics, extra)
     if baseline:
@@ -204,9 +115,9 @@ def evaluation_page(
             "linear_training_r2": baseline.linear.r2,
             "linear_adjusted_r2": baseline.linear.adjusted_r2,
         }
-        blocks += _coefficient_blocks(model, baseline.linear, extra)
+        blocks += coefficient_blocks(model, baseline.linear, extra)
     if plot:
-        blocks.append(_plots(evaluation))
+        blocks.append(evaluation_plots(evaluation))
     warning = (
         f"{seen:,} of these {n:,} rows are training rows, so the figures are too good. Use "
         "fresh rows, `fit --holdout`, or the OOB error."

@@ -11,8 +11,9 @@ from forestcli.model.profile import MISSING
 from forestcli.model.records import CpTable
 from forestcli.model.settings import TreeSettings
 from forestcli.model.thresholds import rounded_threshold
+from forestcli.phrases import counted
 from forestcli.view import r_format
-from forestcli.view.figures import counted, rounded
+from forestcli.view.figures import rounded
 
 
 def n_line(model: Model) -> str:

@@ -1,8 +1,12 @@
 """The store's contents."""
 
+from contextlib import suppress
+from typing import Any
+
 from forestcli.errors import StoreError
-from forestcli.model.store import Store, Stored, Version
-from forestcli.view.page import Block, Page, Prose, Table, columns_of
+from forestcli.model.store import Store
+from forestcli.model.stored import Stored, Version
+from forestcli.view.page import Block, Page, Prose, Table
 
 _HEADS = [
     "name",
@@ -19,49 +23,50 @@ _HEADS = [
 ]
 
 
-def _row(version: Version, tags: dict[str, int]) -> list:
-    named = [
-        version.name,
-        version.number,
-        " ".join(tag for tag, number in tags.items() if number == version.number),
-    ]
-    file = [version.path.stat().st_size, str(version.path)]
+def _described(version: Version, tags: dict[str, int]) -> dict[str, Any]:
+    facts = {
+        "name": version.name,
+        "version": version.number,
+        "tags": " ".join(tag for tag, number in tags.items() if number == version.number),
+        "bytes": version.path.stat().st_size,
+        "path": str(version.path),
+    }
     try:
         stored = Stored.read(version)
     except StoreError:
-        return [*named, "unreadable", "", "", *file, None, "", 0]
-    model, data_bytes = stored.model, version.data_path.stat().st_size if stored.has_training else 0
+        return (
+            dict.fromkeys(_HEADS, "")
+            | facts
+            | {"kind": "unreadable", "rows": None, "data_bytes": 0}
+        )
+    return facts | {
+        "kind": stored.model.kind,
+        "task": stored.model.task,
+        "target": stored.model.schema.target.name,
+        "rows": stored.model.origin.rows,
+        "created": stored.created,
+        "data_bytes": version.data_path.stat().st_size if stored.has_training else 0,
+    }
+
+
+def _cells(model: dict[str, Any]) -> list[str]:
+    size = model["bytes"] + model["data_bytes"]
     return [
-        *named,
-        model.kind,
-        model.task,
-        model.schema.target.name,
-        *file,
-        model.origin.rows,
-        stored.created,
-        data_bytes,
+        f"{model['name']}@{model['version']}",
+        *(model[head] for head in ("tags", "kind", "task", "target")),
+        f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB",
+        model["created"][:16].replace("T", " "),
     ]
-
-
-def _size(size: int) -> str:
-    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
 
 
 def store_page(store: Store, only: str | None) -> Page:
-    rows = []
+    models = []
     for name in [store.resolve(only).name] if only else store.names():
         for version in store.versions(name):
-            try:
-                rows.append(_row(version, store.tags(name)))
-            except FileNotFoundError:  # removed while we were listing
-                continue
-    text = [
-        [f"{row[0]}@{row[1]}", *row[2:6], _size(row[6] + row[10]), row[9][:16].replace("T", " ")]
-        for row in rows
-    ]
-    block: Block = Table(
-        ["model", "tags", "kind", "task", "target", "size", "created (UTC)"], text, "<<<<<><"
-    )
-    if not rows:
+            with suppress(FileNotFoundError):  # removed while we were listing
+                models.append(_described(version, store.tags(name)))
+    heads = ["model", "tags", "kind", "task", "target", "size", "created (UTC)"]
+    block: Block = Table(heads, list(map(_cells, models)), "<<<<<><")
+    if not models:
         block = Prose(f"There are no models in {store.folder.absolute()}.")
-    return Page([block], columns_of(_HEADS, rows))
+    return Page([block], {head: [model[head] for model in models] for head in _HEADS})

@@ -1,0 +1,52 @@
+"""Choose how many rows to average over, so that explaining takes no longer than fitting did."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from forestcli.arrays import Floats
+from forestcli.data.dataset import Dataset
+from forestcli.explain.averages import Query, Transform, count_steps
+from forestcli.model.model import Model
+from forestcli.model.settings import ForestSettings
+
+_FEWEST_ROWS = 500
+_STEPS_ALWAYS_ALLOWED = 5e7  # a tenth of a second or so, which is less than start-up
+_STEPS_PER_FITTED_CELL = 1.2
+
+
+def _budget(model: Model) -> float:
+    """Somewhat less than the fit took, judged by the cells that its first tree searched."""
+    settings = model.settings
+    if settings is None:
+        return _STEPS_ALWAYS_ALLOWED
+    if isinstance(settings, ForestSettings):
+        searches = settings.trees * settings.mtry
+    else:
+        searches = (settings.xval + 1) * len(model.schema.features)
+    first = model.trees.tree(0)
+    cells = float(first.counts[first.is_split].sum()) * searches
+    return max(_STEPS_PER_FITTED_CELL * cells, _STEPS_ALWAYS_ALLOWED)
+
+
+@dataclass(frozen=True)
+class Sampling:
+    size: int | None = None  # None chooses one by the work it would take
+    seed: int = 0
+
+    def rows(
+        self,
+        model: Model,
+        data: Dataset,
+        plan: Callable[[Floats], Sequence[Query]],
+        transform: Transform | None = None,
+    ) -> Dataset:
+        """The rows to average over. plan gives the queries that some rows would need."""
+        if self.size is not None:
+            return data.sample(self.size, self.seed)
+        chosen, budget = data.sample(_FEWEST_ROWS, self.seed), _budget(model)
+        while len(chosen) < len(data):
+            larger = data.sample(2 * len(chosen), self.seed)
+            if count_steps(model, larger.values, plan(larger.values), transform) > budget:
+                break
+            chosen = larger
+        return chosen
