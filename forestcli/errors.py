@@ -34,6 +34,6 @@ class RefusedError(ForestError):
 def require_extra(extra: str, module: str, purpose: str) -> None:
     if not importlib.util.find_spec(module):
         raise SetupError(
-            f"{purpose} needs the {extra!r} extra. Run `pip install '.[{extra}]'` in the "
-            "project's folder."
+            f"{purpose} needs the {extra!r} extra. "
+            f"Run `pip install '.[{extra}]'` in the project's folder."
         )

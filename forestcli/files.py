@@ -44,6 +44,6 @@ def replacing(destination: str | Path) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         raise ForestError(
-            f"Cannot write {str(destination)!r}: {error.strerror or error}. Check the folder and "
-            "its free space."
+            f"Cannot write {str(destination)!r}: {error.strerror or error}. "
+            "Check the folder and its free space."
         ) from None

@@ -37,6 +37,6 @@ def available_bytes() -> int:
 def require_memory(needed: float, available: int, remedy: str) -> None:
     if needed > available:
         raise InputError(
-            f"This fit needs about {needed / 1e9:,.2f} GB of memory, and {available / 1e9:,.2f} "
-            f"GB is free. {remedy}"
+            f"This fit needs about {needed / 1e9:,.2f} GB of memory, and {available / 1e9:,.2f} GB "
+            f"is free. {remedy}"
         )

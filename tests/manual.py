@@ -23,10 +23,7 @@ def command_reference():
             text = (
                 CliRunner()
                 .invoke(
-                    build_app(words),
-                    [*words, "--help"],
-                    prog_name=("forestcli"),
-                    terminal_width=100,
+                    build_app(words), [*words, "--help"], prog_name="forestcli", terminal_width=100
                 )
                 .stdout
             )
@@ -43,20 +40,20 @@ def with_fresh_output(text):
             **os.environ,
             "PATH": path,
             "COLUMNS": "80",
-            ("FORESTCLI_STORE"): ".forestcli",
+            "FORESTCLI_STORE": ".forestcli",
             "PYTHONUTF8": "1",
         }
 
         def transcript(line):
             ran = subprocess.run(
-                ["bash", "-o", ("pipefail"), "-c", line[2:]],
+                ["bash", "-o", "pipefail", "-c", line[2:]],
                 cwd=folder,
                 env=environment,
                 capture_output=True,
             )
             assert ran.returncode == 0, (line, ran.stderr)
             return "".join(
-                part.rstrip() + ("\n") for part in [line, *ran.stdout.decode().splitlines()]
+                part.rstrip() + "\n" for part in [line, *ran.stdout.decode().splitlines()]
             )
 
         def block(found):

@@ -243,11 +243,9 @@ def test_a_binary_signal_outranks_rich_noise():
 
 
 def test_airquality_explanations_fall_inside_the_bands():
-    rows, bands, h = (
-        rows_of(AIR, "Ozone", omit=True),
-        BANDS["airquality"],
-        BANDS["airquality_interaction"],
-    )
+    rows = rows_of(AIR, "Ozone", omit=True)
+    bands = BANDS["airquality"]
+    h = BANDS["airquality_interaction"]
     fits, names = [forest(rows, mtry=2, seed=seed) for seed in range(5)], rows.schema.names
     ranks = [
         importance(*fit, Groups.of(rows.schema), seed, WORKERS) for seed, fit in enumerate(fits)

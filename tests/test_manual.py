@@ -9,7 +9,7 @@ def words(text):
 
 
 def test_the_command_reference_is_current():
-    assert words((ROOT / ("docs/commands.md")).read_text()) == words(command_reference()), (
+    assert words((ROOT / "docs/commands.md").read_text()) == words(command_reference()), (
         "run make docs"
     )
 
@@ -26,6 +26,6 @@ def test_the_manual_names_only_real_options_and_pages():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         text = page.read_text()
         assert set(re.findall(r"(?<![-\w])--[a-z][a-z-]+", text)) <= known, page
-        assert all(
-            (page.parent / link).exists() for link in re.findall((r"\]\(([^)]+)\)"), text)
-        ), page
+        assert all((page.parent / link).exists() for link in re.findall(r"\]\(([^)]+)\)", text)), (
+            page
+        )

@@ -122,7 +122,7 @@ REFUSED = {
     ),
     "averages row": (table([*ROWS, ["", "3021.75", "Average", "", ""]]), "line 16.*--drop-lines"),
     "named zones": (table(dates("%Y-%m-%d 10:00 EST")), "line 2.*--date-format"),
-    ("local and zoned times"): (
+    "local and zoned times": (
         table(dates("%Y-%m-%d 10:00")).replace(":00,", ":00+09:00,", 1),
         "line 2.*zone",
     ),
@@ -223,7 +223,7 @@ def test_a_lone_mark_before_three_digits_is_ambiguous(contents):
 def test_a_trained_decimal_comma_does_not_rescale_an_ordinary_file():
     schema = read(write("a.csv", "y;x\n1;1,5\n2;2,5\n3;7\n"), "y").schema
     assert (
-        read_dataset(str(write("b.csv", ("x;z\n1.125;a\n"))), ReadOptions(), schema).values[0, 0]
+        read_dataset(str(write("b.csv", "x;z\n1.125;a\n")), ReadOptions(), schema).values[0, 0]
         == 1125
     )
     with pytest.raises(InputError, match="--decimal"):

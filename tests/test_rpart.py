@@ -51,10 +51,8 @@ def fit_case(cli, case):
 
 def described(model, entry, position, is_surrogate):
     cut = cart_cut(model, position)
-    column, (score, adjusted) = (
-        model.schema.features[cut.split.feature],
-        model.cart.split_scores[position, :2],
-    )
+    column = model.schema.features[cut.split.feature]
+    (score, adjusted) = model.cart.split_scores[position, :2]
     found = {"var": column.name, "count": as_records(model.cart.splits)["child"][position]}
     if cut.split.by_level:
         found |= {
@@ -75,10 +73,8 @@ def check_nodes(model, case, ties):
     def settled(number):
         return not any(number >> shift in ties.get("branches", ()) for shift in range(31))
 
-    entries, nodes = (
-        [e for e in outline(model) if settled(e.id)],
-        [n for n in case["nodes"] if settled(n["id"])],
-    )
+    entries = [e for e in outline(model) if settled(e.id)]
+    nodes = [n for n in case["nodes"] if settled(n["id"])]
     assert [entry.id for entry in entries] == [node["id"] for node in nodes]
     cart = model.cart
     for entry, node in zip(entries, nodes, strict=True):

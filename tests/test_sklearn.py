@@ -13,16 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import (
-    AIR,
-    CHURN,
-    WORKERS,
-    forest,
-    friedman,
-    mixed,
-    write,
-    write_rows,
-)
+from support import AIR, CHURN, WORKERS, forest, friedman, mixed, write, write_rows
 
 from forestcli import ForestClassifier, ForestRegressor
 from forestcli.explain.contributions import shap_values

@@ -25,8 +25,8 @@ def form_for(path: str | None, chosen: str | None) -> str:
     ending = Path((path or "").lower().removesuffix(".gz")).suffix
     if not chosen and ending in (".json", ".xlsx", ".xls", ".zst", ".bz2", ".xz", ".zip"):
         raise UsageError(
-            f"predict does not write {ending} files. End -o in {', '.join(_FORMS)} or .gz, or "
-            "pass --format."
+            f"predict does not write {ending} files. "
+            f"End -o in {', '.join(_FORMS)} or .gz, or pass --format."
         )
     form = chosen or _FORMS.get(ending, "csv")
     if form == "parquet" and path in (None, "-") and sys.stdout.isatty():
@@ -38,8 +38,8 @@ def require_not_data(path: str | None) -> None:
     """-o is an easy slip for --data, and would destroy the table."""
     if path and Path(path.lower().removesuffix(".gz")).suffix in (*_FORMS, ".joblib"):
         raise UsageError(
-            f"-o {path} is named like a data file, which this would overwrite. Choose another "
-            "ending."
+            f"-o {path} is named like a data file, which this would overwrite. "
+            "Choose another ending."
         )
 
 

@@ -41,8 +41,8 @@ def run(
         refuse_reading(reading)
         if not stored.model.origin.holdout_rows:
             raise UsageError(
-                f"{stored.version.label} has no held-out rows. Give DATA, or fit with --holdout "
-                "0.2."
+                f"{stored.version.label} has no held-out rows. "
+                "Give DATA, or fit with --holdout 0.2."
             )
     rows = None if data is None else session.rows(stored, data, reading, with_target=True)
     output.emit(

@@ -64,13 +64,7 @@ def run(
         kept_names = [reader.names[position] for position in kept]
         require_no_clash(kept_names, long_names(fitted), reader.name, "Leave it out of --keep.")
         parts = explain_file(
-            reader,
-            fitted,
-            kept,
-            numbers,
-            fitted.chosen_outputs(class_name),
-            method,
-            workers,
+            reader, fitted, kept, numbers, fitted.chosen_outputs(class_name), method, workers
         )
         first, few = _first_parts(parts)
         if output.image and not few:

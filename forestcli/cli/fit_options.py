@@ -46,8 +46,8 @@ class ForestOptions:
         Option(
             metavar="N|all",
             help=(
-                "Forest: features tried at each split; all gives bagging. [default: p/3, or "
-                "sqrt(p) for classes]"
+                "Forest: features tried at each split; "
+                "all gives bagging. [default: p/3, or sqrt(p) for classes]"
             ),
         ),
     ] = None

@@ -49,15 +49,11 @@ def run(
         raise UsageError("--pairs ranks all pairs, and FEATURE only its own. Give one of them.")
     if len(names) < 2:
         raise UsageError("An interaction needs two features, and this model has one.")
-    outputs, named = (
-        fitted.chosen_outputs(class_name),
-        None if feature is None else fitted.schema.feature_number(feature),
-    )
-    rows, sampling, workers = (
-        session.rows(stored, data, reading),
-        Sampling(*sample),
-        session.workers,
-    )
+    outputs = fitted.chosen_outputs(class_name)
+    named = None if feature is None else fitted.schema.feature_number(feature)
+    rows = session.rows(stored, data, reading)
+    sampling = Sampling(*sample)
+    workers = session.workers
     most = max(top or 0, MOST_FEATURES) if pairs else top or MOST_FEATURES
     features = (
         list(range(len(names))) if len(names) <= most else session.leading_features(stored, most)

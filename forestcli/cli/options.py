@@ -136,14 +136,7 @@ def _reading(
     lines = counting_numbers(drop_lines, "--drop-lines takes line numbers from 1, such as 2,155.")
     markers = tuple(marker.strip() for marker in na or ())
     return ReadOptions(
-        sep,
-        encoding,
-        decimal,
-        markers,
-        skip_rows,
-        lines,
-        not no_header,
-        date_format,
+        sep, encoding, decimal, markers, skip_rows, lines, not no_header, date_format
     )
 
 

@@ -78,8 +78,8 @@ class View:
             )
         if self.surface and (self.observed or not has_image):
             raise UsageError(
-                "--surface is drawn only in a file, and without --observed. Use --surface --image "
-                "surface.png."
+                "--surface is drawn only in a file, and without --observed. "
+                "Use --surface --image surface.png."
             )
 
 

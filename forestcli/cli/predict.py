@@ -146,11 +146,7 @@ def run(
         )
         names = [reader.names[position] for position in kept]
         require_no_clash(names, results.names, reader.name, _CLASH_REMEDY)
-        blocks = batch.scored(
-            kept,
-            out_of_bag.predict if out_of_bag else results.predict,
-            results,
-        )
+        blocks = batch.scored(kept, out_of_bag.predict if out_of_bag else results.predict, results)
         if out or not sys.stdout.isatty():
             blocks = _with_progress(blocks, session)
         write_table(
@@ -170,8 +166,8 @@ def _stored_rows(
     for name in names:
         if name not in stored:
             raise UsageError(
-                f"{name!r} is not stored with the model; to keep it, give the training file as "
-                f"DATA. {suggestion(name, stored)}"
+                f"{name!r} is not stored with the model; "
+                f"to keep it, give the training file as DATA. {suggestion(name, stored)}"
             )
     require_no_clash(names, results.names, "The training file", _CLASH_REMEDY)
     added = results.columns(out_of_bag.data.values, out_of_bag.predict(out_of_bag.data))
@@ -212,6 +208,6 @@ def _report_drift(drift: Drift, checks: Checks, label: str, session: Session) ->
             )
     if checks.strict and drift.marked:
         raise RefusedError(
-            f"--strict refused the input, and nothing was written: {findings[0]}. Check the feed, "
-            "or refit."
+            f"--strict refused the input, and nothing was written: {findings[0]}. "
+            "Check the feed, or refit."
         )

@@ -67,6 +67,6 @@ class Session:
 def refuse_reading(reading: ReadOptions) -> None:
     if reading != ReadOptions():
         raise UsageError(
-            "Options such as --sep and --na describe a data file, and none is being read. Drop "
-            "them."
+            "Options such as --sep and --na describe a data file, and none is being read. "
+            "Drop them."
         )

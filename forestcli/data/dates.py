@@ -139,8 +139,8 @@ def _clock(cells: Cells, known: str) -> str:
     for clock, found in kinds.items():
         if found.any() and (known := known or clock) != clock:
             problem = (
-                "but other times here or in training have "
-                f"{'a' if known == 'zoned' else 'no'} time zone"
+                f"but other times here or in training have {'a' if known == 'zoned' else 'no'} "
+                "time zone"
             )
             raise cells.error(cells.distinct.filter(found)[0], problem, "Write them all in one way")
     return known

@@ -48,10 +48,7 @@ class Encoder:
             rows = np.arange(1, len(block) + 1) + self._rows_read
             self._rows_read += len(block)
             targets = np.full(len(block), np.nan) if targets is None else targets
-            yield (
-                block,
-                Dataset(row_major(table[:, :n_features]), targets, rows, weights),
-            )
+            yield block, Dataset(row_major(table[:, :n_features]), targets, rows, weights)
 
     def _encode(self, block: Block) -> Floats:
         numbers = self._numbers(block)
@@ -79,10 +76,8 @@ class Encoder:
             *unsure,
             *(position for position, (_, column) in column_at.items() if column.unit == "%"),
         }
-        unsure, plain = (
-            sorted(careful),
-            [position for position in positions if position not in careful],
-        )
+        unsure = sorted(careful)
+        plain = [position for position in positions if position not in careful]
         texts = self._source.cells([block], unsure)
         if self._source.settle_decimal_mark([block], texts, plain):
             unsure, texts, plain = unsure + plain, texts + self._source.cells([block], plain), []
@@ -127,8 +122,7 @@ def _positions(reader: Reader, names: list[str]) -> list[int]:
         shared = next(position for position in positions if positions.count(position) > 1)
         raise InputError(
             f"Column {quoted(reader.names[shared])} of {reader.name} could be either of two "
-            "features "
-            "whose names differ only in case. Spell the names as in training."
+            "features whose names differ only in case. Spell the names as in training."
         )
     return positions
 
@@ -162,13 +156,12 @@ def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
         return data
     if schema.classes and (unseen := encoder.coders[len(schema.features)].unseen):
         raise InputError(
-            f"The target in {reader.name} has {listed(unseen)}, which the model never saw; its "
-            "classes "
-            f"are {listed(schema.classes)}. Spell the classes as in training."
+            f"The target in {reader.name} has {listed(unseen)}, which the model never saw; "
+            f"its classes are {listed(schema.classes)}. Spell the classes as in training."
         )
     if np.isnan(data.targets).all():
         raise InputError(
-            f"Column {quoted(schema.target.name)} of {reader.name} is empty. Fill in the true "
-            "values."
+            f"Column {quoted(schema.target.name)} of {reader.name} is empty. "
+            "Fill in the true values."
         )
     return data.take(~np.isnan(data.targets))

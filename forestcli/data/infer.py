@@ -163,7 +163,7 @@ class Inference:
             return self._number(Column(cells.name, unit=unit), values)
         if kind == "date":
             values, column = read_dates(
-                cells, Column(cells.name, ("date")), self._date_format, or_else
+                cells, Column(cells.name, "date"), self._date_format, or_else
             )
             return Inferred(column, values)
         present = len(cells.raw) - cells.raw.null_count()
@@ -177,8 +177,7 @@ class Inference:
                 )
             raise InputError(
                 f"Column {quoted(cells.name)} has {distinct:,} levels, over the limit of "
-                f"{MAX_LEVELS:,}. "
-                "Group them, or leave the column out with --ignore."
+                f"{MAX_LEVELS:,}. Group them, or leave the column out with --ignore."
             )
         column = learn_levels(cells, na_may_be_level=not is_target)
         values = LevelCoder(column).read(cells)

@@ -69,7 +69,7 @@ class NumberReader:
         self.mark = mark
         # Training's mark breaks a tie only in the kind of file that goes with it.
         self._trained_mark = (
-            trained_mark if (trained_mark, sep) in (((","), ";"), (".", ",")) else None
+            trained_mark if (trained_mark, sep) in ((",", ";"), (".", ",")) else None
         )
         # Where semicolons separate fields, 1.234 is as likely to mean a thousand and more.
         self._point_is_usual = sep != ";" and trained_mark != ","

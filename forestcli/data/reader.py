@@ -110,8 +110,7 @@ class Reader:
             self._source.close()
             raise InputError(
                 f"{self.name} has {len(self._source.names):,} columns, over the limit of "
-                f"{MAX_COLUMNS:,}. "
-                "Cut it down to those you need."
+                f"{MAX_COLUMNS:,}. Cut it down to those you need."
             )
         self.rename([tidy(name) for name in self._source.names])
 
@@ -145,7 +144,6 @@ class Reader:
         if len(found) > 1:
             raise InputError(
                 f"Columns {found[0] + 1} and {found[1] + 1} in the header of {self.name} are both "
-                "named "
-                f"{quoted(name)}. Rename one, or leave both out of a fit with --ignore."
+                f"named {quoted(name)}. Rename one, or leave both out of a fit with --ignore."
             )
         return found[0]

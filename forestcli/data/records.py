@@ -152,9 +152,8 @@ class RecordCutter:
         if len(cells) < self._width or any(map(str.strip, cells[self._width :])):
             raise InputError(
                 f"Line {line} of {self._name} has {len(cells)} fields, but the header names "
-                f"{self._width}. "
-                f"Mend it (a cell that holds {self._sep!r} needs quotes), leave it out with "
-                f"--drop-lines {line}, or correct the layout with --sep or --skip-rows."
+                f"{self._width}. Mend it (a cell that holds {self._sep!r} needs quotes), leave it "
+                f"out with --drop-lines {line}, or correct the layout with --sep or --skip-rows."
             )
         return cells[: self._width]
 

@@ -43,8 +43,8 @@ def open_bytes(path: str) -> io.BufferedReader:
     if start.startswith(_WORKBOOKS):
         stream.close()
         raise InputError(
-            f"{source_name(path)} is a workbook or a zip archive. Save the sheet as CSV, or unzip "
-            "it."
+            f"{source_name(path)} is a workbook or a zip archive. "
+            "Save the sheet as CSV, or unzip it."
         )
     for signatures, module in _COMPRESSION.items():
         if start.startswith(signatures):
@@ -108,6 +108,6 @@ class TextStream:
 
 def not_text(name: str, encoding: str) -> InputError:
     return InputError(
-        f"{name} is not {encoding} text, or holds NUL bytes. Name its encoding with --encoding, "
-        "such as cp1252 or utf-16."
+        f"{name} is not {encoding} text, or holds NUL bytes. "
+        "Name its encoding with --encoding, such as cp1252 or utf-16."
     )

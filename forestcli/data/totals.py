@@ -47,11 +47,9 @@ class TotalsGuard:
             terms = self._terms + np.count_nonzero((counted > 0) | (counted < 0), axis=0)
             is_sum = (terms >= 3) & filled & np.isclose(last, sums, _SUM_TOLERANCE, 0)
             is_mean = (terms >= 3) & np.isclose(last * rows, sums, _MEAN_TOLERANCE, 0)
-            self._rows, self._sums, self._terms = (
-                rows + 1,
-                sums + np.nan_to_num(last),
-                terms + filled,
-            )
+            self._rows = rows + 1
+            self._sums = sums + np.nan_to_num(last)
+            self._terms = terms + filled
         is_total = is_sum.any() and _is_convincing(is_sum.sum(), filled.sum(), terms.max(), block)
         if is_total or (is_mean.any() and _is_labelled(block, _MEAN_LABEL)):
             line = int(block.lines[-1])

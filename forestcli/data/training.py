@@ -138,8 +138,7 @@ class _Plan:
         if not features:
             raise InputError(
                 f"{self._reader.name} has no column to predict from, apart from empty ones and "
-                "identifiers. "
-                "Name some with --features, or check --sep."
+                "identifiers. Name some with --features, or check --sep."
             )
         return features
 
@@ -151,8 +150,8 @@ def _all_blocks(reader: Reader, check_size: Callable[[int], None]) -> list[Block
         rows += len(block)
         if rows > MAX_TRAINING_ROWS:
             raise InputError(
-                f"{reader.name} has over {MAX_TRAINING_ROWS:,} rows, the limit for a fit. Take a "
-                "sample."
+                f"{reader.name} has over {MAX_TRAINING_ROWS:,} rows, the limit for a fit. "
+                "Take a sample."
             )
         check_size(rows * len(reader.names))
     if not blocks:
@@ -183,8 +182,7 @@ def _target(target: Inferred, task: str | None, as_classes: Callable[[], Inferre
     if len(target.column.levels) > MAX_CLASSES:
         raise InputError(
             f"The target {name} has {len(target.column.levels):,} classes, over the limit of "
-            f"{MAX_CLASSES:,}. "
-            "Group them, or check --target and --task."
+            f"{MAX_CLASSES:,}. Group them, or check --target and --task."
         )
     return target
 
@@ -195,8 +193,8 @@ def _weights(weights: Inferred, reader: Reader, lines: Ints) -> Floats:
     if weights.column.kind != "number" or not usable.all():
         raise InputError(
             f"The weight {quoted(weights.column.name)} at "
-            f"{reader.place(int(lines[usable.argmin()]))} is "
-            "missing, negative, extreme or not a number. Give every row a weight of 0 or more."
+            f"{reader.place(int(lines[usable.argmin()]))} is missing, negative, extreme or not a "
+            "number. Give every row a weight of 0 or more."
         )
     return values
 

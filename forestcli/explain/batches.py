@@ -44,10 +44,8 @@ def explain_file(
         last = int(data.rows[-1])
         at = np.flatnonzero(np.isin(data.rows, list(wanted))) if wanted else np.arange(len(data))
         if len(at):
-            cells, data = (
-                [series.gather(at) for series in block.text(positions + kept)],
-                data.take(at),
-            )
+            cells = [series.gather(at) for series in block.text(positions + kept)]
+            data = data.take(at)
             for rows, amounts in contributions(trees, data.values, outputs, method, workers):
                 passed = {
                     reader.names[p]: series[rows]
@@ -65,5 +63,6 @@ def explain_file(
             return
     if wanted:
         raise InputError(
-            f"--row {max(wanted)} is past the end of {reader.name}, which has {counted(last, 'row')}."
+            f"--row {max(wanted)} is past the end of {reader.name}, which has "
+            f"{counted(last, 'row')}."
         )

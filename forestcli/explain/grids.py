@@ -60,7 +60,7 @@ def parse_grid(column: Column, listed: str) -> Floats:
     texts = (
         [listed]
         if listed in column.levels
-        else next(csv.reader([(" ").join(listed.splitlines())])) or [""]
+        else next(csv.reader([" ".join(listed.splitlines())])) or [""]
     )
 
     levels = NameIndex(column.levels)
@@ -84,8 +84,8 @@ def parse_grid(column: Column, listed: str) -> Floats:
             value = math.inf
         if math.isinf(value):
             raise UsageError(
-                f"--grid has {quoted(text)}. Give "
-                f"{'dates such as 2024-01-31' if column.kind == 'date' else 'numbers'}."
+                f"--grid has {quoted(text)}. "
+                f"Give {'dates such as 2024-01-31' if column.kind == 'date' else 'numbers'}."
             )
         return value
 
@@ -104,10 +104,8 @@ def inside_hull(points: Floats, observed: Floats) -> Bools:
     observed = observed[~np.isnan(observed).any(axis=1)]
     if len(observed) == 0:
         return np.zeros(len(points), bool)
-    low, span = (
-        observed.min(axis=0),
-        np.where(np.ptp(observed, axis=0) > 0, np.ptp(observed, axis=0), 1),
-    )
+    low = observed.min(axis=0)
+    span = np.where(np.ptp(observed, axis=0) > 0, np.ptp(observed, axis=0), 1)
     points, observed = (points - low) / span, (observed - low) / span
     inside = ((points >= -1e-9) & (points <= observed.max(axis=0) + 1e-9)).all(axis=1)
     first, last = observed[np.lexsort(observed.T)[[0, -1]]]

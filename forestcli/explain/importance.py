@@ -33,8 +33,8 @@ class Groups:
         for feature in listed:
             if listed.count(feature) > 1:
                 raise UsageError(
-                    f"{quoted(schema.names[feature])} is in --group twice. Give each feature one "
-                    "group."
+                    f"{quoted(schema.names[feature])} is in --group twice. "
+                    "Give each feature one group."
                 )
         groups = sorted(
             [*map(list, joined), *([f] for f in range(len(schema.names)) if f not in listed)]
@@ -77,10 +77,8 @@ def _mean_rises(sums: Floats, data: Dataset, rows: Ints, n_classes: int) -> Floa
     weights = np.bincount(
         labels, None if data.weights is None else data.weights[rows], sums.shape[1]
     )
-    sums, totals = (
-        np.column_stack([sums.sum(axis=1), sums[:, :n_classes]]),
-        np.append(weights.sum(), weights[:n_classes]),
-    )
+    sums = np.column_stack([sums.sum(axis=1), sums[:, :n_classes]])
+    totals = np.append(weights.sum(), weights[:n_classes])
     return sums / np.where(totals > 0, totals, 1)
 
 

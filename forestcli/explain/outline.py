@@ -86,10 +86,8 @@ class _TrainingRows:
         values = self._data.values[rows, split.feature]
         left = split.sides[LEFT].holds(values)
         self._rows[child], self._rows[child + 1] = rows[left], rows[~left]
-        below, above = (
-            np.fmax.reduce(values[left], initial=-np.inf),
-            np.fmin.reduce(values[~left], initial=np.inf),
-        )
+        below = np.fmax.reduce(values[left], initial=-np.inf)
+        above = np.fmin.reduce(values[~left], initial=np.inf)
         return Cut(split, float(below), float(above), strict=False)
 
 
@@ -98,12 +96,10 @@ def outline(
 ) -> list[Entry]:
     """In preorder."""
     tree, cart = model.trees.tree(index), model.cart
-    values, records, covers, is_split = (
-        tree.node_values(0),
-        tree.records,
-        tree.covers,
-        tree.is_split,
-    )
+    values = tree.node_values(0)
+    records = tree.records
+    covers = tree.covers
+    is_split = tree.is_split
     labels = model.node_labels(values)
     rows = _TrainingRows(model, None if cart else training, index)
     entries = []

@@ -71,24 +71,18 @@ class CartGrower:
     ) -> None:
         table, settings = problem.table, problem.settings
         self.owner = [problem, cancelled, rows.astype(np.int32)]
-        self.rows, self.cancelled, self.costs = (
-            ints(self.owner[2]),
-            octets(cancelled),
-            doubles(problem.costs),
-        )
+        self.rows = ints(self.owner[2])
+        self.cancelled = octets(cancelled)
+        self.costs = doubles(problem.costs)
         self.min_split, self.max_depth = settings.min_split, settings.max_depth
         self.use_surrogate, self.for_report = settings.use_surrogate, for_report
         cart = cython.address(self.cart)
         cart.columns = columns_of(table)
-        cart.values, cart.targets, cart.has_gaps = (
-            doubles(table.values),
-            doubles(table.targets),
-            octets(table.has_gaps),
-        )
-        cart.weights, cart.altered_priors = (
-            doubles(problem.weights),
-            doubles(problem.altered_priors),
-        )
+        cart.values = doubles(table.values)
+        cart.targets = doubles(table.targets)
+        cart.has_gaps = octets(table.has_gaps)
+        cart.weights = doubles(problem.weights)
+        cart.altered_priors = doubles(problem.altered_priors)
         cart.max_compete = settings.max_compete if for_report else 0
         cart.max_surrogate, cart.surrogate_style = settings.max_surrogate, settings.surrogate_style
         cart.search.n_classes, cart.search.min_leaf = table.n_classes, settings.min_bucket

@@ -152,10 +152,8 @@ class Walker:
         self.by_leaf, self.rows = self.integers(self.n_rows), self.integers(self.n_rows)
         self.row_starts, self.row_counts = self.integers(size), self.integers(size)
         self.parents, self.next_split = self.integers(size), self.integers(size)
-        self.own_leaves, self.first_split = (
-            self.integers(self.n_rows),
-            self.integers(self.n_features),
-        )
+        self.own_leaves = self.integers(self.n_rows)
+        self.first_split = self.integers(self.n_features)
         self.point_order = self.integers(most_points)
         self.stack = cython.cast(
             cython.pointer[Visit], scratch(self.owner, size + 2, cython.sizeof(Visit))
@@ -204,10 +202,8 @@ class Walker:
                 cython.address(self.tree), node, self.column(node), self.by_leaf + start, n
             )
             self.row_starts[node.child], self.row_counts[node.child] = start, n_left
-            self.row_starts[node.child + 1], self.row_counts[node.child + 1] = (
-                start + n_left,
-                n - n_left,
-            )
+            self.row_starts[node.child + 1] = start + n_left
+            self.row_counts[node.child + 1] = n - n_left
             self.steps += n
             if n:
                 self.next_split[index] = self.first_split[feature_of(node)]

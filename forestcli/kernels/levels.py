@@ -44,12 +44,10 @@ def classes_of(search: cython.pointer[Search], level: i64, width: i64) -> cython
 def tally_rows(
     search: cython.pointer[Search], keys: cython.pointer[i32], width: i64
 ) -> cython.void:
-    totals, items, cells, slots = (
-        search.level_totals,
-        search.items,
-        search.level_classes,
-        search.slots,
-    )
+    totals = search.level_totals
+    items = search.items
+    cells = search.level_classes
+    slots = search.slots
     n: i64 = search.n
     for i in range(n):
         item = items[i]
@@ -103,10 +101,8 @@ def score_each_level(search: cython.pointer[Search], width: i64) -> f64:
     """Score a branch for each level. Returns their sum, which no division in two can beat."""
     total: f64 = 0.0
     for i in range(search.n_levels):
-        level, classes = (
-            search.level_totals + search.levels[i],
-            classes_of(search, search.levels[i], width),
-        )
+        level = search.level_totals + search.levels[i]
+        classes = classes_of(search, search.levels[i], width)
         squares: f64 = squared(level.pull)
         for slot in range(width):
             squares += squared(classes[slot] - level.weight * search.shares[slot])

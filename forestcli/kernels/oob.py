@@ -35,11 +35,9 @@ def add_tree(
     """Count one tree's leaves at its out-of-bag rows into a learn.oob.Tally."""
     tree = tree_of(trees, index)
     chosen, ends = ints(rows), ints(leaves)
-    targets, weights, emphasis = (
-        doubles(tally.targets),
-        doubles(tally.weights),
-        doubles(tally.emphasis),
-    )
+    targets = doubles(tally.targets)
+    weights = doubles(tally.weights)
+    emphasis = doubles(tally.emphasis)
     sums, voters, leaders = doubles(tally.sums), ints(tally.voters), ints(tally.leaders)
     loss, covered = doubles(tally.loss), doubles(tally.covered)
     n: i64 = len(rows)

@@ -130,10 +130,8 @@ def summed_values(trees: object, table: np.ndarray, class_stakes: np.ndarray | N
     With stakes, a row's sums stop once it is certain which is the largest when times its stake.
     """
     forest = forest_of(trees)
-    totals, every_row = (
-        np.zeros((len(table), trees.n_outputs)),
-        np.arange(len(table), dtype=np.int32),
-    )
+    totals = np.zeros((len(table), trees.n_outputs))
+    every_row = np.arange(len(table), dtype=np.int32)
     rows = Rows(doubles(table), table.shape[1], ints(every_row), len(table), True)
     sums, stakes = doubles(totals), doubles(class_stakes)
     done: i32 = 0

@@ -124,10 +124,8 @@ def write_levels(cart: cython.pointer[Cart], candidate: cython.pointer[Candidate
         cart.keys[i] = side_of_level[cart.keys[i]]
     swapped: i32 = not first_is_lower(search, cart.keys)
     candidate.split.code |= LEVEL_LIST
-    candidate.split.payload.span.start, candidate.split.payload.span.length = (
-        cart.levels.size,
-        search.n_levels,
-    )
+    candidate.split.payload.span.start = cart.levels.size
+    candidate.split.payload.span.length = search.n_levels
     for i in range(search.n_levels):
         push(cython.address(cart.levels), 2 * (search.levels[i] - 1) + (search.sides[i] ^ swapped))
 

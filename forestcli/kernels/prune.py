@@ -13,12 +13,7 @@ from cython.cimports.forestcli.kernels.buffers import (
     scratch,
     u8,
 )
-from cython.cimports.forestcli.kernels.route import (
-    Tree,
-    is_split,
-    n_outputs,
-    tree_of,
-)
+from cython.cimports.forestcli.kernels.route import Tree, is_split, n_outputs, tree_of
 from cython.cimports.forestcli.kernels.values import fill_values
 
 # A split, with the splits below it that would be pruned at the same time. Groups form skew heaps.
@@ -136,10 +131,8 @@ def add_pruned_predictions(
     n: i64 = len(leaves)
     n_levels: i64 = totals.shape[2]
     outputs: i64 = n_outputs(cython.address(tree))
-    all_values, all_stops = (
-        np.empty((tree.size, outputs)),
-        np.empty((tree.size, n_levels), np.int32),
-    )
+    all_values = np.empty((tree.size, outputs))
+    all_stops = np.empty((tree.size, n_levels), np.int32)
     values, stops, split_from = doubles(all_values), ints(all_stops), octets(first_levels)
     ends, bagged, sums = ints(leaves), octets(in_bag), doubles(totals)
     with cython.nogil:

@@ -25,11 +25,9 @@ def slot_of(value: f64, slots: cython.pointer[i32], distinct: cython.pointer[f64
 
 def codes_by_hashing(column: np.ndarray) -> tuple | None:
     """Codes from 1 by first appearance (0 for gaps) and the distinct values, unless many."""
-    result, found, table = (
-        np.empty(len(column), np.int32),
-        np.empty(MOST_HASHED),
-        np.zeros(1 << SLOT_BITS, np.int32),
-    )
+    result = np.empty(len(column), np.int32)
+    found = np.empty(MOST_HASHED)
+    table = np.zeros(1 << SLOT_BITS, np.int32)
     values, codes, distinct, slots = doubles(column), ints(result), doubles(found), ints(table)
     n: i64 = len(column)
     count: i32 = 0
@@ -52,12 +50,10 @@ def codes_by_hashing(column: np.ndarray) -> tuple | None:
 def ranks_by_order(sorted_values: np.ndarray, order: np.ndarray) -> tuple:
     """Ranks from 1, and the distinct values. Gaps are given as -inf, and get rank 0."""
     result, found = np.empty(len(order), np.int32), np.empty(len(order) + 1)
-    values, rows, ranks, distinct = (
-        doubles(sorted_values),
-        longs(order),
-        ints(result),
-        doubles(found),
-    )
+    values = doubles(sorted_values)
+    rows = longs(order)
+    ranks = ints(result)
+    distinct = doubles(found)
     n: i64 = len(order)
     count: i32 = 0
     previous: f64 = -np.inf

@@ -42,9 +42,8 @@ class TreeExplainer:
     values: cython.pointer[f64]
     expected: cython.pointer[f64]
     depths: cython.pointer[i32]
-    earlier: cython.pointer[
-        i32
-    ]  # per split, the depth of the last edge above it on the same feature, or 0
+    # Per split, the depth of the last edge above it on the same feature, or 0.
+    earlier: cython.pointer[i32]
     path: cython.pointer[Edge]
     most_features = cython.declare(i32, visibility="readonly")  # on any one path
     t: Points
@@ -107,27 +106,21 @@ class TreeExplainer:
         x, sums, t, w = doubles(table), doubles(totals), doubles(points), doubles(weights)
         n: i64 = len(table)
         n_passes: i32 = len(points) // 8
-        self.width, self.output, self.out_stride = (
-            table.shape[1],
-            output,
-            totals.shape[1] * totals.shape[2],
-        )
+        self.width = table.shape[1]
+        self.output = output
+        self.out_stride = totals.shape[1] * totals.shape[2]
         sums += slot * (self.width + 1)
         with cython.nogil:
             baseline: f64 = self.expected_value()
             for row in range(n):
                 sums[row * self.out_stride] += baseline
             for number in range(n_passes):
-                self.t, self.weights = (
-                    cython.cast(cython.pointer[Points], t)[number],
-                    cython.cast(cython.pointer[Points], w)[number],
-                )
+                self.t = cython.cast(cython.pointer[Points], t)[number]
+                self.weights = cython.cast(cython.pointer[Points], w)[number]
                 start: i64 = 0
                 while start < n:
-                    self.table, self.out = (
-                        x + start * self.width,
-                        sums + start * self.out_stride + 1,
-                    )
+                    self.table = x + start * self.width
+                    self.out = sums + start * self.out_stride + 1
                     self.n_rows = min(ROWS, n - start)
                     self.walk()
                     start += ROWS

@@ -147,10 +147,8 @@ def mimic_by_levels(
         level = no_rows()
     if out != cython.NULL:
         out.split.code |= LEVEL_LIST
-        out.split.payload.span.start, out.split.payload.span.length = (
-            first_item,
-            cart.levels.size - first_item,
-        )
+        out.split.payload.span.start = first_item
+        out.split.payload.span.length = cart.levels.size - first_item
     # rpart's rule, odd as it is: a perfect mimic is thrown away.
     disagreeing = rows.total.rows[LEFT] + rows.total.rows[RIGHT] - agreeing
     return agreed if min(agreeing, disagreeing) >= 2 else 0

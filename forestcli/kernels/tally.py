@@ -25,12 +25,10 @@ def add_to_bins(
     table: np.ndarray, edges_by_feature: np.ndarray, bins: np.ndarray, extremes: np.ndarray
 ) -> None:
     """Add to each feature's bins, and widen its (lowest, highest) extremes."""
-    values, edges, counts, ends = (
-        doubles(table),
-        doubles(edges_by_feature),
-        longs(bins),
-        doubles(extremes),
-    )
+    values = doubles(table)
+    edges = doubles(edges_by_feature)
+    counts = longs(bins)
+    ends = doubles(extremes)
     n: i64 = table.shape[0]
     width: i64 = table.shape[1]
     with cython.nogil:

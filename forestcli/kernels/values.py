@@ -73,10 +73,8 @@ def split_gains(trees: object, index: i32, values_by_node: np.ndarray) -> np.nda
                     distance += squared(
                         values[child * width + output] - values[(child + 1) * width + output]
                     )
-                left, right = (
-                    weight_of(cython.address(tree), child),
-                    weight_of(cython.address(tree), child + 1),
-                )
+                left = weight_of(cython.address(tree), child)
+                right = weight_of(cython.address(tree), child + 1)
                 gains[node] = distance * left * right / (left + right)
     return result
 

@@ -73,8 +73,8 @@ def _near_twins(schema: Schema) -> list[str]:
         if twins:
             pair = listed([first_spelling[loosely(twins[0])], twins[0]])
             warnings.append(
-                f"{quoted(column.name)} has the separate levels {pair}. If they mean the same, "
-                "spell them alike."
+                f"{quoted(column.name)} has the separate levels {pair}. "
+                "If they mean the same, spell them alike."
             )
     return warnings
 
@@ -93,15 +93,14 @@ def audit(schema: Schema, data: Dataset) -> list[str]:
         (by_gaps, f"nearly gives the target away by being missing. {leak}"),
         (
             crowded,
-            "has under 5 rows a level, which invites overfitting. Group its levels, or use "
-            "--ignore.",
+            "has under 5 rows a level, which invites overfitting. "
+            "Group its levels, or use --ignore.",
         ),
     ]
     warnings = [f"{listed(names[found])} {text}" for found, text in findings if found.any()]
     if repeats := _excess_repeats(data):
         warnings.append(
             f"{repeats:.0%} of rows are duplicates of another, which flatters the OOB and "
-            "cross-validated "
-            "errors. If they are copies, remove them."
+            "cross-validated errors. If they are copies, remove them."
         )
     return warnings + _near_twins(schema)

@@ -81,10 +81,8 @@ class _HeldOut:
         rows = np.flatnonzero(self._data.folds == fold).astype(np.int32)
         split_from = np.searchsorted(-self._probes, -detail.complexity, side="right")
         parents = trees.parents()
-        nodes, until = (
-            trees.final_nodes(0, self._data.values, rows),
-            np.full(len(rows), len(self._probes)),
-        )
+        nodes = trees.final_nodes(0, self._data.values, rows)
+        until = np.full(len(rows), len(self._probes))
         while len(rows):
             since = np.where(nodes == 0, 0, split_from[parents[nodes]])
             self._count(rows, self._errors(rows, nodes, trees, detail), since, until)

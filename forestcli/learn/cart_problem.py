@@ -61,6 +61,5 @@ def _loss(given: list[list[float]], classes: tuple[str, ...]) -> Floats:
             return loss
     raise UsageError(
         f"--loss needs a row for each of {listed(classes)}, with 0 on the diagonal, no negative "
-        "cost, "
-        "and some cost in every row, such as '0,1;2,0'."
+        "cost, and some cost in every row, such as '0,1;2,0'."
     )

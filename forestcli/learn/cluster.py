@@ -30,11 +30,9 @@ class _Delivery(WorkerPlugin):
     """
 
     def __init__(self, table: RankedTable) -> None:
-        self.table, self.version, self.name = (
-            table,
-            __version__,
-            f"forestcli-{secrets.token_hex(8)}",
-        )
+        self.table = table
+        self.version = __version__
+        self.name = f"forestcli-{secrets.token_hex(8)}"
 
 
 def _grow_some(delivery_name: str, settings: ForestSettings, indices: range) -> list[GrownTree]:
@@ -88,9 +86,8 @@ def _grow(
     except Exception as error:  # anything can go wrong on another machine
         reason = str(error).partition("\n")[0] or type(error).__name__
         raise ForestError(
-            f"The cluster at {address} could not grow the trees ({reason}). It needs workers, "
-            "started with "
-            "`dask worker`, that have this version of forestcli."
+            f"The cluster at {address} could not grow the trees ({reason}). "
+            "It needs workers, started with `dask worker`, that have this version of forestcli."
         ) from None
     finally:
         with suppress(Exception):  # the scheduler itself may be gone
@@ -104,8 +101,8 @@ def cluster_nursery(address: str) -> Iterator[Nursery]:
         client = Client(address, timeout=_PATIENCE_SECONDS)
     except (OSError, ValueError):
         raise ForestError(
-            f"No Dask scheduler answers at {address}. Check the address, or start one with `dask "
-            "scheduler`."
+            f"No Dask scheduler answers at {address}. "
+            "Check the address, or start one with `dask scheduler`."
         ) from None
     with client:
         yield partial(_grow, client, address)

@@ -69,8 +69,8 @@ def class_emphasis(rows: Selection, settings: ForestSettings) -> Floats:
 def check_forest_settings(rows: Selection, settings: ForestSettings) -> None:
     if settings.mtry > len(rows.schema.features):
         raise UsageError(
-            f"--mtry {settings.mtry} is more than the {len(rows.schema.features)} features. Lower "
-            "it, or say all."
+            f"--mtry {settings.mtry} is more than the {len(rows.schema.features)} features. "
+            "Lower it, or say all."
         )
     if settings.balance and not rows.schema.classes:
         raise UsageError("--balance evens out classes, and this is a regression. Drop it.")

@@ -79,10 +79,8 @@ def imported_model(
             size if isinstance(size, int) else round(size * len(data))
             for size in (tree["min_samples_split"], tree["min_samples_leaf"])
         ]
-        depth, share = (
-            tree["max_depth"] and int(tree["max_depth"]),
-            float(saved.trees.counts[0] / len(data)),
-        )
+        depth = tree["max_depth"] and int(tree["max_depth"])
+        share = float(saved.trees.counts[0] / len(data))
         settings = ForestSettings(
             len(saved.trees),
             int(tree["max_features_"]),

@@ -122,10 +122,8 @@ def _logistic(
 
 
 def fit_linear(schema: Schema, data: Dataset, features: list[int]) -> Linear:
-    terms, weights = (
-        _terms(schema, data.values, features),
-        data.row_weights / data.row_weights.mean(),
-    )
+    terms = _terms(schema, data.values, features)
+    weights = data.row_weights / data.row_weights.mean()
     raw = _design(terms, data.values)
     centres, scales = raw.mean(axis=0), raw.std(axis=0)
     design = np.column_stack([np.ones(len(data)), (raw - centres) / scales])

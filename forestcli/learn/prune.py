@@ -20,8 +20,8 @@ def _cp_by_rule(table: CpTable, rule: str) -> float:
         if len(table.cp) == 1:
             return float(table.cp[0])
         raise UsageError(
-            "--rule needs cross-validated or out-of-bag errors, and this model has none. Pass "
-            "--cp or --splits."
+            "--rule needs cross-validated or out-of-bag errors, and this model has none. "
+            "Pass --cp or --splits."
         )
     return float(table.cp[table.best_row if rule == "min" else table.one_se_row])
 

@@ -39,8 +39,8 @@ def select_rows(
         lost = len(everything) - len(data)
         why = f" ({lost:,} have gaps or no weight; see --na-action)" if lost else ""
         raise InputError(
-            f"There {'is one usable row' if len(data) else 'are no usable rows'}{why}. A fit "
-            "needs at least two."
+            f"There {'is one usable row' if len(data) else 'are no usable rows'}{why}. "
+            "A fit needs at least two."
         )
     schema, data = _without_absent_classes(schema, data)
     held = None
@@ -73,8 +73,8 @@ def _holdout_rows(data: Dataset, n_classes: int, share: float, seed: int) -> Boo
         chosen[members[0]] &= not chosen[members].all()  # every class stays in training
     if not chosen.any() or (~chosen).sum() < 2:
         raise UsageError(
-            f"--holdout {share} of {len(data):,} rows leaves nothing to test or to fit on. Change "
-            "it."
+            f"--holdout {share} of {len(data):,} rows leaves nothing to test or to fit on. "
+            "Change it."
         )
     return chosen
 
@@ -86,6 +86,5 @@ def _require_variation(schema: Schema, data: Dataset) -> None:
     if targets.min() == targets.max():
         raise InputError(
             f"The target {quoted(schema.target.name)} is {quoted(schema.target.text(targets[0]))} "
-            "in every usable row, "
-            "so there is nothing to learn. Check --target."
+            "in every usable row, so there is nothing to learn. Check --target."
         )

@@ -51,11 +51,9 @@ class SklearnGrower:
         keeps the other rows truly out of bag. NaN for levels not in the bag, and last, for gaps."""
         table, size = self._table, self._table.n_levels[feature] + 1
         present = ~np.isnan(table.values[:, feature])
-        codes, targets, weights = (
-            table.values[present, feature].astype(np.intp),
-            table.targets[present],
-            weights[present],
-        )
+        codes = table.values[present, feature].astype(np.intp)
+        targets = table.targets[present]
+        weights = weights[present]
         totals = np.bincount(codes, weights, size)
         seen = totals > 0
         if table.n_classes and seen.any():

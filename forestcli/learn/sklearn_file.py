@@ -79,10 +79,8 @@ class SavedEstimator:
             or self.forest.get("_n_samples", n_rows) != n_rows
         ):
             return None
-        rng, size = (
-            np.random.RandomState(self.seeds[tree]),
-            self.forest.get("_n_samples_bootstrap") or n_rows,
-        )
+        rng = np.random.RandomState(self.seeds[tree])
+        size = self.forest.get("_n_samples_bootstrap") or n_rows
         weights = self.forest.get("_sample_weight")
         drawn = (
             rng.randint(0, n_rows, size, np.int32)
@@ -137,7 +135,6 @@ def read_estimator(path: Path) -> SavedEstimator:
     except Exception as error:  # unpickling can raise almost anything
         raise InputError(
             f"Cannot import {path}: {str(error).strip() or 'it is cut short'}. Give one fitted "
-            "scikit-learn random forest, extra-trees "
-            "model or decision tree, saved with joblib or pickle; from a Pipeline or a search, "
-            "save that estimator alone."
+            "scikit-learn random forest, extra-trees model or decision tree, saved with joblib or "
+            "pickle; from a Pipeline or a search, save that estimator alone."
         ) from None

@@ -23,9 +23,8 @@ def converted(source: Array, values: Floats, n_classes: int, weights_are_draws: 
     """source and values are the nodes and values of a scikit-learn Tree's state."""
     splits = np.flatnonzero(source["left_child"] >= 0)
     left, right = source["left_child"][splits], source["right_child"][splits]
-    order: Ints = np.append(
-        0, np.column_stack([left, right])
-    )  # our numbering, with children side by side
+    # Our numbering, with children side by side.
+    order: Ints = np.append(0, np.column_stack([left, right]))
     place = np.zeros(len(source), np.intp)
     place[order] = np.arange(len(order))
     covers = source["weighted_n_node_samples"]

@@ -53,8 +53,8 @@ def tune(
             errors = squared_errors(scores, rows.data.targets, table.n_classes)
             if not (known := ~np.isnan(errors)).any():
                 raise UsageError(
-                    "--tune needs out-of-bag rows, and this sampling leaves none. Lower "
-                    "--sample-fraction."
+                    "--tune needs out-of-bag rows, and this sampling leaves none. "
+                    "Lower --sample-fraction."
                 )
             losses[trial] = float(np.average(errors[known], weights=rows.data.row_weights[known]))
         return losses[trial]

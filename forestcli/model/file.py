@@ -79,9 +79,8 @@ def _verified_checksum(file: BinaryIO, path: Path) -> str:
     trailer = file.read()
     if size <= 0 or not trailer.startswith(_SIGNATURE):
         raise StoreError(
-            f"{path} is not a forestcli model, or is cut short. Copy it again; for a scikit-learn "
-            "model, "
-            "use `forestcli import`."
+            f"{path} is not a forestcli model, or is cut short. Copy it again; "
+            "for a scikit-learn model, use `forestcli import`."
         )
     with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as contents:
         checksum = xxhash.xxh3_128_hexdigest(contents)

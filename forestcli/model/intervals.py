@@ -23,8 +23,8 @@ class Intervals:
         if rank > len(self.scores):
             most = math.floor(1e4 * len(self.scores) / (len(self.scores) + 1)) / 1e4
             raise UsageError(
-                f"{len(self.scores):,} residuals support an --interval of at most {most}. Ask for "
-                "less."
+                f"{len(self.scores):,} residuals support an --interval of at most {most}. "
+                "Ask for less."
             )
         return float(self.scores[rank - 1])
 

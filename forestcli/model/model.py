@@ -40,9 +40,8 @@ class Model:
     profile: Profile
     settings: ForestSettings | TreeSettings | None = None
     positive: int | None = None  # the class that reports speak of, when there are two
-    emphasis: Floats = field(
-        default_factory=lambda: np.empty(0)
-    )  # scales probabilities before choosing
+    # Scales probabilities before choosing.
+    emphasis: Floats = field(default_factory=lambda: np.empty(0))
     oob: OobReport | None = None
     cart: CartDetail | None = None
     intervals: Intervals | None = None
@@ -61,8 +60,8 @@ class Model:
     def trees(self) -> Trees:
         if isinstance(self.predictor, RuleList):
             raise UsageError(
-                "This needs a tree or a forest, and the model is a rule list. Name the model it "
-                "came from."
+                "This needs a tree or a forest, and the model is a rule list. "
+                "Name the model it came from."
             )
         return self.predictor
 
@@ -112,9 +111,8 @@ def _at_ends(values: Floats, labels: Ints, ends: Ints) -> Prediction:
 @dataclass(frozen=True, eq=False)
 class Training:
     data: Dataset
-    bags: Bytes = field(
-        default_factory=lambda: np.empty((0, 0), np.uint8)
-    )  # (trees, rows / 8) in-bag bits
+    # In-bag bits, as (trees, rows / 8).
+    bags: Bytes = field(default_factory=lambda: np.empty((0, 0), np.uint8))
     holdout: Dataset | None = None
 
     def in_bag(self, rows: slice, n_trees: int) -> Bytes:

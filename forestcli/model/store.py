@@ -29,8 +29,8 @@ _ABANDONED_AFTER_SECONDS = 3600
 def check_name(name: str, what: str = "name") -> None:
     if not _NAME.fullmatch(name) or name.endswith(_MODEL) or (what == "tag" and name.isdigit()):
         raise UsageError(
-            f"{quoted(name)} cannot be a {what}. Use up to 100 letters, digits and . _ + -, "
-            "starting with a letter."
+            f"{quoted(name)} cannot be a {what}. "
+            "Use up to 100 letters, digits and . _ + -, starting with a letter."
         )
 
 
@@ -80,8 +80,8 @@ class Store:
                 f"Did you mean {quoted(similar)}? If not, point" if similar else "Fit one, or point"
             )
             raise StoreError(
-                f"There is no model {quoted(name)} in {self.folder.absolute()}. {hint} --store or "
-                "FORESTCLI_STORE at the right folder."
+                f"There is no model {quoted(name)} in {self.folder.absolute()}. "
+                f"{hint} --store or FORESTCLI_STORE at the right folder."
             )
         if not at:
             return versions[-1]
@@ -106,8 +106,8 @@ class Store:
         existing = next(path for path in (self.folder / name).absolute().parents if path.exists())
         if not existing.is_dir() or not os.access(existing, os.W_OK):
             raise StoreError(
-                f"Cannot save in {existing}. Point --store or FORESTCLI_STORE at a folder you can "
-                "write to."
+                f"Cannot save in {existing}. "
+                "Point --store or FORESTCLI_STORE at a folder you can write to."
             )
 
     def save(self, name: str, model: Model, training: Training | None) -> Stored:
@@ -148,8 +148,8 @@ class Store:
         tags = [tag for tag, number in self.tags(version.name).items() if number in numbers]
         if tags and not force:
             raise StoreError(
-                f"{reference} is tagged {listed(tags)}, so may be in use. Move the tag, or pass "
-                "--force."
+                f"{reference} is tagged {listed(tags)}, so may be in use. "
+                "Move the tag, or pass --force."
             )
         for tag in tags:
             self.untag(version.name, tag)
@@ -193,8 +193,8 @@ class Store:
         version = self.resolve(reference)
         if version.number is None:
             raise UsageError(
-                f"{reference} is a file. Name a model of the store, as `forestcli models list` "
-                "shows it."
+                f"{reference} is a file. "
+                "Name a model of the store, as `forestcli models list` shows it."
             )
         return version
 
@@ -230,7 +230,6 @@ class Store:
             yield
         except OSError as error:
             raise StoreError(
-                f"Cannot save in {self.folder}: {error.strerror}. Nothing was stored. Free some "
-                "space "
-                "(`forestcli models gc`), or choose another --store."
+                f"Cannot save in {self.folder}: {error.strerror}. Nothing was stored. "
+                "Free some space (`forestcli models gc`), or choose another --store."
             ) from None

@@ -62,7 +62,6 @@ class Batch:
         if dead := [feature for feature in dead if feature not in self._may_be_blank]:
             raise InputError(
                 f"{listed(self._model.schema.names[i] for i in dead)} is blank in all "
-                f"{self._profile.rows:,} rows of "
-                f"{self._reader.name}, but never was in training. Mend the feed, or name it in "
-                "--allow-blank."
+                f"{self._profile.rows:,} rows of {self._reader.name}, but never was in training. "
+                "Mend the feed, or name it in --allow-blank."
             )

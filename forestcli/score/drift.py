@@ -82,9 +82,8 @@ def _check_shift(drift: FeatureDrift, psi: float, limit: float) -> None:
 def _check_levels(
     drift: FeatureDrift, batch: Ints, training: Ints, column: Column, unseen: Mapping[str, int]
 ) -> None:
-    absent = np.flatnonzero(
-        (training[:-1] == 0) & (batch[:-1] > 0)
-    )  # only in rows that the fit left out
+    # Only in rows that the fit left out.
+    absent = np.flatnonzero((training[:-1] == 0) & (batch[:-1] > 0))
     drift.unseen_rows = int(batch[-1] + batch[absent].sum())
     drift.unseen_levels = [
         *sorted(unseen, key=lambda level: -unseen[level]),
@@ -92,7 +91,8 @@ def _check_levels(
     ]
     if drift.unseen_rows:
         drift.find(
-            f"has unseen levels in {counted(drift.unseen_rows, 'row')}: {listed(drift.unseen_levels, 3)}"
+            f"has unseen levels in {counted(drift.unseen_rows, 'row')}: "
+            f"{listed(drift.unseen_levels, 3)}"
         )
     groups = np.minimum(np.argsort(np.argsort(-training, kind="stable")), _LEVEL_GROUPS - 1)
     _check_shift(

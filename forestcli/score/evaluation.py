@@ -84,10 +84,8 @@ class Evaluation:
         """What flagging the rows from each probability up would give."""
         ranking = self.ranking(label)
         at = np.searchsorted(-ranking.thresholds, -np.array(THRESHOLDS), side="right")
-        hits, flagged = (
-            np.append(0, ranking.hits),
-            np.append(0, ranking.hits + ranking.false_alarms),
-        )
+        hits = np.append(0, ranking.hits)
+        flagged = np.append(0, ranking.hits + ranking.false_alarms)
         precision = ratio(hits[at], flagged[at])
         return {
             "threshold": np.array(THRESHOLDS),

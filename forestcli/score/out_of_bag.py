@@ -29,8 +29,7 @@ class OutOfBag:
         if differs.any():
             raise InputError(
                 f"--oob needs the training file as it was, and row {data.rows[differs.argmax()]} "
-                "differs. "
-                "Give that file, or none."
+                "differs. Give that file, or none."
             )
         scores = self._scores[at]
         scores[~trained] = self._model.trees.predict(given[~trained], self._workers)

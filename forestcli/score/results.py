@@ -89,7 +89,6 @@ def _check(model: Model, request: Request) -> None:
         if model.intervals is None:
             raise UsageError(
                 "--interval needs at least 10 out-of-bag or cross-validated residuals, and this "
-                "model has none. "
-                "Fit a forest, or a tree with --xval."
+                "model has none. Fit a forest, or a tree with --xval."
             )
         model.intervals.multiplier(request.interval)

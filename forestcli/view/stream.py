@@ -84,8 +84,8 @@ def write_table(
     if form not in ("csv", "tsv") and len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
         raise InputError(
-            f"Two columns are named {quoted(repeated)}, which {form} cannot hold. Choose columns "
-            "with --keep."
+            f"Two columns are named {quoted(repeated)}, which {form} cannot hold. "
+            "Choose columns with --keep."
         )
     if form == "parquet":
         _write_parquet(names, blocks, empty, out)

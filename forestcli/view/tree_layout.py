@@ -29,8 +29,6 @@ def box_centres(boxes: Sequence[Box], widths: Sequence[int]) -> tuple[list[int],
     centres, depths = [-min(low for low, _ in outlines[0])] * len(boxes), [0] * len(boxes)
     for index, box in enumerate(boxes):
         for child, direction in zip(box.children, (-1, 1), strict=False):
-            centres[child], depths[child] = (
-                centres[index] + direction * reaches[index],
-                depths[index] + 1,
-            )
+            centres[child] = centres[index] + direction * reaches[index]
+            depths[child] = depths[index] + 1
     return centres, depths, centres[0] + max(high for _, high in outlines[0]) + 1

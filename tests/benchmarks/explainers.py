@@ -24,7 +24,7 @@ def peers(names):
     rows = [
         (
             "Tree, 200,000 x 20, 10 folds",
-            (f"fit {tall} --target y --model tree"),
+            f"fit {tall} --target y --model tree",
             "rpart with fread",
             f"{R_PEER} rpart {tall}",
             3,
@@ -33,7 +33,7 @@ def peers(names):
             "PD of all features",
             f"pdp deep {every_row}",
             "scikit-learn, brute force",
-            (f"{PEER} explain pdp {data}"),
+            f"{PEER} explain pdp {data}",
             40,
             False,
         ),
@@ -41,13 +41,13 @@ def peers(names):
             "PD of all features",
             f"pdp deep {every_row}",
             "Woodelf",
-            (f"{PEER} explain woodelf {data}"),
+            f"{PEER} explain woodelf {data}",
             10,
             False,
         ),
         (
             "Overall H, all rows",
-            (f"interact deep {every_row}"),
+            f"interact deep {every_row}",
             "iml, 30 rows",
             f"{R_PEER} iml {data}",
             1,
@@ -57,19 +57,19 @@ def peers(names):
             "Permutation importance",
             "importance deep",
             "scikit-learn, one repeat",
-            (f"{PEER} explain importance {data}"),
+            f"{PEER} explain importance {data}",
             10,
         ),
         (
             "SHAP, 200 rows, one thread",
-            (f"explain deep {few} --method shap --jobs 1 --format csv"),
+            f"explain deep {few} --method shap --jobs 1 --format csv",
             "shap",
             f"{PEER} explain shap {few}",
             3,
         ),
     ]
     print_table(
-        ("Trees and explanations"),
+        "Trees and explanations",
         ["Job", "forestcli", "Peer", "Seconds", "Ratio", "Target"],
         (against(*row) for row in rows),
     )
@@ -79,13 +79,13 @@ def commands(names):
     chosen = [
         table
         for table in TABLES
-        if table.name in (names or ("satellite", "letter", "friedman", "wide", ("categorical")))
+        if table.name in (names or ("satellite", "letter", "friedman", "wide", "categorical"))
     ]
     jobs = [
         "importance m",
         "pdp m",
         "interact m",
-        ("interact m --pairs"),
+        "interact m --pairs",
         "rules m",
         "printcp m",
         "prune m",
@@ -93,7 +93,7 @@ def commands(names):
         "summary m",
     ]
     jobs += [
-        ("explain m {test} --row 1 --method shap"),
+        "explain m {test} --row 1 --method shap",
         "predict m {test} --bare --reasons 3",
         "evaluate m {test}",
         "evaluate m {test} --baseline",
@@ -111,7 +111,7 @@ def commands(names):
             columns[-1].append(f"{run}{' s' * ('sample of' in run.err)}")
     labels = [f"`{job.replace(' m', '', 1).replace('{test}', 'TEST')}`" for job in ["fit m", *jobs]]
     print_table(
-        ("Every command: seconds (s: it sampled, and said so)"),
+        "Every command: seconds (s: it sampled, and said so)",
         ["Command", *(t.name for t in chosen)],
         zip(labels, *columns, strict=True),
     )
@@ -131,7 +131,7 @@ def bridges(names):
     prepare(classes)
     rows = [
         (
-            ("`rules` on Vehicle, less the start-up of `show` (inTrees' recorded time: 8.5)"),
+            "`rules` on Vehicle, less the start-up of `show` (inTrees' recorded time: 8.5)",
             f"{listed.seconds - start.seconds:.2f}",
         ),
         ("`fit`, 100,000 x 20, 20 trees", ours(fit)),
@@ -139,7 +139,7 @@ def bridges(names):
         ("The same with `--tune`", ours(f"{fit} --tune")),
         ("The same with `--cluster`, two local workers", on_a_cluster(fit)),
         (
-            ("`export --to sql`, that forest pruned to 4,000 splits a tree"),
+            "`export --to sql`, that forest pruned to 4,000 splits a tree",
             (ours("prune m --splits 4000"), ours("export m-pruned --to sql"))[1],
         ),
         (

@@ -22,7 +22,7 @@ def measure(table):
     piped = timed(f"cat {test} | {FORESTCLI} predict {table.name} --bare >predictions.csv")
     inner = [
         float(once(f"{OUR_ESTIMATORS} {job}").out)
-        for job in ((f"fit forestcli {train} {table.trees}"), f"predict forestcli {test}")
+        for job in (f"fit forestcli {train} {table.trees}", f"predict forestcli {test}")
     ]
     for peer, script in PEERS.items():
         others = [run.seconds for name, run in fits.items() if name != "forestcli"]
@@ -47,11 +47,11 @@ def forests(names):
     for table in [table for table in TABLES if table.name in names] or TABLES:
         fits, scores, losses, piped, inner, sizes = measure(table)
         cells = [
-            (f"{run} ({losses[name]:.4g})") if name in losses else run for name, run in fits.items()
+            f"{run} ({losses[name]:.4g})" if name in losses else run for name, run in fits.items()
         ]
         fit_rows.append(
             [
-                (f"{table.name}: {table.about}"),
+                f"{table.name}: {table.about}",
                 table.trees,
                 *cells,
                 fastest(fits).over(fits["forestcli"]),
@@ -65,7 +65,7 @@ def forests(names):
                 piped,
                 *(scores.get(peer, "") for peer in PEERS),
                 *ratios,
-                ("{:,.1f} / {:,.1f}").format(*sizes),
+                "{:,.1f} / {:,.1f}".format(*sizes),
             ]
         )
         python_rows.append([table.name])
@@ -77,7 +77,7 @@ def forests(names):
             )
             python_rows[-1] += [f"{seconds:.3f}", f"{best:.3f} {peer}", f"{best / seconds:.1f}x"]
     print_table(
-        ("fit: seconds (test error or MSE)"),
+        "fit: seconds (test error or MSE)",
         ["Table", "Trees", "forestcli", *PEERS, "Ratio"],
         fit_rows,
     )
@@ -88,7 +88,7 @@ def forests(names):
         *PEERS,
         "File ratio",
         "Pipe ratio",
-        ("Model MB, ours / sklearn"),
+        "Model MB, ours / sklearn",
     ]
     print_table("predict: seconds", heads, predict_rows)
     heads = ["Table", "fit", "Fastest peer", "Ratio", "predict", "Fastest peer", "Ratio"]

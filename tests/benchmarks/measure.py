@@ -44,12 +44,7 @@ def once(command, limit=None):
         status, seconds = child.wait(), time.perf_counter() - start
         timer.cancel()
         out.seek(0), err.seek(0)
-        run = Run(
-            seconds,
-            out.read(),
-            err.read(),
-            bool(status and limit and seconds >= limit),
-        )
+        run = Run(seconds, out.read(), err.read(), bool(status and limit and seconds >= limit))
     if status and not run.stopped:
         raise RuntimeError(f"{command} failed:\n{run.err[-2000:]}")
     return run

@@ -59,7 +59,7 @@ def fit(peer, path, trees):
             "num_trees": int(trees),
             "max_depth": -1,
             "min_examples": 1 if classify else 2,
-            ("num_candidate_attributes"): mtry,
+            "num_candidate_attributes": mtry,
         }
         clocked(
             ydf.RandomForestLearner(label="y", task=task, **settings).train, frame.to_pandas()

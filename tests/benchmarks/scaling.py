@@ -32,13 +32,13 @@ def _rows():
     held = sum(path.stat().st_size for path in Path("store/tall").iterdir())
     yield (
         "Its peak memory, over model and data",
-        (f"{peak / 1e6:,.0f} / {held / 1e6:,.0f} MB"),
+        f"{peak / 1e6:,.0f} / {held / 1e6:,.0f} MB",
         f"{peak / held:.2f}x",
         "under 1.5x",
     )
     yield (
         "Ctrl-C during that fit",
-        (f"{seconds_to_stop(f'{FORESTCLI} fit {large} --target y'):.2f} s"),
+        f"{seconds_to_stop(f'{FORESTCLI} fit {large} --target y'):.2f} s",
         "",
         "under 1 s",
     )
@@ -46,14 +46,14 @@ def _rows():
     ours(f"fit {friedman_file(10_000)} --target y --trees 10 --name light")
     (short, low), (long, high) = (
         with_peak(
-            f"(cat {large}; for i in $(seq 2 {n}); do tail -n +2 {large}; done) | {FORESTCLI} "
-            "predict light >/dev/null"
+            f"(cat {large}; for i in $(seq 2 {n}); do tail -n +2 {large}; "
+            f"done) | {FORESTCLI} predict light >/dev/null"
         )
         for n in (1, 10)
     )
     yield (
         "Peak memory, 10,000,000 piped rows over 1,000,000",
-        (f"{high / 1e6:.0f} / {low / 1e6:.0f} MB"),
+        f"{high / 1e6:.0f} / {low / 1e6:.0f} MB",
         f"{high / low:.2f}x",
         "at most 1.2x",
     )
@@ -67,12 +67,10 @@ def _rows():
 
     once(f"{PEER} fit sklearn {friedman_file(10_000)} 100")
     ours(f"fit {friedman_file(10_000)} --target y --trees 100 --name m")
-    row, theirs = (
-        ours(f"predict m {friedman_file(1)}"),
-        timed(f"{PEER} predict sklearn {friedman_file(1)}"),
-    )
+    row = ours(f"predict m {friedman_file(1)}")
+    theirs = timed(f"{PEER} predict sklearn {friedman_file(1)}")
     yield (
-        ("One-row `predict`, scikit-learn over ours"),
+        "One-row `predict`, scikit-learn over ours",
         f"{theirs} / {row} s",
         theirs.over(row),
         "at least 3x",
@@ -80,7 +78,7 @@ def _rows():
     usage, typer = ours("--help"), timed(f"{PYTHON} -c 'import typer'")
     yield (
         "`--help` over importing typer",
-        (f"{usage.seconds:.3f} / {typer.seconds:.3f} s"),
+        f"{usage.seconds:.3f} / {typer.seconds:.3f} s",
         usage.over(typer),
         "at most 1.5x",
     )
@@ -88,7 +86,7 @@ def _rows():
 
 def scaling(names):
     print_table(
-        ("Scaling, on Friedman's 20 features and 100 trees"),
+        "Scaling, on Friedman's 20 features and 100 trees",
         ["Measure", "Figures", "Ratio", "Target"],
         _rows(),
     )

@@ -54,7 +54,7 @@ def synthetic(name, n, seed):
     elif name == "skewed":
         x = np.where(x < np.linspace(0.1, 0.9, 20), 0, np.floor(np.exp(9 * x**3)))
     frame = pl.DataFrame(
-        x.round(3 if name == "wide" else 6), schema=[(f"x{i}") for i in range(x.shape[1])]
+        x.round(3 if name == "wide" else 6), schema=[f"x{i}" for i in range(x.shape[1])]
     ).fill_nan(None)
     if name == "categorical":
         for i, size in enumerate([3, 5, 8, 12, 20, 40, 100, 4] * 2, 2):
@@ -62,7 +62,7 @@ def synthetic(name, n, seed):
             frame = frame.with_columns(names.gather((x[:, i] * size).astype(int)).alias(f"x{i}"))
     cuts = {"wide": [14.4], "categorical": [12, 16.5]}.get(name)
     return frame.with_columns(
-        y=pl.Series([("a"), "b", "c"]).gather(np.digitize(y, cuts)) if cuts else y.round(5)
+        y=pl.Series(["a", "b", "c"]).gather(np.digitize(y, cuts)) if cuts else y.round(5)
     )
 
 
@@ -77,13 +77,11 @@ def prepare(table):
     if Path(f"{table.name}-test.csv").exists():
         return
     if table.rows:
-        train, test = (
-            synthetic(table.name, table.rows, 1),
-            synthetic(table.name, table.test_rows, 2),
-        )
+        train = synthetic(table.name, table.rows, 1)
+        test = synthetic(table.name, table.test_rows, 2)
     else:
         once(f"{R_PEER} export {table.name}")
-        frame = pl.read_csv((f"{table.name}.csv"), infer_schema_length=None).sample(
+        frame = pl.read_csv(f"{table.name}.csv", infer_schema_length=None).sample(
             fraction=1, shuffle=True, seed=0
         )
         train, test = frame[frame.height // 5 :], frame[: frame.height // 5]
@@ -94,10 +92,8 @@ def prepare(table):
 
 def loss(table, path):
     """Error rate or MSE of the predictions in a file."""
-    truth, found = (
-        pl.read_csv((f"{table.name}-test.csv"), columns=["y"], infer_schema=False)["y"],
-        pl.read_csv(path, infer_schema=False)[:, 0],
-    )
+    truth = pl.read_csv(f"{table.name}-test.csv", columns=["y"], infer_schema=False)["y"]
+    found = pl.read_csv(path, infer_schema=False)[:, 0]
     return (
         (truth != found).mean()
         if table.classify

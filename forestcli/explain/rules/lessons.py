@@ -45,10 +45,8 @@ def lessons(model: Model, data: Dataset, seed: int, workers: Workers) -> Dataset
         more, more_weights = _synthetic(model, real, _ROWS - len(real), np.random.default_rng(seed))
         values, weights = np.concatenate([values, more]), np.concatenate([weights, more_weights])
     prediction = model.predict(values, workers)
-    targets, true_weights = (
-        prediction.scores[:, 0],
-        real.row_weights * _TRUTH_SHARE * len(values) / len(real),
-    )
+    targets = prediction.scores[:, 0]
+    true_weights = real.row_weights * _TRUTH_SHARE * len(values) / len(real)
     if model.schema.classes:
         emphasis = (
             model.emphasis / len(model.emphasis)
@@ -56,15 +54,11 @@ def lessons(model: Model, data: Dataset, seed: int, workers: Workers) -> Dataset
             else np.ones(len(model.schema.classes))
         )
         ranked = np.sort(prediction.scores * emphasis, axis=1)
-        targets, weights = (
-            prediction.labels.astype(float),
-            weights * (ranked[:, -1] - ranked[:, -2]),
-        )
+        targets = prediction.labels.astype(float)
+        weights = weights * (ranked[:, -1] - ranked[:, -2])
         true_weights *= emphasis[real.labels]
-    targets, weights = (
-        np.concatenate([targets, real.targets]),
-        np.concatenate([weights, true_weights]),
-    )
+    targets = np.concatenate([targets, real.targets])
+    weights = np.concatenate([weights, true_weights])
     centre = 0 if model.schema.classes else targets.mean()
     return Dataset(
         np.concatenate([values, real.values]), targets - centre, np.arange(len(targets)), weights

@@ -91,9 +91,8 @@ class Measurer:
         """Drop terms, last to first, while the error stays within max_decay of the whole rule's."""
         terms = self._bits.terms.copy()
         freq, whole_error, classes = self._figures(terms)
-        floor = (
-            1e-6 if self._n_classes else 1e-9 * self._data.targets.var()
-        )  # free of the target's units
+        # Free of the target's units.
+        floor = 1e-6 if self._n_classes else 1e-9 * self._data.targets.var()
         allowed = whole_error + (max_decay + 1e-12) * (
             np.maximum(whole_error, floor) if relative else 1
         )

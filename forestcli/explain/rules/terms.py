@@ -44,8 +44,6 @@ class Simplifier:
     def _shorten(self, feature: int, threshold: float) -> float:
         distinct = self._distinct(feature)[0]
         at = int(distinct.searchsorted(threshold, side="right"))
-        below, above = (
-            float(distinct[at - 1]) if at else -math.inf,
-            float(distinct[at]) if at < len(distinct) else math.inf,
-        )
+        below = float(distinct[at - 1]) if at else -math.inf
+        above = float(distinct[at]) if at < len(distinct) else math.inf
         return rounded_threshold(self._schema.features[feature], threshold, below, above, 1)

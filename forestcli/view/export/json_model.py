@@ -73,10 +73,8 @@ def _level_lists(model: Model, tree: Trees, nodes: Ints) -> pl.DataFrame:
     """Per node, the levels that leave the way of all others, and that way."""
     records, n_levels = tree.records[nodes], model.schema.n_levels
     others_go_right = records["code"] & UNSEEN_RIGHT > 0
-    masked, listed = (
-        np.flatnonzero(records["code"] & LEVEL_MASK),
-        np.flatnonzero(records["code"] & LEVEL_LIST),
-    )
+    masked = np.flatnonzero(records["code"] & LEVEL_MASK)
+    listed = np.flatnonzero(records["code"] & LEVEL_LIST)
     bits = records["mask"][masked, None] >> np.arange(64, dtype=np.uint64) & 1
     in_mask, mask_levels = np.nonzero(bits != others_go_right[masked, None])
     starts, lengths = records["start"][listed], records["length"][listed]

@@ -56,8 +56,8 @@ class _Query:
         value = f"CAST({source} AS REAL)" if numeric else f"trim({source})"
         if column.kind == "date":
             value = (
-                f"round((julianday({source}) - {_JULIAN_DAY_OF_1970}) * {SECONDS_PER_DAY}, 3) "
-                f"/ {SECONDS_PER_DAY}"
+                f"round((julianday({source}) - {_JULIAN_DAY_OF_1970}) * {SECONDS_PER_DAY}, 3) / "
+                f"{SECONDS_PER_DAY}"
             )
         return (
             f"CASE WHEN trim({source}) NOT IN ({', '.join(map(_text, gaps))}) THEN {value} "
@@ -199,9 +199,8 @@ def to_sql(model: Model, table: str) -> str:
     ):
         raise UsageError(
             f"SQL takes a forest of up to {MOST_TREES} trees, {MOST_NODES:,} nodes and "
-            f"{MOST_CLASSES} classes; this has "
-            f"{len(trees):,} trees and {len(trees.nodes):,} nodes. Prune it, fit fewer trees, or "
-            "export its rules."
+            f"{MOST_CLASSES} classes; this has {len(trees):,} trees and {len(trees.nodes):,} "
+            "nodes. Prune it, fit fewer trees, or export its rules."
         )
     source = "data" if table == "data" else _name(table)
     return f"SELECT *, ({_Query(model, source).prediction()}) AS prediction FROM {source};\n"

@@ -22,10 +22,8 @@ def _label(x: float, y: float, anchor: str, words: str) -> str:
 
 
 def _series(series: Series, x: Floats, y: Floats, symbol: str | None) -> str:
-    colour, known = (
-        palette.hex_code(palette.series_colour(series.colour)),
-        np.isfinite(x) & np.isfinite(y),
-    )
+    colour = palette.hex_code(palette.series_colour(series.colour))
+    known = np.isfinite(x) & np.isfinite(y)
     x, y = x[known], y[known]
     marks = (
         np.arange(len(x))
@@ -34,10 +32,8 @@ def _series(series: Series, x: Floats, y: Floats, symbol: str | None) -> str:
     )
     drawn = "".join(_label(x[i], y[i] + 4, "middle", symbol or "●") for i in marks)
     if series.style not in ("points", "cloud"):
-        points, dashes = (
-            " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True)),
-            "4 4" if series.style == "dotted" else "none",
-        )
+        points = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True))
+        dashes = "4 4" if series.style == "dotted" else "none"
         drawn += (
             f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.8" '
             f'stroke-dasharray="{dashes}"/>'

@@ -156,10 +156,8 @@ class _Summary:
             if position in surrogates:
                 role, scores = "surrogate", [None, *self._cart.split_scores[position, :2].tolist()]
             else:
-                role, scores = (
-                    "competitor" if position > primaries[0] else "primary",
-                    [self._improve(entry, position), None, None],
-                )
+                role = "competitor" if position > primaries[0] else "primary"
+                scores = [self._improve(entry, position), None, None]
             name = self._model.schema.names[cut.split.feature]
             rows.append(
                 [

@@ -150,10 +150,8 @@ def _level_bars(
     counts = np.bincount(at[~np.isnan(at)].astype(int), minlength=len(curve.grid))
     shown = np.argsort(-counts, kind="stable")[:most]
     shown = shown[np.argsort(-curve.mean[shown, output], kind="stable")]
-    names, heights = (
-        [level_name(column, value) for value in curve.grid[shown]],
-        curve.mean[shown, output],
-    )
+    names = [level_name(column, value) for value in curve.grid[shown]]
+    heights = curve.mean[shown, output]
     title = column.name + f" (the {most} commonest of {len(counts):,})" * (len(counts) > most)
     cells = zip(names, aligned(heights, digits_to_tell_apart(heights, 3)), strict=True)
     return Table(
@@ -196,10 +194,8 @@ def dependence_page(model: Model, label: str, result: Dependence, style: Style) 
     rows, alone = result.rows.sample(MOST_DRAWN_ROWS, 0), len(result.curves) == 1
     plots: list[Chart | Table | HeatMap] = []
     for curve in result.curves:
-        column, crowded = (
-            model.schema.features[curve.feature],
-            curve.each_row is not None or style.observed,
-        )
+        column = model.schema.features[curve.feature]
+        crowded = curve.each_row is not None or style.observed
         if column.kind == "category" and not crowded and (alone or len(drawn) == 1):
             plots += [
                 _level_bars(

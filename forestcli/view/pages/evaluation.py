@@ -61,7 +61,7 @@ def _class_parts(
             [
                 "class",
                 "rows" if evaluation.data.weights is None else "weight",
-                ("precision"),
+                "precision",
                 "recall",
             ],
             rows,
@@ -119,7 +119,7 @@ def evaluation_page(
     if plot:
         blocks.append(evaluation_plots(evaluation))
     warning = (
-        f"{seen:,} of these {n:,} rows are training rows, so the figures are too good. Use "
-        "fresh rows, `fit --holdout`, or the OOB error."
+        f"{seen:,} of these {n:,} rows are training rows, so the figures are too good. "
+        "Use fresh rows, `fit --holdout`, or the OOB error."
     )
     return replace(Page.of_metrics(blocks, metrics, **extra), warnings=[warning] * bool(seen))

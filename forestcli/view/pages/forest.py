@@ -147,8 +147,8 @@ def forest_page(model: Model, label: str, plot: bool = False) -> Page:
         blocks += [
             facts(_size_facts(model, settings)),
             Prose(
-                "No row is known to be out of bag, so there is no OOB error. Use `forestcli "
-                "evaluate`."
+                "No row is known to be out of bag, so there is no OOB error. "
+                "Use `forestcli evaluate`."
             ),
         ]
     else:

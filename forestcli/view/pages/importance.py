@@ -21,9 +21,8 @@ def _meaning(model: Model, result: Importance, out_of_bag: bool) -> tuple[str, s
         r_name = "MeanDecreaseAccuracy" if model.schema.classes else "%IncMSE"
         return f"rise in {loss_name(model)}", (
             f"importance is the rise in a tree's {loss_name(model)} on {rows} when the feature is "
-            f"shuffled{over}. "
-            f"scaled is that over its standard error (R's {r_name}). impurity is the fall in "
-            f"{impurity} from its splits."
+            f"shuffled{over}. scaled is that over its standard error (R's {r_name}). impurity is "
+            f"the fall in {impurity} from its splits."
         )
     if model.cart:
         return (
@@ -33,8 +32,8 @@ def _meaning(model: Model, result: Importance, out_of_bag: bool) -> tuple[str, s
         )
     return (
         f"fall in {impurity}",
-        "This model has no out-of-bag rows at hand, so only its splits are counted. Pass --data "
-        "to shuffle.",
+        "This model has no out-of-bag rows at hand, so only its splits are counted. "
+        "Pass --data to shuffle.",
     )
 
 

@@ -46,8 +46,8 @@ def interaction_page(model: Model, label: str, result: Interaction, outputs: lis
             ["pair" if paired else "feature", "H²", "strength"], list(map(list, cells)), "<>>", bars
         ),
         Prose(
-            f"H² is the share of {whole} that the interaction explains; iml prints its square "
-            "root. strength is the interaction's own standard deviation."
+            f"H² is the share of {whole} that the interaction explains; "
+            "iml prints its square root. strength is the interaction's own standard deviation."
         ),
     ]
     return Page(

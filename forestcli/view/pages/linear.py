@@ -47,8 +47,8 @@ def coefficient_blocks(model: Model, linear: Linear, extra: dict[str, Any]) -> l
         + ("" if model.positive is None else f", log-odds of {classes[model.positive]}")
     )
     note = (
-        f"On the training rows: {'McFadden ' * bool(classes)}R² {rounded(linear.r2)}, "
-        f"adjusted R² {rounded(linear.adjusted_r2)}."
+        f"On the training rows: {'McFadden ' * bool(classes)}R² {rounded(linear.r2)}, adjusted R² "
+        f"{rounded(linear.adjusted_r2)}."
     )
     note += " --format json has all the coefficients." * (
         len(names) > _MOST_TERMS or len(shown) < len(columns)

@@ -4,14 +4,7 @@ import numpy as np
 
 from forestcli.explain.dependence import PairDependence
 from forestcli.model.model import Model
-from forestcli.view.page import (
-    Block,
-    Column,
-    HeatMap,
-    Page,
-    Panels,
-    Series,
-)
+from forestcli.view.page import Block, Column, HeatMap, Page, Panels, Series
 from forestcli.view.pages.common import sampling_warnings
 from forestcli.view.pages.dependence import (
     MOST_CLASSES,

@@ -84,15 +84,14 @@ def _why_only_root(model: Model) -> str:
     settings, cart, rows = model.settings, model.cart, model.origin.rows
     if model.origin.pruned_at is not None:
         return (
-            f"Pruning at cp {rounded(model.origin.pruned_at)} left no split, so every row gets "
-            "the same prediction. "
-            "See `forestcli printcp` on the source, then try --rule min, a smaller --cp, or "
-            "--splits."
+            f"Pruning at cp {rounded(model.origin.pruned_at)} left no split, so every row gets the "
+            "same prediction. See `forestcli printcp` on the source, then try --rule min, a "
+            "smaller --cp, or --splits."
         )
     if not (cart and isinstance(settings, TreeSettings)):
         return (
-            "No split was possible: the features are constant, or the size limits are too "
-            "high. Lower them."
+            "No split was possible: the features are constant, or the size limits are too high. "
+            "Lower them."
         )
     start = "The tree is only a root, because"
     if rows < max(settings.min_split, 2 * settings.min_bucket):
@@ -119,7 +118,7 @@ def tree_warnings(model: Model) -> list[str]:
     stayed = int(trees.counts[0] - trees.counts[~trees.is_split].sum()) if model.cart else 0
     if stayed:
         return [
-            f"{counted(stayed, 'row')} stopped at inner nodes. As in rpart, rel error leaves them "
-            "out, so it is too hopeful."
+            f"{counted(stayed, 'row')} stopped at inner nodes. "
+            "As in rpart, rel error leaves them out, so it is too hopeful."
         ]
     return []

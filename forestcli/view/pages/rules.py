@@ -86,8 +86,8 @@ def _list_page(listed: Model, heading: Heading, of_leaves: bool = False) -> Page
 def stored_list_page(listed: Model, label: str) -> Page:
     page = _list_page(listed, model_heading(listed, label))
     note = Prose(
-        "A row takes the first rule that it matches. freq and err are on the "
-        f"{listed.origin.rows:,} training rows."
+        "A row takes the first rule that it matches. "
+        f"freq and err are on the {listed.origin.rows:,} training rows."
     )
     return replace(page, blocks=[*page.blocks, note], extra={"model": label})
 
@@ -105,10 +105,8 @@ def list_page(
     where, loss, kind = f"on {comparison.rows:,} {rows_name}", loss_name(source), source.kind
     source_loss, source_where = comparison.source_loss, where
     if on_training and source.oob:
-        source_loss, source_where = (
-            source.oob.loss,
-            f"out of bag, on {source.oob.rows:,} training rows",
-        )
+        source_loss = source.oob.loss
+        source_where = f"out of bag, on {source.oob.rows:,} training rows"
     agreement = (
         percent(comparison.agreement)
         if source.schema.classes

@@ -105,11 +105,9 @@ def draw_table(table: Table, screen: Screen, width: int) -> list[str]:
             texts = [cell[part] if part < len(cell) else "" for cell in cells]
             drawn = []
             for column, text in enumerate(texts):
-                style, size, align = (
-                    _cell_style(table, number, column),
-                    widths[column],
-                    table.align[column],
-                )
+                style = _cell_style(table, number, column)
+                size = widths[column]
+                align = table.align[column]
                 filled = " on " in style
                 drawn.append(
                     screen.paint(padded(text, size, align), style)
