@@ -16,6 +16,8 @@ from cython.cimports.forestcli.kernels.buffers import (
 )
 from cython.cimports.forestcli.kernels.random import random_below, stream
 from cython.cimports.forestcli.kernels.route import (
+    LEVEL_LIST,
+    LEVEL_MASK,
     MISSING_RIGHT,
     SPLIT,
     Node,
@@ -27,7 +29,7 @@ from cython.cimports.forestcli.kernels.route import (
 )
 from cython.cimports.libc.string import memcpy
 
-LANES = cython.declare(i32, 16)  # detours that step together
+LANES = cython.declare(i32, 128)  # detours that step together
 # A row that has left its own path because one group's values now come from a donor row.
 Detour = cython.struct(
     row=cython.pointer[f64],
@@ -62,23 +64,39 @@ def loss_at(shuffle: cython.pointer[Shuffle], node: i32, target: f64) -> f64:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def walk_detours(
-    shuffle: cython.pointer[Shuffle], detours: cython.pointer[Detour], n: i32
+def step_detour(
+    shuffle: cython.pointer[Shuffle], detour: cython.pointer[Detour], possible: u32
 ) -> cython.void:
-    """Step several together, so that their cache misses overlap."""
-    nodes, pool, flags = shuffle.tree.nodes, shuffle.tree.pool, shuffle.tree.flags | MISSING_RIGHT
-    moving: u32 = SPLIT
-    while moving & SPLIT:
-        moving = 0
+    node: cython.pointer[Node] = shuffle.tree.nodes + detour.node
+    feature = feature_of(node)
+    is_shuffled: i64 = shuffle.groups[feature] == detour.group
+    source: cython.pointer[f64] = detour.row + (detour.donor - detour.row) * is_shuffled
+    detour.node = node.child + forest_side(node, shuffle.tree.pool, source[feature], possible)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def walk_detours(
+    shuffle: cython.pointer[Shuffle], first: i32, n: i32, possible: u32
+) -> cython.void:
+    """Step up to LANES together, so that their cache misses overlap."""
+    lanes = cython.declare(cython.pointer[Detour][128])
+    moving = cython.declare(u32[128])
+    for lane in range(n):
+        lanes[lane] = shuffle.detours + first + lane
+    while n:
+        for _ in range(2):
+            for lane in range(n):
+                step_detour(shuffle, lanes[lane], possible)
         for lane in range(n):
-            detour = detours + lane
-            node: cython.pointer[Node] = nodes + detour.node
-            feature = feature_of(node)
-            source: cython.pointer[f64] = detour.row + (detour.donor - detour.row) * (
-                shuffle.groups[feature] == detour.group
-            )
-            moving |= node.code
-            detour.node = node.child + forest_side(node, pool, source[feature], flags)
+            moving[lane] = shuffle.tree.nodes[lanes[lane].node].code & SPLIT
+        kept: i32 = 0
+        for lane in range(n):
+            lanes[kept] = lanes[lane]
+            kept += moving[lane]
+        n = kept
 
 
 @cython.cfunc
@@ -86,10 +104,14 @@ def walk_detours(
 @cython.nogil
 @cython.exceptval(check=False)
 def finish_detours(shuffle: cython.pointer[Shuffle]) -> cython.void:
-    start: i32 = 0
-    while start < shuffle.waiting:
-        walk_detours(shuffle, shuffle.detours + start, min(LANES, shuffle.waiting - start))
-        start += LANES
+    first: i32 = 0
+    while first < shuffle.waiting:
+        n = min(LANES, shuffle.waiting - first)
+        if shuffle.tree.flags & (LEVEL_MASK | LEVEL_LIST):
+            walk_detours(shuffle, first, n, MISSING_RIGHT | LEVEL_MASK | LEVEL_LIST)
+        else:
+            walk_detours(shuffle, first, n, MISSING_RIGHT)
+        first += LANES
     width: i64 = max(shuffle.tree.n_classes, 1)
     for i in range(shuffle.waiting):
         detour = shuffle.detours + i
@@ -150,7 +172,7 @@ def loss_rises(
     result = np.zeros((n_groups, trees.n_outputs))
     owner: list = []
     detours = cython.cast(
-        cython.pointer[Detour], scratch(owner, n_groups + 8 * LANES + 1, cython.sizeof(Detour))
+        cython.pointer[Detour], scratch(owner, n_groups + LANES + 1, cython.sizeof(Detour))
     )
     left_at = cython.cast(cython.pointer[i32], scratch(owner, n_groups, 4))
     shuffle = Shuffle(
@@ -169,6 +191,6 @@ def loss_rises(
                 i + 1,
                 left_at,
             )
-            if shuffle.waiting >= 8 * LANES or i == n - 1:
+            if shuffle.waiting >= LANES or i == n - 1:
                 finish_detours(cython.address(shuffle))
     return result
