@@ -1,6 +1,7 @@
 """fit and predict against every peer, through a file, a pipe and Python."""
 
 import shutil
+import sys
 from pathlib import Path
 
 from measure import FORESTCLI, PEER, PYTHON, R_PEER, once, ours, print_table, timed
@@ -8,11 +9,10 @@ from tables import TABLES, loss, prepare
 
 PEERS = {"intelex": PEER, "sklearn": PEER, "ranger": R_PEER, "ydf": PEER}
 OUR_ESTIMATORS = PEER.replace("peers/bin/python", PYTHON, 1)
-# a fit that trails the fastest peer's by more is stopped
-PATIENCE, LEAST_PATIENCE_SECONDS = 1.3, 10
 
 
 def measure(table):
+    print(f"Measuring {table.name}", file=sys.stderr, flush=True)
     prepare(table)
     shutil.rmtree("store", ignore_errors=True)
     train, test = f"{table.name}.csv", f"{table.name}-test.csv"
@@ -25,12 +25,9 @@ def measure(table):
         for job in (f"fit forestcli {train} {table.trees}", f"predict forestcli {test}")
     ]
     for peer, script in PEERS.items():
-        others = [run.seconds for name, run in fits.items() if name != "forestcli"]
-        limit = max(PATIENCE * min(others), LEAST_PATIENCE_SECONDS) if len(others) > 1 else None
-        fits[peer] = timed(f"{script} fit {peer} {train} {table.trees}", limit)
-        if not fits[peer].stopped:
-            scores[peer] = timed(f"{script} predict {peer} {test}")
-            losses[peer] = loss(table, "predictions.csv")
+        fits[peer] = timed(f"{script} fit {peer} {train} {table.trees}")
+        scores[peer] = timed(f"{script} predict {peer} {test}")
+        losses[peer] = loss(table, "predictions.csv")
     sizes = [
         path.stat().st_size / 1e6
         for path in (Path(f"store/{table.name}/1.joblib"), Path("sklearn.model"))
@@ -39,16 +36,14 @@ def measure(table):
 
 
 def fastest(runs):
-    return min((runs[peer] for peer in PEERS if peer in runs), key=lambda run: run.seconds)
+    return min((runs[peer] for peer in PEERS), key=lambda run: run.seconds)
 
 
 def forests(names):
     fit_rows, predict_rows, python_rows = [], [], []
     for table in [table for table in TABLES if table.name in names] or TABLES:
         fits, scores, losses, piped, inner, sizes = measure(table)
-        cells = [
-            f"{run} ({losses[name]:.4g})" if name in losses else run for name, run in fits.items()
-        ]
+        cells = [f"{run} ({losses[name]:.4g})" for name, run in fits.items()]
         fit_rows.append(
             [
                 f"{table.name}: {table.about}",
@@ -63,7 +58,7 @@ def forests(names):
                 table.name,
                 scores["forestcli"],
                 piped,
-                *(scores.get(peer, "") for peer in PEERS),
+                *(scores[peer] for peer in PEERS),
                 *ratios,
                 "{:,.1f} / {:,.1f}".format(*sizes),
             ]
@@ -73,7 +68,7 @@ def forests(names):
             best, peer = min(
                 (float(run.out.split()[-1]), peer)
                 for peer, run in runs.items()
-                if PEERS.get(peer) == PEER and not run.stopped
+                if PEERS.get(peer) == PEER
             )
             python_rows[-1] += [f"{seconds:.3f}", f"{best:.3f} {peer}", f"{best / seconds:.1f}x"]
     print_table(

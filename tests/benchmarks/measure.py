@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -28,6 +28,9 @@ class Run:
 
     def __str__(self):
         return f">{self.seconds:.0f}" if self.stopped else f"{self.seconds:.2f}"
+
+    def less(self, start_up):
+        return replace(self, seconds=self.seconds - start_up.seconds)
 
     def over(self, ours):
         return f"{'>' * self.stopped}{self.seconds / ours.seconds:.2f}x"
@@ -50,11 +53,12 @@ def once(command, limit=None):
     return run
 
 
-def timed(command, limit=None):
-    """A short run is the median of three. One that passes limit is stopped."""
+def timed(command, limit=None, repeats=1):
+    """The median of repeats, or of five for a short run. One that passes limit is stopped."""
     runs = [once(command, limit)]
     if runs[0].seconds < _REPEAT_BELOW_SECONDS:
-        runs += [once(command), once(command)]
+        repeats = 5
+    runs += [once(command) for _ in range(repeats - 1)]
     return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
 

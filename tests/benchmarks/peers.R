@@ -3,14 +3,21 @@ arguments <- commandArgs(TRUE)
 read <- function(path) data.table::fread(path, stringsAsFactors = TRUE, data.table = FALSE)
 
 jobs <- list(
-  # mlbench's tables are from the UCI Machine Learning Repository; diamonds is ggplot2's.
+  # mlbench's tables are from the UCI Machine Learning Repository; diamonds is ggplot2's;
+  # flights and weather are nycflights13's.
   export = function(name) {
     where <- list(
       iris = c("iris", "datasets", "Species"), satellite = c("Satellite", "mlbench", "classes"),
       letter = c("LetterRecognition", "mlbench", "lettr"), shuttle = c("Shuttle", "mlbench", "Class"),
-      diamonds = c("diamonds", "ggplot2", "price")
+      diamonds = c("diamonds", "ggplot2", "price"), flights = c("flights", "nycflights13", "arr_delay"),
+      weather = c("weather", "nycflights13", "origin")
     )[[name]]
     table <- as.data.frame(get(data(list = where[1], package = where[2])))
+    if (name == "flights") table <- na.omit(table[c(
+      "month", "day", "sched_dep_time", "sched_arr_time", "dep_delay", "carrier", "flight", "origin", "dest",
+      "distance", "arr_delay"
+    )])[seq(1, by = 3, length.out = 1e5), ]
+    if (name == "weather") table <- table[!is.na(table$temp), setdiff(names(table), c("year", "time_hour"))]
     names(table)[names(table) == where[3]] <- "y"
     data.table::fwrite(table, paste0(name, ".csv"))
   },

@@ -24,9 +24,16 @@ def _rows():
     small, large, test = friedman_file(100_000), friedman_file(1_000_000), friedman_file(500_000, 2)
     fit, predict = f"fit {small} --target y --trees 100 --name m", f"predict m {test} --bare"
     two = ours(fit)
-    for job, arguments, both in (("fit", fit, two), ("predict", predict, ours(predict))):
-        one = timed(f"taskset -c 0 {FORESTCLI} {arguments}")
+    least = {"fit": f"fit {friedman_file(200, 2)} --target y --trees 1 --name least"}
+    least["predict"] = f"predict least {friedman_file(1)}"
+    for job, arguments in (("fit", fit), ("predict", predict)):
+        one, both = (
+            timed(f"taskset -c {cores} {FORESTCLI} {arguments}", repeats=3)
+            for cores in ("0", "0,1")
+        )
         yield f"`{job}`, one core over two", f"{one} / {both} s", one.over(both), "at least 1.8x"
+        one, both = one.less(start := ours(least[job])), both.less(start)
+        yield "The same, less start-up", f"{one} / {both} s", one.over(both), "at least 1.8x"
     tall, peak = with_peak(f"{FORESTCLI} fit {large} --target y --trees 100 --name tall")
     yield "`fit`, 1,000,000 rows over 100,000", f"{tall} / {two} s", tall.over(two), "at most 15x"
     held = sum(path.stat().st_size for path in Path("store/tall").iterdir())

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from measure import R_PEER, once
+from synthetic import FACTOR_TABLES, factors, friedman
 
 
 @dataclass(frozen=True)
@@ -30,46 +30,22 @@ TABLES = [
     Table("categorical", "50,000 x 20, 16 categories, 3 classes", 100, True, 50_000),
     Table("missing", "50,000 x 20, 30% missing", 100, False, 50_000),
     Table("skewed", "50,000 x 20, skewed and tied", 100, False, 50_000),
+    # Held out: the engine is never profiled or changed with these in view.
+    Table("flights", "80,000 x 10, 3 categories, real", 100, False),
+    Table("weather", "20,892 x 12, 3 classes, gaps, real", 500, True),
+    Table("tall-2", "1,000,000 x 12, 2 classes", 10, True, 1_000_000, 500_000),
+    Table("wide-2", "5,000 x 5,000 counts, 4 classes", 100, True, 5_000, 2_000),
+    Table("classes-2", "30,000 x 30, 26 classes", 100, True, 30_000),
+    Table("categorical-2", "60,000 x 15, 12 categories of up to 500 levels", 100, False, 60_000),
+    Table("missing-2", "60,000 x 24, 2 classes, 30% missing", 100, True, 60_000),
+    Table("skewed-2", "60,000 x 16, skewed and tied", 100, False, 60_000),
 ]
-
-
-def friedman_signal(x):
-    return (
-        10 * np.sin(np.pi * x[:, 0] * x[:, 1])
-        + 20 * (x[:, 2] - 0.5) ** 2
-        + 10 * x[:, 3]
-        + 5 * x[:, 4]
-    )
-
-
-def synthetic(name, n, seed):
-    """Friedman's first problem, seen through each table's kind of columns."""
-    rng = np.random.default_rng(seed)
-    x = rng.random((n, 5000 if name == "wide" else 20))
-    y = friedman_signal(x) + rng.normal(size=n)
-    if name == "wide":
-        x[:, 5:200] = (x[:, 5:200] + np.tile(x[:, :5], 39)) / 2
-    elif name == "missing":
-        x[rng.random(x.shape) < 0.3] = np.nan
-    elif name == "skewed":
-        x = np.where(x < np.linspace(0.1, 0.9, 20), 0, np.floor(np.exp(9 * x**3)))
-    frame = pl.DataFrame(
-        x.round(3 if name == "wide" else 6), schema=[f"x{i}" for i in range(x.shape[1])]
-    ).fill_nan(None)
-    if name == "categorical":
-        for i, size in enumerate([3, 5, 8, 12, 20, 40, 100, 4] * 2, 2):
-            names = pl.Series([f"c{level}" for level in np.random.default_rng(i).permutation(size)])
-            frame = frame.with_columns(names.gather((x[:, i] * size).astype(int)).alias(f"x{i}"))
-    cuts = {"wide": [14.4], "categorical": [12, 16.5]}.get(name)
-    return frame.with_columns(
-        y=pl.Series(["a", "b", "c"]).gather(np.digitize(y, cuts)) if cuts else y.round(5)
-    )
 
 
 def friedman_file(rows, seed=1):
     path = Path(f"friedman-{rows}-{seed}.csv")
     if not path.exists():
-        synthetic("friedman", rows, seed).write_csv(path)
+        friedman("friedman", rows, seed).write_csv(path)
     return path
 
 
@@ -77,8 +53,8 @@ def prepare(table):
     if Path(f"{table.name}-test.csv").exists():
         return
     if table.rows:
-        train = synthetic(table.name, table.rows, 1)
-        test = synthetic(table.name, table.test_rows, 2)
+        make = factors if table.name in FACTOR_TABLES else friedman
+        train, test = make(table.name, table.rows, 1), make(table.name, table.test_rows, 2)
     else:
         once(f"{R_PEER} export {table.name}")
         frame = pl.read_csv(f"{table.name}.csv", infer_schema_length=None).sample(
