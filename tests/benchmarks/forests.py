@@ -12,7 +12,6 @@ OUR_ESTIMATORS = PEER.replace("peers/bin/python", PYTHON, 1)
 
 
 def measure(table):
-    print(f"Measuring {table.name}", file=sys.stderr, flush=True)
     prepare(table)
     shutil.rmtree("store", ignore_errors=True)
     train, test = f"{table.name}.csv", f"{table.name}-test.csv"
@@ -71,6 +70,7 @@ def forests(names):
                 if PEERS.get(peer) == PEER
             )
             python_rows[-1] += [f"{seconds:.3f}", f"{best:.3f} {peer}", f"{best / seconds:.1f}x"]
+        print(*fit_rows[-1], "|", *predict_rows[-1], "|", *python_rows[-1], file=sys.stderr)
     print_table(
         "fit: seconds (test error or MSE)",
         ["Table", "Trees", "forestcli", *PEERS, "Ratio"],

@@ -6,6 +6,7 @@ min_examples 2 in YDF. Seconds spent inside fit or predict go to standard output
 
 import sys
 import time
+from functools import partial
 
 import polars as pl
 
@@ -87,10 +88,11 @@ def predict(peer, path):
         import ydf
 
         model = ydf.load_model("ydf.model")
-        found = clocked(
-            model.predict_class if model.task() == ydf.Task.CLASSIFICATION else model.predict,
-            frame.to_pandas(),
-        )
+        score = model.predict_class if model.task() == ydf.Task.CLASSIFICATION else model.predict
+        try:
+            found = clocked(score, frame.to_pandas())
+        except ValueError:  # its fast engine refuses very large trees
+            found = clocked(partial(score, use_slow_engine=True), frame.to_pandas())
     else:
         import joblib
 
