@@ -25,9 +25,9 @@ def _tiles(n_rows: int, n_columns: int) -> list[tuple[slice, slice]]:
     ]
 
 
-def row_major(table: Floats) -> Floats:
-    """The table itself if its rows are already contiguous."""
-    if table.flags.c_contiguous:
+def row_major(table: Array) -> Floats:
+    """As float64 with contiguous rows: the table itself, if it already is."""
+    if table.flags.c_contiguous and table.dtype == np.float64:
         return table
     result = np.empty(table.shape)
     for tile in _tiles(*table.shape):

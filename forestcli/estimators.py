@@ -25,7 +25,8 @@ from forestcli.threads import Workers
 
 _COUNT = Interval(Integral, 1, 10**9, closed="both")
 _SHARE = Interval(Real, 0, 1, closed="right")
-_AS_TABLE = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
+# These types stay as they are until the threads convert them, a piece at a time.
+_AS_TABLE = {"dtype": [np.float64, np.float32, np.int64], "ensure_all_finite": "allow-nan"}
 
 
 class _Forest(BaseEstimator):
@@ -112,7 +113,7 @@ class _Forest(BaseEstimator):
         """Each category's values as positions among those seen in training."""
         if not self.categories_:
             return values
-        encoded = values.copy(order="F")
+        encoded = values.astype(float, order="F")
 
         def encode(feature: int) -> None:
             levels, (ranks, found) = self.categories_[feature], rank_values(encoded[:, feature])
@@ -126,7 +127,7 @@ class _Forest(BaseEstimator):
         """Returns each feature's number of levels."""
         chosen = [] if self.categorical_features is None else list(self.categorical_features)
         features = np.arange(values.shape[1])[chosen].tolist()
-        self.categories_ = {i: rank_values(values[:, i].copy())[1] for i in features}
+        self.categories_ = {i: rank_values(values[:, i].astype(float))[1] for i in features}
         n_levels = np.zeros(values.shape[1], np.int32)
         n_levels[features] = [max(len(self.categories_[i]), 1) for i in features]
         return n_levels

@@ -195,3 +195,24 @@ def test_a_table_is_not_overwritten_by_mistake(cli):
     for command in ("report train", "export train --to json"):
         cli(command, "-o train.csv", status=2)
     assert Path("train.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("n_levels", [63, 64, 300, 600])
+def test_every_form_of_level_split_survives_pruning_and_export(cli, n_levels):
+    rng = np.random.default_rng(n_levels)
+    x = np.column_stack([rng.permutation(1500) % n_levels, rng.random(1500)])
+    y = rng.normal(size=n_levels)[x[:, 0].astype(int)] + x[:, 1]
+    x[rng.random(1500) < 0.01, 0] = np.nan
+    train = write_rows("train.csv", selection(x, y, [n_levels, 0]))
+    Path("later.csv").write_text(Path(train).read_text().replace("L01", "new"))
+    rows = list(csv.DictReader(Path("later.csv").read_text().splitlines()))
+    cli("fit train.csv --target y --trees 3 --mtry all --name m")
+    cli("prune m --splits 100 --name m")
+    expected = [row["prediction"] for row in cli("predict m later.csv").rows]
+    exported = json.loads(cli("export m --to json").out)
+    assert_same([from_json(exported, row) for row in rows], expected)
+    database = sqlite3.connect(":memory:")
+    database.execute("CREATE TABLE data (x0, x1)")
+    database.executemany("INSERT INTO data VALUES (:x0, :x1)", rows)
+    assert_same([row[-1] for row in database.execute(cli("export m --to sql").out)], expected)
+    database.close()

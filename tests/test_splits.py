@@ -65,7 +65,10 @@ def test_splits_match_a_naive_search(seed, n_classes):
     ]
     n_levels = [0, 0, 0, 0]
     if min_bucket == 1:  # with a leaf size, cutting levels in order is not exhaustive
-        columns, n_levels = [*columns, rng.integers(5, size=n)], [*n_levels, 5 if seed % 3 else 80]
+        columns, n_levels = (
+            [*columns, rng.integers(5, size=n) * [19, 1, 149][seed % 3]],
+            [*n_levels, [80, 5, 600][seed % 3]],
+        )
     values = np.column_stack(columns)
     signal = rng.normal(size=n) + values[:, seed % len(n_levels)] / 2
     if seed >= 8:
@@ -118,7 +121,7 @@ def test_trees_can_be_thousands_deep():
 
 
 def test_an_unseen_level_follows_the_larger_child_and_is_not_a_gap():
-    for n_levels in (2, 100):
+    for n_levels in (2, 63, 64, 100, 511, 512):
         x = np.array([0.0] * 30 + [1.0] * 10 + [np.nan] * 5)[:, None]
         rows = selection(x, x[:, 0] != 0, [n_levels])
         tree = forest(rows, trees=1, sample_fraction=1, replace=False)[0].trees

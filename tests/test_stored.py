@@ -1,6 +1,7 @@
 """Models stored in format 1 must open, whole, in every later version. Never rewrite tests/stored.
 
 They were fitted to synthetic rows: part of churn.csv, with a many-level column and weights added.
+levels holds its level lists as bits.
 """
 
 import csv
@@ -9,7 +10,13 @@ from pathlib import Path
 import pytest
 
 STORED = Path(__file__).parent / "stored" / "format-1"
-OPTIONS = {"forest": "--interval 0.8", "classes": "--proba", "tree": "--proba", "rules": "--proba"}
+OPTIONS = {
+    "forest": "--interval 0.8",
+    "classes": "--proba",
+    "tree": "--proba",
+    "rules": "--proba",
+    "levels": "--proba",
+}
 
 
 def approximately(cell):

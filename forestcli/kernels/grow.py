@@ -25,6 +25,7 @@ from cython.cimports.forestcli.kernels.route import (
     FEATURE_SHIFT,
     LEVEL_LIST,
     LEVEL_MASK,
+    LIST_AS_BITS,
     MASK_BITS,
     MISSING_RIGHT,
     SPLIT,
@@ -48,6 +49,7 @@ from cython.cimports.forestcli.kernels.search import (
 )
 from cython.cimports.libc.math import INFINITY
 from cython.cimports.libc.stdlib import free
+from cython.cimports.libc.string import memset
 
 # A node waiting to be grown: its rows are samples[buffer][start : start + n].
 Pending = cython.struct(node=i32, start=i32, n=i32, depth=i32, buffer=i32, table=i32)
@@ -55,6 +57,7 @@ Division = cython.struct(n_left=i32, larger_side=i32)
 # A subtree's ranks are copied out once its rows are this sparse in a table too large for the cache.
 SPARSE = cython.declare(i32, 16)
 CACHED_BYTES = cython.declare(i64, 400_000)
+MOST_WORDS = cython.declare(i32, 8)  # of level bits; with more levels, lists take less room
 
 
 @cython.final
@@ -241,8 +244,13 @@ class Grower:
             division = split_numbers(node, chooser, choice, out)
         else:
             division = split_levels(node, chooser, choice, out)
-            if self.tables.n_levels[choice.feature] < MASK_BITS:
+            n_words: i32 = self.tables.n_levels[choice.feature] // MASK_BITS + 1
+            if n_words == 1:
                 write_mask(node, chooser, choice, division.larger_side)
+            elif n_words <= MOST_WORDS:
+                write_bits(
+                    node, chooser, choice, division.larger_side, n_words, cython.address(self.pool)
+                )
             else:
                 write_list(node, chooser, choice, division.larger_side, cython.address(self.pool))
         self.flags |= node.code & 0xFF
@@ -353,6 +361,30 @@ def write_list(
                 push(pool, 2 * (key - 1) + chooser.side_of_level[key])
     node.code |= LEVEL_LIST
     node.payload.span = Span(start, pool.size - start)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def write_bits(
+    node: cython.pointer[Node],
+    chooser: cython.pointer[Chooser],
+    choice: Choice,
+    larger_side: u64,
+    n_words: i32,
+    pool: cython.pointer[Pool],
+) -> cython.void:
+    """The same list as bits, which need no search."""
+    node.code |= LEVEL_LIST | LIST_AS_BITS
+    node.payload.span = Span(pool.size, n_words)
+    if reserve(pool, n_words):
+        words = cython.cast(cython.pointer[u64], pool.items + pool.size)
+        memset(words, 0, n_words * cython.sizeof(u64))
+        pool.size += n_words
+        for i in range(cython.cast(i32, choice.has_gaps), choice.n_levels):
+            level: u32 = chooser.levels[i] - 1
+            words[level >> 6] |= (chooser.side_of_level[level + 1] ^ larger_side) << (level & 63)
 
 
 @cython.cfunc

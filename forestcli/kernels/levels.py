@@ -5,11 +5,12 @@ Throughout, width is the number of class weights that a level has; 0 if one pull
 """
 
 import cython
-from cython.cimports.forestcli.kernels.bits import lowest_bit
+from cython.cimports.forestcli.kernels.bits import bit_length, lowest_bit
 from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, squared, u32, u64
 from cython.cimports.forestcli.kernels.ordering import (
     entry_key,
     entry_of,
+    entry_position,
     order_by_score,
     sort_entries,
 )
@@ -89,8 +90,9 @@ def list_levels(search: cython.pointer[Search], keys: Keys) -> cython.void:
 @cython.exceptval(check=False)
 def clear_levels(search: cython.pointer[Search], width: i64) -> cython.void:
     for i in range(search.n_levels):
-        memset(search.level_totals + search.levels[i], 0, cython.sizeof(Bucket))
-        memset(classes_of(search, search.levels[i], width), 0, width * cython.sizeof(f64))
+        search.level_totals[search.levels[i]] = Bucket(0, 0, 0, 0, 0)
+        if width:
+            memset(classes_of(search, search.levels[i], width), 0, width * cython.sizeof(f64))
 
 
 @cython.cfunc
@@ -159,6 +161,28 @@ def score_by_first_component(search: cython.pointer[Search], width: i64) -> cyth
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def start_order(search: cython.pointer[Search], order: cython.pointer[i32]) -> cython.void:
+    """Nearly in order of score, from a sort without branches. rpart's ties need the levels' own."""
+    n, scores = search.n_levels, search.scores
+    low, high = scores[0], scores[0]
+    for i in range(n):
+        order[i] = i
+        low, high = min(low, scores[i]), max(high, scores[i])
+    if search.like_rpart or n < 4 or not high - low > 1e-200:
+        return
+    top: i32 = 1 << min(bit_length(n) * 2 + 1, 22)
+    scale: f64 = (top - 1) / (high - low)
+    for i in range(n):
+        search.ordered[i] = entry_of(cython.cast(i32, (scores[i] - low) * scale), i)
+    entries = sort_entries(search.ordered, n, search.spare, 0, top - 1)
+    for i in range(n):
+        order[i] = entry_position(entries[i])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def empty_side(search: cython.pointer[Search], width: i64) -> Side:
     memset(search.left, 0, width * cython.sizeof(f64))
     return Side(0, 0, 0)
@@ -211,6 +235,7 @@ def search_ordered(search: cython.pointer[Search], bar: f64, width: i64) -> f64:
             )
             search.scores[i] = pull / search.level_totals[level].weight
     order, left = search.links, empty_side(search, width)
+    start_order(search, order)
     order_by_score(
         search.scores, search.n_levels, order, cython.cast(cython.pointer[i32], search.spare)
     )

@@ -93,6 +93,8 @@ cdef inline void insertion_sort(f64* scores, i32* order, i32 n) noexcept nogil:
 
 cdef inline void merge_runs(f64* scores, i32* order, i32 middle, i32 n, i32* spare) noexcept nogil:
     cdef i32 first = 0, second = middle
+    if not exceeds(scores[order[middle - 1]], scores[order[middle]]):
+        return
     memcpy(spare, order, middle * sizeof(i32))
     while first < middle:
         if second < n and exceeds(scores[spare[first]], scores[order[second]]):
@@ -104,10 +106,8 @@ cdef inline void merge_runs(f64* scores, i32* order, i32 middle, i32 n, i32* spa
 
 
 cdef inline void order_by_score(f64* scores, i32 n, i32* order, i32* spare) noexcept nogil:
-    """Fill order with positions in scores. Those that differ only by rounding keep their order."""
-    cdef i32 i, start = 0, run = SORTED_RUN
-    for i in range(n):
-        order[i] = i
+    """Sort positions in scores. Those that differ only by rounding keep their order."""
+    cdef i32 start = 0, run = SORTED_RUN
     while start < n:
         insertion_sort(scores, order + start, min(run, n - start))
         start += run

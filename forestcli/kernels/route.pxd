@@ -12,6 +12,7 @@ cdef enum:
     LEVEL_LIST = 8
     UNSEEN_RIGHT = 16
     FLIPPED = 32
+    LIST_AS_BITS = 64  # with LEVEL_LIST: its items are words, with a bit set for each listed level
     FEATURE_SHIFT = 8
 
 cdef enum:
@@ -139,6 +140,11 @@ cdef inline u32 listed_side(Node* node, f64* pool, f64 level) noexcept nogil:
     return STAY - 2 * <u32>(entry[0] == if_left) - <u32>(entry[0] == if_right)
 
 
+cdef inline u32 has_level_bit(Node* node, f64* pool, u64 level) noexcept nogil:
+    cdef u64* words = <u64*>pool + node.payload.span.start
+    return (words[min(level >> 6, <u64>node.payload.span.length - 1)] >> (level & 63)) & 1
+
+
 cdef inline u32 forest_side(Node* node, f64* pool, f64 x, u32 possible) noexcept nogil:
     """LEFT or RIGHT at a forest node; LEFT at a leaf.
 
@@ -160,6 +166,8 @@ cdef inline u32 forest_side(Node* node, f64* pool, f64 x, u32 possible) noexcept
     if possible & LEVEL_LIST and code & LEVEL_LIST:
         if x != x:
             return (code >> 1) & 1
+        if code & LIST_AS_BITS:
+            return (has_level_bit(node, pool, <i64>x) ^ (code >> 4)) & 1
         listed = listed_side(node, pool, x)
         return (listed | ((listed >> 1) & (code >> 4))) & 1
     return side & code & SPLIT

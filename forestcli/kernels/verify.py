@@ -7,6 +7,7 @@ from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, ints, longs
 from cython.cimports.forestcli.kernels.route import (
     LEVEL_LIST,
     LEVEL_MASK,
+    LIST_AS_BITS,
     Node,
     Tree,
     feature_of,
@@ -42,6 +43,10 @@ def split_is_sound(node: cython.pointer[Node], bounds: cython.pointer[Bounds]) -
     by_level: cython.bint = (node.code & (LEVEL_LIST | LEVEL_MASK)) != 0
     if by_level != (bounds.n_levels[feature_of(node)] > 0):
         return False
+    if node.code & LIST_AS_BITS:
+        n_words: i32 = bounds.n_levels[feature_of(node)] // 64 + 1
+        if not node.code & LEVEL_LIST or node.payload.span.length != n_words:
+            return False
     return not node.code & LEVEL_LIST or span_fits(node, bounds)
 
 

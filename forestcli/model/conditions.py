@@ -98,7 +98,10 @@ def _level_sides(record: Array, tree: Trees, n_levels: int) -> Array:
     if record["code"] & layout.LEVEL_MASK:
         return record["mask"] >> np.arange(n_levels + 1, dtype=np.uint64) & 1
     unlisted = STAY if tree.is_cart else int(bool(record["code"] & layout.UNSEEN_RIGHT))
-    entries = tree.pool[record["start"] :][: record["length"]].astype(np.intp)
+    items = tree.pool[record["start"] :][: record["length"]]
+    if record["code"] & layout.LIST_AS_BITS:
+        return np.unpackbits(items.view(np.uint8), count=n_levels + 1, bitorder="little") ^ unlisted
+    entries = items.astype(np.intp)
     sides = np.full(n_levels + 1, unlisted)
     sides[entries >> 1] = entries & 1
     return sides

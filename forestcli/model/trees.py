@@ -9,7 +9,7 @@ from forestcli.kernels import predict, values
 from forestcli.threads import Workers
 
 SPLIT, MISSING_RIGHT, LEVEL_MASK, LEVEL_LIST, UNSEEN_RIGHT, FLIPPED = 1, 2, 4, 8, 16, 32
-FEATURE_SHIFT = 8
+LIST_AS_BITS, FEATURE_SHIFT = 64, 8
 LEFT, RIGHT, STAY = 0, 1, 2
 
 # The first five fields share eight bytes; a node's code says which one it uses.
@@ -22,7 +22,7 @@ NODE = np.dtype(
 )
 
 # Enough rows to pay for loading a tree into the cache, and enough work to pay for a task.
-_ROWS_PER_TASK = 32_768
+_ROWS_PER_TASK, _CELLS_PER_TASK = 32_768, 700_000
 _WALKS_PER_TASK = 20_000
 _NODES_WORTH_SORTING = 6_000
 
@@ -161,11 +161,16 @@ class Trees:
             values, order = self._alike_together(row_major(table[rows]))
             means[rows][order] = predict.summed_values(self, values, stakes) / len(self)
 
+        # A piece of a wide table is kept small, so that a copy of it stays in the cache.
+        most_rows = max(_CELLS_PER_TASK // table.shape[1], len(self.nodes) // len(self) // 8, 1)
         if len(table) * len(self) <= _WALKS_PER_TASK:
             fill(slice(None))
         else:
             workers.run(
-                fill, workers.slices(len(table), _ROWS_PER_TASK, _WALKS_PER_TASK // len(self))
+                fill,
+                workers.slices(
+                    len(table), min(most_rows, _ROWS_PER_TASK), _WALKS_PER_TASK // len(self)
+                ),
             )
         return means
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from forestcli.arrays import Ints
+from forestcli.arrays import Array, Ints
 from forestcli.model.build import ranges
 from forestcli.model.conditions import Condition, decode_split
 from forestcli.model.model import Model
@@ -16,6 +16,7 @@ from forestcli.model.rule_list import RuleList
 from forestcli.model.trees import (
     LEVEL_LIST,
     LEVEL_MASK,
+    LIST_AS_BITS,
     MISSING_RIGHT,
     UNSEEN_RIGHT,
     Trees,
@@ -69,17 +70,30 @@ def _cart_nodes(model: Model, tree: Trees) -> str:
     return json.dumps(plain(nodes))
 
 
+def _smaller_sides(tree: Trees, records: Array) -> tuple[Ints, Ints]:
+    """(position in records, level) of each level that does not go the way of unseen ones."""
+    codes = records["code"]
+    masked, pooled = np.flatnonzero(codes & LEVEL_MASK), np.flatnonzero(codes & LEVEL_LIST)
+    lengths = records["length"][pooled]
+    owners, items = np.repeat(pooled, lengths), tree.pool[ranges(records["start"][pooled], lengths)]
+    is_word = codes[owners] & LIST_AS_BITS > 0
+    masks = records["mask"][masked]
+    masks = np.where(codes[masked] & UNSEEN_RIGHT, ~masks, masks)
+    words = np.concatenate([masks, items[is_word].view(np.uint64)])
+    word_owners = np.concatenate([masked, owners[is_word]])
+    first_levels = np.concatenate([0 * masked, 64 * ranges(0 * lengths, lengths)[is_word]])
+    word, bit = np.nonzero(words[:, None] >> np.arange(64, dtype=np.uint64) & 1)
+    return (
+        np.concatenate([word_owners[word], owners[~is_word]]),
+        np.concatenate([first_levels[word] + bit, items[~is_word].astype(np.intp) >> 1]),
+    )
+
+
 def _level_lists(model: Model, tree: Trees, nodes: Ints) -> pl.DataFrame:
     """Per node, the levels that leave the way of all others, and that way."""
     records, n_levels = tree.records[nodes], model.schema.n_levels
     others_go_right = records["code"] & UNSEEN_RIGHT > 0
-    masked = np.flatnonzero(records["code"] & LEVEL_MASK)
-    listed = np.flatnonzero(records["code"] & LEVEL_LIST)
-    bits = records["mask"][masked, None] >> np.arange(64, dtype=np.uint64) & 1
-    in_mask, mask_levels = np.nonzero(bits != others_go_right[masked, None])
-    starts, lengths = records["start"][listed], records["length"][listed]
-    at = np.concatenate([masked[in_mask], np.repeat(listed, lengths)])
-    levels = np.concatenate([mask_levels, tree.pool[ranges(starts, lengths)].astype(np.intp) >> 1])
+    at, levels = _smaller_sides(tree, records)
     names = pl.Series([level for column in model.schema.features for level in column.levels])
     first_levels = (np.cumsum(n_levels) - n_levels)[tree.features[nodes]]
     pairs = pl.DataFrame(
