@@ -1,3 +1,39 @@
-from forestcli.cli.main import main
+"""The process: its settings, its signals and its exit."""
 
-main()
+import contextlib
+import gc
+import io
+import os
+import sys
+from typing import NoReturn
+
+from forestcli.cli.signals import Stopped, stop_on_signals
+
+
+def _exit(status: int) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    # A normal exit would wait for a thread that is blocked on standard input, or deep in a kernel.
+    os._exit(status)
+
+
+def main() -> NoReturn:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
+    if not any(argument.startswith("--cluster") for argument in sys.argv):
+        os.environ.setdefault("JOBLIB_MULTIPROCESSING", "0")  # slow to import; only Dask needs it
+    gc.set_threshold(100_000)  # collections during imports cost a tenth of a short run
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        stop_on_signals()
+        from forestcli.cli.main import run  # only now, so that an early Ctrl-C is quiet too
+
+        _exit(run(sys.argv[1:]))
+    except Stopped as stop:
+        os._exit(stop.exit_status)
+
+
+if __name__ == "__main__":
+    main()

@@ -29,6 +29,13 @@ _SHARE = Interval(Real, 0, 1, closed="right")
 _AS_TABLE = {"dtype": [np.float64, np.float32, np.int64], "ensure_all_finite": "allow-nan"}
 
 
+def _without_categoricals(X: Any) -> Any:
+    """Among whole numbers, validate_data would turn a pandas category's gap into -9e18."""
+    if not hasattr(X, "select_dtypes"):
+        return X
+    return X.astype(dict.fromkeys(X.select_dtypes("category"), float))
+
+
 class _Forest(BaseEstimator):
     _parameter_constraints = {
         "n_estimators": [_COUNT],
@@ -162,7 +169,9 @@ class _Forest(BaseEstimator):
 
     def _table(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self._encoded(validate_data(self, X, reset=False, **_AS_TABLE))
+        return self._encoded(
+            validate_data(self, _without_categoricals(X), reset=False, **_AS_TABLE)
+        )
 
     def _scores(self, X: Any) -> Floats:
         table = self._table(X)
@@ -173,7 +182,9 @@ class ForestRegressor(RegressorMixin, _Forest):
     """A random forest with randomForest's defaults. docs/scikit-learn.md lists the parameters."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        values, targets = validate_data(self, X, y, y_numeric=True, **_AS_TABLE)
+        values, targets = validate_data(
+            self, _without_categoricals(X), y, y_numeric=True, **_AS_TABLE
+        )
         self.oob_prediction_ = self._grow(values, targets.astype(float), sample_weight, 0)[:, 0]
         return self
 
@@ -185,7 +196,7 @@ class ForestClassifier(ClassifierMixin, _Forest):
     """A random forest with randomForest's defaults. docs/scikit-learn.md lists the parameters."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        values, targets = validate_data(self, X, y, **_AS_TABLE)
+        values, targets = validate_data(self, _without_categoricals(X), y, **_AS_TABLE)
         check_classification_targets(targets)
         self.classes_, labels = np.unique(targets, return_inverse=True)
         self.oob_decision_function_ = self._grow(

@@ -394,3 +394,9 @@ def test_records_taken_as_they_are_read_as_the_csv_module_reads_them(pieces):
         columns = TextBlock(text[:used], lines[:-1], ",", 2, True).text([0, 1])
         assert [[cell or "" for cell in row] for row in zip(*columns, strict=True)] == list(rows)
         assert lines.tolist() == [0, *ends]
+
+
+def test_full_width_letters_do_not_hide_numbers_or_dates():
+    lines = [f"US＄{i},Ｊａｎ {1960 + i},{i % 7}\n" for i in list(range(20)) * 3]
+    schema = read(write("wide.csv", "price,day,y\n" + "".join(lines)), "y").schema
+    assert [column.kind for column in schema.features] == ["number", "date"]

@@ -229,3 +229,9 @@ def test_the_logistic_baseline_is_nearly_unpenalised(cli):
         frame[["monthly_fee", "support_calls"]], frame["churned"]
     )
     assert found == pytest.approx([*theirs.intercept_, *theirs.coef_[0]], rel=0.01)
+
+
+def test_a_gap_in_a_pandas_category_stays_a_gap():
+    frame = pd.DataFrame({"a": [0] * 60, "b": pd.Categorical([1, 2, None] * 20)})
+    model = ForestRegressor(20, max_features=2).fit(frame.astype(float), [0, 10, 10] * 20)
+    assert model.predict(frame[:3]).tolist() == [0, 10, 10]

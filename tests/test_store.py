@@ -122,7 +122,7 @@ def test_a_kill_during_a_save_leaves_the_store_as_it_was(cli, store, links_befor
     before, listing = snapshot(store), cli("models --format csv").out
     script = f"""
 import os, sys
-from forestcli.cli.main import main
+from forestcli.__main__ import main
 links = [os.link] * {links_before_the_kill}
 os.link = lambda *paths: links.pop()(*paths) if links else os.kill(os.getpid(), 9)
 main()"""
@@ -162,7 +162,8 @@ def test_ctrl_c_stops_a_fit_and_saves_nothing(store):
 def test_a_swallowed_signal_still_stops_and_cleans_up(number):
     script = f"""
 import signal, time
-from forestcli.cli import main
+from forestcli.__main__ import main
+from forestcli.cli import main as commands
 
 def run(arguments):
     try:
@@ -175,8 +176,8 @@ def run(arguments):
         time.sleep(0.2)
         print("cleaned", flush=True)
 
-main.run = run
-main.main()
+commands.run = run
+main()
 """
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, timeout=30, preexec_fn=hear_ctrl_c

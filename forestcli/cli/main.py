@@ -1,20 +1,16 @@
-"""The entry point: builds the commands, and turns errors into exit codes."""
+"""Builds the commands, and turns errors into exit codes."""
 
-import contextlib
 import functools
-import gc
 import importlib
 import inspect
-import io
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 
 from forestcli import __version__
-from forestcli.cli.signals import Stopped, stop_on_signals
 from forestcli.errors import ForestError
 
 COMMANDS = {
@@ -151,26 +147,3 @@ def _fail(message: str, status: int) -> int:
 
     Talk().error(message)
     return status
-
-
-def _exit(status: int) -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError):
-            stream.flush()
-    # A normal exit would wait for a thread that is blocked on standard input, or deep in a kernel.
-    os._exit(status)
-
-
-def main() -> NoReturn:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
-    if not any(argument.startswith("--cluster") for argument in sys.argv):
-        os.environ.setdefault("JOBLIB_MULTIPROCESSING", "0")  # slow to import; only Dask needs it
-    gc.set_threshold(100_000)  # collections during imports cost a tenth of a short run
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    try:
-        stop_on_signals()
-        _exit(run(sys.argv[1:]))
-    except Stopped as stop:
-        os._exit(stop.exit_status)

@@ -116,7 +116,7 @@ def _both_readings(cells: pl.Series, date_format: str | None) -> tuple[Floats, F
 
 
 def look_like_dates(cells: pl.Series, date_format: str | None) -> pl.Series:
-    if not cells.str.contains(r"\d" if date_format else _COULD_BE_DATE).any():
+    if not cells.str.normalize("NFKC").str.contains(r"\d" if date_format else _COULD_BE_DATE).any():
         return pl.Series(np.zeros(len(cells), bool))
     day_first, month_first = _both_readings(cells, None)
     found = ~(np.isnan(day_first) & np.isnan(month_first))

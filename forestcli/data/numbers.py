@@ -56,7 +56,7 @@ def dissect(cells: pl.Series) -> pl.DataFrame:
 
 def look_like_numbers(cells: pl.Series) -> pl.Series:
     plain = cells.cast(pl.Float64, strict=False).is_not_null()
-    if plain.all() or not cells.str.contains(_COULD_BE_NUMBER).any():
+    if plain.all() or not cells.str.normalize("NFKC").str.contains(_COULD_BE_NUMBER).any():
         return plain
     parts = dissect(cells)
     return plain | parts["."].is_not_null() | parts[","].is_not_null()

@@ -12,6 +12,8 @@ from forestcli.phrases import listed, quoted
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _FEWEST_ROWS = 100_000, 100, 30
 _RARE_CLASS_ROWS = 10
+_SINGULAR = {"it": "it", "them": "it", "is": "is", "has": "has", "gives": "gives"}
+_PLURAL = {"it": "they", "them": "them", "is": "are", "has": "have", "gives": "give"}
 
 
 def _sample(data: Dataset, n_classes: int) -> Dataset:
@@ -87,17 +89,18 @@ def audit(schema: Schema, data: Dataset) -> list[str]:
     by_gaps = _gap_correlation(sample, n_classes) > 0.9
     by_value = (_neighbour_disagreement(sample, n_classes) < 0.01) & ~by_gaps
     crowded = (schema.n_levels > 20) & (5 * schema.n_levels > len(data))
-    leak = "If it is not known when you predict, leave it out with --ignore."
+    leak = "If {it} {is} not known when you predict, leave {them} out with --ignore."
+    regroup = "Group the levels, or use --ignore."
     findings = [
-        (by_value, f"nearly gives the target away. {leak}"),
-        (by_gaps, f"nearly gives the target away by being missing. {leak}"),
-        (
-            crowded,
-            "has under 5 rows a level, which invites overfitting. "
-            "Group its levels, or use --ignore.",
-        ),
+        (by_value, "nearly {gives} the target away. " + leak),
+        (by_gaps, "nearly {gives} the target away by being missing. " + leak),
+        (crowded, "{has} under 5 rows a level, which invites overfitting. " + regroup),
     ]
-    warnings = [f"{listed(names[found])} {text}" for found, text in findings if found.any()]
+    warnings = [
+        f"{listed(names[found])} {text.format_map(_PLURAL if found.sum() > 1 else _SINGULAR)}"
+        for found, text in findings
+        if found.any()
+    ]
     if repeats := _excess_repeats(data):
         warnings.append(
             f"{repeats:.0%} of rows are duplicates of another, which flatters the OOB and "

@@ -74,7 +74,7 @@ def factors(name, n, seed):
         x, scores = np.floor(np.exp(x * np.linspace(0.5, 3, width))), np.exp(scores / 6)
     frame = _frame(x.round(4))
     if name == "categorical-2":
-        for i, size in enumerate([2, 4, 7, 15, 30, 60, 120, 500, 3, 9, 24, 250]):
+        for i, size in enumerate([2, 4, 7, 15, 30, 60, 120, 800, 3, 9, 24, 250]):
             codes = size ** (1 / (1 + np.exp(-1.7 * x[:, i])))  # most levels are rare
             frame = _with_levels(frame, i, codes.round().astype(int) - 1, size, "level ")
     return frame.with_columns(

@@ -30,13 +30,13 @@ TABLES = [
     Table("categorical", "50,000 x 20, 16 categories, 3 classes", 100, True, 50_000),
     Table("missing", "50,000 x 20, 30% missing", 100, False, 50_000),
     Table("skewed", "50,000 x 20, skewed and tied", 100, False, 50_000),
-    # Held out: the engine is never profiled or changed with these in view.
+    # Held out: never profile the engine on these.
     Table("flights", "80,000 x 10, 3 categories, real", 100, False),
     Table("weather", "20,892 x 12, 3 classes, gaps, real", 500, True),
     Table("tall-2", "1,000,000 x 12, 2 classes", 10, True, 1_000_000, 500_000),
     Table("wide-2", "5,000 x 5,000 counts, 4 classes", 100, True, 5_000, 2_000),
     Table("classes-2", "30,000 x 30, 26 classes", 100, True, 30_000),
-    Table("categorical-2", "60,000 x 15, 12 categories of up to 500 levels", 100, False, 60_000),
+    Table("categorical-2", "60,000 x 15, 12 categories of up to 800 levels", 100, False, 60_000),
     Table("missing-2", "60,000 x 24, 2 classes, 30% missing", 100, True, 60_000),
     Table("skewed-2", "60,000 x 16, skewed and tied", 100, False, 60_000),
 ]
