@@ -381,7 +381,7 @@ def test_cells_survive_however_the_text_arrives(rows, end, step):
     assert found == rows
 
 
-@settings(max_examples=1000)
+@settings(QUICK, max_examples=1000)
 @given(
     st.lists(st.sampled_from(["a", ",", '"', '""', "\n", "\r\n", "\r", " ", "a,a\n"]), max_size=12)
 )
