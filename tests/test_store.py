@@ -7,6 +7,7 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -156,6 +157,18 @@ def test_ctrl_c_stops_a_fit_and_saves_nothing(store):
         assert child.wait(60) == 130
         assert b"Traceback" not in child.stderr.read()
     assert store.names() == []
+
+
+def test_ctrl_c_stops_a_wait_on_an_idle_pipe(cli):
+    cli("fit", AIR, "--target Ozone --trees 5 --name m")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([COMMAND, "predict", "m"], preexec_fn=hear_ctrl_c, **pipes) as child:
+        child.stdin.write(AIR.read_bytes())
+        for _ in AIR.read_text().splitlines():
+            child.stdout.readline()
+        time.sleep(0.3)  # for it to settle into waiting
+        child.send_signal(signal.SIGINT)
+        assert child.wait(20) == 130
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -4,6 +4,7 @@ Columns go by position. Users' names never reach polars, which would read some a
 """
 
 import csv
+import signal
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +13,10 @@ import numpy as np
 import polars as pl
 
 from forestcli.arrays import Bools, Floats, Ints
+
+# Importing polars makes waits resume after Ctrl-C, so one on an idle pipe would never end.
+if hasattr(signal, "siginterrupt"):
+    signal.siginterrupt(signal.SIGINT, True)
 
 
 class Block(ABC):
