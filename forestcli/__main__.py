@@ -22,7 +22,7 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
     if not any(argument.startswith("--cluster") for argument in sys.argv):
         os.environ.setdefault("JOBLIB_MULTIPROCESSING", "0")  # slow to import; only Dask needs it
-    gc.set_threshold(100_000)  # collections during imports cost a tenth of a short run
+    gc.set_threshold(500_000)  # none then falls among the imports, where it costs 25 ms
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
