@@ -9,6 +9,7 @@ from tables import TABLES, loss, prepare
 
 PEERS = {"intelex": PEER, "sklearn": PEER, "ranger": R_PEER, "ydf": PEER}
 OUR_ESTIMATORS = PEER.replace("peers/bin/python", PYTHON, 1)
+PATIENCE, LEAST_PATIENCE_SECONDS = 15, 30  # a fit that is this many times slower is stopped
 
 
 def measure(table):
@@ -23,10 +24,12 @@ def measure(table):
         float(once(f"{OUR_ESTIMATORS} {job}").out)
         for job in (f"fit forestcli {train} {table.trees}", f"predict forestcli {test}")
     ]
+    limit = max(PATIENCE * fits["forestcli"].seconds, LEAST_PATIENCE_SECONDS)
     for peer, script in PEERS.items():
-        fits[peer] = timed(f"{script} fit {peer} {train} {table.trees}")
-        scores[peer] = timed(f"{script} predict {peer} {test}")
-        losses[peer] = loss(table, "predictions.csv")
+        fits[peer] = timed(f"{script} fit {peer} {train} {table.trees}", limit)
+        if not fits[peer].stopped:
+            scores[peer] = timed(f"{script} predict {peer} {test}")
+            losses[peer] = loss(table, "predictions.csv")
     sizes = [
         path.stat().st_size / 1e6
         for path in (Path(f"store/{table.name}/1.joblib"), Path("sklearn.model"))
@@ -35,14 +38,16 @@ def measure(table):
 
 
 def fastest(runs):
-    return min((runs[peer] for peer in PEERS), key=lambda run: run.seconds)
+    return min((runs[peer] for peer in PEERS if peer in runs), key=lambda run: run.seconds)
 
 
 def forests(names):
     fit_rows, predict_rows, python_rows = [], [], []
     for table in [table for table in TABLES if table.name in names] or TABLES:
         fits, scores, losses, piped, inner, sizes = measure(table)
-        cells = [f"{run} ({losses[name]:.4g})" for name, run in fits.items()]
+        cells = [
+            f"{run} ({losses[name]:.4g})" if name in losses else run for name, run in fits.items()
+        ]
         fit_rows.append(
             [
                 f"{table.name}: {table.about}",
@@ -57,7 +62,7 @@ def forests(names):
                 table.name,
                 scores["forestcli"],
                 piped,
-                *(scores[peer] for peer in PEERS),
+                *(scores.get(peer, "-") for peer in PEERS),
                 *ratios,
                 "{:,.1f} / {:,.1f}".format(*sizes),
             ]
@@ -67,7 +72,7 @@ def forests(names):
             best, peer = min(
                 (float(run.out.split()[-1]), peer)
                 for peer, run in runs.items()
-                if PEERS.get(peer) == PEER
+                if PEERS.get(peer) == PEER and not run.stopped
             )
             python_rows[-1] += [f"{seconds:.3f}", f"{best:.3f} {peer}", f"{best / seconds:.1f}x"]
         print(*fit_rows[-1], "|", *predict_rows[-1], "|", *python_rows[-1], file=sys.stderr)
