@@ -227,4 +227,5 @@ def test_lists_beat_a_default_tree_on_other_data(classify):
         / loss(fit_tree(train, TreeSettings(xval=0), WORKERS)[0], test)
         for train, test in map(split, sets)
     ]
+    print("loss over a default tree's:", np.round(ratios, 3), np.mean(ratios))
     assert np.mean(ratios) <= 0.95
