@@ -1,12 +1,24 @@
 import csv
 import io
 import json
+import runpy
 from dataclasses import dataclass
+from importlib.machinery import EXTENSION_SUFFIXES
 
 import pytest
 
 from forestcli.cli.main import run
 from forestcli.model.store import Store
+
+
+def pytest_sessionstart(session):
+    """Never test a binary that is older than its source."""
+    build = runpy.run_path(str(session.config.rootpath / "setup.py"))
+    for source in build["sources"]():
+        if build["is_stale"](source, source.with_suffix(EXTENSION_SUFFIXES[0])):
+            raise pytest.UsageError(
+                f"{source} has changed. Run: python setup.py -q build_ext --inplace"
+            )
 
 
 @dataclass

@@ -1,0 +1,85 @@
+"""Compile the kernels. `build_ext --inplace` rebuilds only those that an edit touches."""
+
+import os
+import re
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+KERNELS = Path(os.path.relpath(Path(__file__).parent), "forestcli", "kernels")
+DIRECTIVES = {
+    "language_level": 3,
+    "cdivision": True,
+    "infer_types": True,
+    "auto_pickle": False,
+    "binding": False,  # plain built-in functions, which compile sooner
+}
+# For GCC and Clang. Results must repeat on any machine, so no -march=native, no -ffast-math and
+# no fused multiply-add.
+FLAGS = ["-ffp-contract=off"]
+if os.environ.get("FORESTCLI_SANITIZE"):
+    FLAGS += ["-O1", "-g1", "-fno-wrapv", "-fsanitize=address,undefined"]
+    FLAGS += ["-fno-sanitize-recover=all"]
+else:
+    FLAGS += ["-O3", "-g0"]
+
+
+def sources() -> list[Path]:
+    return sorted(KERNELS.glob("[!_]*.py"))
+
+
+def inputs(source: Path) -> list[Path]:
+    """A kernel's source, and every .pxd file that it reaches."""
+    found = [source]
+    for path in found:
+        names = re.findall(r"^from .*kernels\.(\w+) c?import", path.read_text("utf-8"), re.M)
+        for name in [path.stem, *names]:
+            header = KERNELS / f"{name}.pxd"
+            if header.exists() and header not in found:
+                found.append(header)
+    return found
+
+
+def is_stale(source: Path, binary: Path) -> bool:
+    edited = max(path.stat().st_mtime for path in inputs(source))
+    return not binary.exists() or binary.stat().st_mtime < edited
+
+
+class BuildKernels(build_ext):
+    def run(self) -> None:
+        from Cython.Build import cythonize
+
+        self.force, self.parallel = True, os.cpu_count()
+        self.extensions = [
+            kernel
+            for kernel in self.extensions
+            if is_stale(Path(kernel.sources[0]), Path(self.get_ext_fullpath(kernel.name)))
+        ]
+        translated = cythonize(
+            self.extensions,
+            build_dir=self.build_temp,
+            compiler_directives=DIRECTIVES,
+            force=True,
+            nthreads=min(self.parallel or 1, len(self.extensions)),
+            quiet=True,
+        )
+        for kernel, result in zip(self.extensions, translated, strict=True):
+            kernel.sources = result.sources
+        super().run()
+
+
+if __name__ == "__main__":
+    setup(
+        license="MIT",
+        cmdclass={"build_ext": BuildKernels},
+        ext_modules=[
+            Extension(
+                f"forestcli.kernels.{source.stem}",
+                [str(source)],
+                extra_compile_args=FLAGS,
+                extra_link_args=FLAGS,
+            )
+            for source in sources()
+        ],
+    )
