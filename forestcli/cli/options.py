@@ -12,7 +12,7 @@ from typer import Argument, BadParameter, Option
 
 from forestcli.cli.output import Output
 from forestcli.cli.session import Session
-from forestcli.data.options import ReadOptions
+from forestcli.data.options import BLANKS, ReadOptions
 from forestcli.errors import UsageError
 
 
@@ -103,7 +103,8 @@ def _session(
 
 def _reading(
     sep: Annotated[
-        str | None, Option(metavar="CHAR", help="Field separator, or tab. [default: detected]")
+        str | None,
+        Option(metavar="CHAR", help="Field separator, tab, or space. [default: detected]"),
     ] = None,
     encoding: Annotated[str, Option(metavar="NAME", help="The file's text encoding.")] = "utf-8",
     decimal: Annotated[
@@ -129,9 +130,10 @@ def _reading(
     ] = None,
 ) -> ReadOptions:
     sep = "\t" if sep in ("tab", r"\t") else sep
-    if sep is not None and (len(sep) != 1 or not sep.isascii() or sep.isalnum() or sep in '"\r\n'):
+    is_mark = sep and len(sep) == 1 and sep.isascii() and not sep.isalnum() and sep not in '"\r\n'
+    if sep not in (None, BLANKS) and not is_mark:
         raise UsageError(
-            f"--sep {sep!r} cannot separate fields. Give one punctuation mark, a space, or tab."
+            f"--sep {sep!r} cannot separate fields. Give one punctuation mark, tab, or space."
         )
     lines = counting_numbers(drop_lines, "--drop-lines takes line numbers from 1, such as 2,155.")
     markers = tuple(marker.strip() for marker in na or ())

@@ -41,6 +41,10 @@ class Block(ABC):
         """The cells to pass through to the output, in the file's own types."""
         return self.text(columns)
 
+    def is_typed_number(self, column: int) -> bool:
+        """Whether the file stores numbers there. If so, take them from numbers(), never text()."""
+        return False
+
     def may_have_leading_zeros(self) -> bool:
         return True
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+BLANKS = "space"  # the sep that stands for any run of spaces and tabs
+
 
 @dataclass(frozen=True)
 class ReadOptions:

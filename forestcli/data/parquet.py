@@ -1,9 +1,8 @@
 """Parquet files, as the same blocks that CSV gives."""
 
-import io
-import shutil
+import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -11,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from forestcli.arrays import Bools, Floats, Ints
-from forestcli.data.blocks import Block, as_matrix
+from forestcli.data.blocks import Block
+from forestcli.data.source import Source
 from forestcli.errors import InputError
 from forestcli.phrases import quoted
 
-SIGNATURE = b"PAR1\x15"
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _CELLS_PER_BLOCK = 4_000_000
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
@@ -29,27 +29,33 @@ class ParquetBlock(Block):
         return [self.columns[column] for column in columns]
 
     def last_row(self) -> Sequence[object]:
-        return [series[-1] for series in self.columns if not series.dtype.is_nested()]
+        # Python's own dates end with the year 9999, which a zone can overstep.
+        return [
+            as_text(series[-1:])[0] if series.dtype.is_temporal() else series[-1]
+            for series in self.columns
+            if not series.dtype.is_nested()
+        ]
+
+    def is_typed_number(self, column: int) -> bool:
+        return self.columns[column].dtype.is_numeric()
 
     def text(self, columns: Sequence[int], rows: int | None = None) -> list[pl.Series]:
         return [as_text(series[:rows]) for series in self.cells(columns)]
 
     def numbers(self, columns: Sequence[int]) -> tuple[Floats, Bools]:
-        chosen = self.cells(columns)
-        # Other types go by way of text, so a 32-bit 0.1 is the 0.1 that a CSV file would hold.
-        exact = np.array(
-            [series.dtype == pl.Float64 or series.dtype.is_integer() for series in chosen]
-        )
-        blank = pl.Series(np.full(len(self), np.nan))
-        values = as_matrix(
-            pl.DataFrame(
-                {str(i): s.cast(pl.Float64) if exact[i] else blank for i, s in enumerate(chosen)}
-            )
-        )
-        return values, ~exact | np.isinf(values).any(axis=0)
+        typed = np.array([self.is_typed_number(column) for column in columns], bool)
+        values = np.full((len(self), len(columns)), np.nan, order="F")
+        for slot in np.flatnonzero(typed).tolist():
+            series = self.columns[columns[slot]]
+            if series.dtype != pl.Float64 and not series.dtype.is_integer():
+                series = series.cast(pl.String)  # so that a 32-bit 0.1 is the 0.1 of a CSV file
+            values[:, slot] = series.cast(pl.Float64).to_numpy()
+        return values, ~typed | np.isinf(values).any(axis=0)
 
 
 def as_text(series: pl.Series) -> pl.Series:
+    if series.dtype == pl.Duration:
+        return series.alias("cell").dt.to_string("iso")
     try:
         return series.alias("cell").cast(pl.String)
     except _FAILURES:
@@ -60,18 +66,22 @@ def as_text(series: pl.Series) -> pl.Series:
 
 
 class ParquetSource:
-    def __init__(self, stream: io.BufferedReader, name: str) -> None:
-        self._name = name
-        self._file: IO[bytes] = stream
-        if not (isinstance(stream, io.BufferedReader) and stream.seekable()):
-            # Parquet's index is at its end, so a pipe has to be saved first.
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
-            with stream:
-                shutil.copyfileobj(stream, self._file)
-            self._file.seek(0)
+    def __init__(self, source: Source, expected: Collection[str]) -> None:
+        self._name = source.name
+        self._file: IO[bytes] = source.file
         try:
+            if not source.file.seekable():
+                # Parquet's index is at its end, so a pipe has to be saved first.
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
+                with source.file:
+                    self._file.writelines(source.pieces())
+            self._file.seek(0)
             self._frame = pl.scan_parquet(self._file)
-            self.names = self._frame.collect_schema().names()
+            # pandas writes an unnamed index to CSV with no name, and so it is read here.
+            self.names = [
+                "" if _PANDAS_INDEX.fullmatch(name) and name not in expected else name
+                for name in self._frame.collect_schema().names()
+            ]
         except _FAILURES as error:
             raise self._damaged(error) from None
 

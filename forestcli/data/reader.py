@@ -1,7 +1,9 @@
 """The one reader, for files and pipes alike."""
 
 import io
-from collections.abc import Collection, Iterator
+import itertools
+import re
+from collections.abc import Collection, Iterator, Sequence
 from typing import Self
 
 from forestcli.data import header, parquet
@@ -9,73 +11,69 @@ from forestcli.data.blocks import Block, TextBlock
 from forestcli.data.names import NameIndex, tidy
 from forestcli.data.options import ReadOptions
 from forestcli.data.records import RecordCutter, too_long
-from forestcli.data.source import TextStream, not_text, open_bytes, source_name
+from forestcli.data.source import Source, TextStream
 from forestcli.errors import InputError
 from forestcli.limits import MAX_COLUMNS, MAX_RECORD_BYTES
 from forestcli.phrases import quoted, suggestion
 
 _BYTE_ORDER_MARK = "\ufeff".encode()
-_SAMPLE_BYTES = 64 << 10
+_SAMPLE_BYTES, _LARGEST_SAMPLE = 64 << 10, 4 * MAX_RECORD_BYTES
 _BLOCK_ROWS, _FEWEST_BLOCK_ROWS = 65_536, 2_048
 _BLOCK_BYTES, _LARGEST_BLOCK_BYTES = 8 << 20, 64 << 20
 
 
 class CsvSource:
-    def __init__(
-        self, stream: io.BufferedReader, name: str, options: ReadOptions, expected: Collection[str]
-    ) -> None:
-        self._name, self._options = name, options
-        self._stream = TextStream(stream, name, options.encoding)
+    def __init__(self, source: Source, options: ReadOptions, expected: Collection[str]) -> None:
+        self._name, self._stream = source.name, TextStream(source, options.encoding)
+        self._text = b""
         try:
-            self._read_header(expected)
+            self._read_header(options, expected)
         except BaseException:
             self.close()
             raise
+        self.cutter = RecordCutter(self._name, self.layout, options.drop_lines)
 
-    def _read(self, size: int) -> bytes:
-        text = self._stream.read(size)
-        if b"\0" in text:
-            raise not_text(self._name, self._options.encoding)
-        return text
-
-    def _read_header(self, expected: Collection[str]) -> None:
-        """Read no more than it takes to be sure, because the source may be a slow pipe."""
-        text, skipped = b"", self._options.skip_rows or 0
+    def _first_lines(self, count: int) -> list[str]:
+        """Just so many, unless the text ends or they are huge, however fast they arrive."""
         while True:
-            text = (text + self._read(max(len(text), _SAMPLE_BYTES))).removeprefix(_BYTE_ORDER_MARK)
-            lines = header.sample_lines(text.decode(), skipped)
-            enough = self._stream.ended or len(lines) == skipped + header.SAMPLE_LINES
-            self._refuse_oversized(lines)
-            if lines and not self._stream.ended and not lines[-1].endswith("\n"):
-                lines.pop()
-            layout = header.find_layout(lines, self._options, expected)
-            if layout and (enough or (layout.sampled_rows and layout.matches >= len(expected))):
+            text = self._text.removeprefix(_BYTE_ORDER_MARK).decode()
+            lines: list[str] = []
+            size = 0
+            for line in itertools.islice(io.StringIO(text, newline=""), count):
+                if len(line) > MAX_RECORD_BYTES:
+                    raise too_long(self._name, len(lines) + 1)
+                lines.append(line)
+                size += len(line)
+                is_whole = line.endswith("\n") or size < len(text)
+                if is_whole and (len(lines) == count or size > _LARGEST_SAMPLE):
+                    return lines
+            if self._stream.ended:
+                return lines
+            self._text += self._stream.read(max(len(self._text), _SAMPLE_BYTES))
+
+    def _read_header(self, options: ReadOptions, expected: Collection[str]) -> None:
+        """A plain table shows itself in its first row, so that a slow pipe is not kept waiting."""
+        for count in (2 if options.header else 1, header.SAMPLE_LINES):
+            lines = self._first_lines((options.skip_rows or 0) + count)
+            layout = header.find_layout(lines, options, expected)
+            if layout and layout.is_certain:
                 break
-            if enough:
-                raise InputError(f"{self._name} is empty. It needs a header line, then rows.")
-            if layout and len(text) > MAX_RECORD_BYTES:
-                break
+        if layout is None:
+            raise InputError(f"{self._name} is empty. It needs a header line, then rows.")
+        if layout.problem:
+            raise InputError(f"{self._name} {layout.problem}")
         self.layout, self.names = layout, layout.names
-        self._unread = text[len("".join(lines[: layout.lines_before_data]).encode()) :]
+        before_data = len("".join(lines[: layout.lines_before_data]).encode())
+        self._text = self._text.removeprefix(_BYTE_ORDER_MARK)[before_data:]
         row_bytes = len(lines[-1]) + 1
         size = min(row_bytes * _BLOCK_ROWS, max(_BLOCK_BYTES, row_bytes * _FEWEST_BLOCK_ROWS))
         self._block_bytes = min(size, _LARGEST_BLOCK_BYTES)
 
-    def _refuse_oversized(self, lines: list[str]) -> None:
-        for number, line in enumerate(lines, 1):
-            if len(line) > MAX_RECORD_BYTES:
-                raise too_long(self._name, number)
-
     def blocks(self) -> Iterator[Block]:
-        sep, width = self.layout.sep, len(self.names)
-        cutter = RecordCutter(
-            self._name, sep, self.names, self.layout.lines_before_data + 1, self._options.drop_lines
-        )
-        text = self._unread + self._stream.read(self._block_bytes, wait=False)
+        sep, width = self.cutter.sep, len(self.names)
+        text = self._text + self._stream.read(self._block_bytes, wait=False)
         while True:
-            if b"\0" in text:
-                raise not_text(self._name, self._options.encoding)
-            records = cutter.cut(text, final=self._stream.ended)
+            records = self.cutter.cut(text, final=self._stream.ended)
             if len(records.lines):
                 yield TextBlock(records.text, records.lines, sep, width, self._stream.ended)
             if self._stream.ended:
@@ -93,18 +91,14 @@ class Reader:
     """
 
     def __init__(self, path: str, options: ReadOptions, expected: Collection[str] = ()) -> None:
-        self.name, self.options = source_name(path), options
-        stream = open_bytes(path)
+        source = Source(path)
+        self.name, self.options, self.is_text = source.name, options, source.format != "parquet"
         self._source: CsvSource | parquet.ParquetSource
-        # A compressed stream is never Parquet, and peeking into a damaged one would raise here.
-        self.is_text = not (
-            isinstance(stream, io.BufferedReader) and stream.peek(8).startswith(parquet.SIGNATURE)
-        )
         if self.is_text:
-            self._source = CsvSource(stream, self.name, options, expected)
-            self.sep, self.title_lines = self._source.layout.sep, self._source.layout.title_lines
+            self._source = CsvSource(source, options, expected)
+            self.sep, self.title_lines = self._source.cutter.sep, self._source.layout.title_lines
         else:
-            self._source = parquet.ParquetSource(stream, self.name)
+            self._source = parquet.ParquetSource(source, expected)
             self.sep, self.title_lines = ",", 0
         if len(self._source.names) > MAX_COLUMNS:
             self._source.close()
@@ -119,6 +113,33 @@ class Reader:
 
     def __exit__(self, *failure: object) -> None:
         self._source.close()
+
+    def prepare_to_score(self, training_columns: Sequence[str], keep_blank_rows: bool) -> None:
+        """Hold the file to the training file's layout. Call this before blocks()."""
+        if not isinstance(self._source, CsvSource):
+            return
+        self._source.cutter.keeps_blank_rows = keep_blank_rows
+        if self._source.layout.adds_row_names and list(training_columns[:1]) != [""]:
+            raise InputError(
+                f"The rows of {self.name} have one field more than its header, so no column can "
+                "be told from its neighbour. Add the missing name to the header: first, if the "
+                "extra field holds row names."
+            )
+
+    @property
+    def notes(self) -> list[str]:
+        """What was skipped or assumed. Complete once the blocks have been read."""
+        if not isinstance(self._source, CsvSource):
+            return []
+        notes = []
+        if self.title_lines:
+            first = "header" if self.options.header else "first row"
+            notes.append(
+                f"The {first} is on line {self.title_lines + 1}; the lines above it were skipped."
+            )
+        if self._source.layout.adds_row_names:
+            notes.append("The rows have one field more than the header; the first is row names.")
+        return notes + self._source.cutter.notes()
 
     def rename(self, names: list[str]) -> None:
         self.names, self._index = names, NameIndex(names)
@@ -135,11 +156,9 @@ class Reader:
     def position(self, name: str) -> int:
         found = self.positions(name)
         if not found:
-            hint = " If the header was misread, pass --sep or --skip-rows." * (
-                len(self.names) == 1 or self.title_lines > 0
-            )
             raise InputError(
-                f"{self.name} has no column {quoted(name)}. {suggestion(name, self.names)}{hint}"
+                f"{self.name} has no column {quoted(name)}. "
+                f"{suggestion(name, self.names)}{self._layout_hints(name)}"
             )
         if len(found) > 1:
             raise InputError(
@@ -147,3 +166,18 @@ class Reader:
                 f"named {quoted(name)}. Rename one, or leave both out of a fit with --ignore."
             )
         return found[0]
+
+    def _layout_hints(self, absent: str) -> str:
+        if not self.is_text:
+            return ""
+        hints = ""
+        looks_like_data = any(re.fullmatch(r"[-+]?[\d.,]+", name) for name in self.names)
+        if self.options.header and (looks_like_data or re.fullmatch(r"[Vv]\d+", absent)):
+            hints += " If the first line is data, pass --no-header: columns are then V1, V2, ..."
+            if self.title_lines and self.options.skip_rows is None:
+                hints += f" Pass --skip-rows {self.title_lines} with it, for the title."
+        elif self.title_lines or len(self.names) == 1:
+            hints += " If the table starts on another line, pass --skip-rows."
+        if len(self.names) == 1:
+            hints += " If it has more columns, name the separator with --sep, such as --sep space."
+        return hints

@@ -3,22 +3,28 @@
 import codecs
 import contextlib
 import importlib
-import io
+import itertools
 import queue
+import select
 import sys
 import threading
-from typing import cast
+from collections.abc import Iterator
+from typing import Any, BinaryIO
 
 from forestcli.errors import InputError, UsageError
 from forestcli.phrases import quoted
 
-_COMPRESSION = {
-    (b"\x1f\x8b",): "gzip",
-    (b"\x28\xb5\x2f\xfd",): "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
-    (b"\xfd7zXZ\x00",): "lzma",
-    tuple(b"BZh%d1AY" % level for level in range(1, 10)): "bz2",
+_SIGNATURES = {
+    b"\x1f\x8b": "gzip",
+    b"\xfd7zXZ\x00": "xz",
+    **{b"BZh%d1AY" % level: "bzip2" for level in range(1, 10)},
+    **{b"BZh%d\x17rE" % level: "bzip2" for level in range(1, 10)},  # an empty stream
+    b"\x28\xb5\x2f\xfd": "zstd",
+    **{b"%c*M\x18" % first: "zstd" for first in range(0x50, 0x60)},  # a skippable frame
+    b"PAR1\x15": "parquet",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
 }
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PIECE_BYTES = 256 << 10
 _PIECES_AHEAD = 32
 _PATIENCE_SECONDS = 0.02
@@ -28,46 +34,86 @@ def source_name(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
-def open_bytes(path: str) -> io.BufferedReader:
-    """The source's bytes, decompressed."""
-    if path == "-":
-        if sys.stdin is None or sys.stdin.isatty():
+class Source:
+    """An open file or pipe, and the format that its first bytes show."""
+
+    def __init__(self, path: str) -> None:
+        self.name, self._start = source_name(path), b""
+        if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
             raise UsageError("No data was given. Name a file, or pipe one in.")
-        stream = cast(io.BufferedReader, sys.stdin.buffer)
-    else:
         try:
-            stream = open(path, "rb")  # noqa: SIM115 - the caller closes it
+            # Unbuffered, because a buffer reports a pause in a non-blocking pipe as its end.
+            if path == "-":
+                self.file: BinaryIO = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+            else:
+                self.file = open(path, "rb", buffering=0)  # noqa: SIM115 - closed by its reader
+            while any(s.startswith(self._start) for s in _SIGNATURES) and (more := self._read()):
+                self._start += more
         except OSError as error:
             raise InputError(f"Cannot read {path!r}: {error.strerror}. Check the path.") from None
-    start = stream.peek(8)
-    if start.startswith(_WORKBOOKS):
-        stream.close()
-        raise InputError(
-            f"{source_name(path)} is a workbook or a zip archive. "
-            "Save the sheet as CSV, or unzip it."
-        )
-    for signatures, module in _COMPRESSION.items():
-        if start.startswith(signatures):
-            return cast(io.BufferedReader, importlib.import_module(module).open(stream))
-    return stream
+        self.format = next((f for s, f in _SIGNATURES.items() if self._start.startswith(s)), "text")
+        if self.format == "workbook":
+            self.file.close()
+            raise InputError(
+                f"{self.name} is a workbook or a zip archive. Save the sheet as CSV, or unzip it."
+            )
+
+    def _read(self) -> bytes:
+        while (piece := self.file.read(_PIECE_BYTES)) is None:
+            select.select([self.file], [], [])
+        return piece
+
+    def pieces(self) -> Iterator[bytes]:
+        """All the bytes, decompressed."""
+        raw = itertools.chain([self._start], iter(self._read, b""))
+        return raw if self.format in ("text", "parquet") else _decompressed(raw, self.format)
+
+
+def _decompressor(form: str) -> Any:
+    if form == "gzip":
+        return importlib.import_module("zlib").decompressobj(wbits=31)
+    if form == "xz":
+        return importlib.import_module("lzma").LZMADecompressor()
+    if form == "bzip2":
+        return importlib.import_module("bz2").BZ2Decompressor()
+    package = "compression" if sys.version_info >= (3, 14) else "backports"
+    zstd = importlib.import_module(f"{package}.zstd")
+    window = zstd.DecompressionParameter.window_log_max  # zstd --long goes past the default
+    return zstd.ZstdDecompressor(options={window: window.bounds()[1]})
+
+
+def _decompressed(pieces: Iterator[bytes], form: str) -> Iterator[bytes]:
+    """Stream after stream. The libraries' own readers take a damaged later one for the end."""
+    padding = b"\0" if form in ("gzip", "xz") else b""
+    stream = None
+    for data in pieces:
+        while stream or (data := data.lstrip(padding)):
+            stream = stream or _decompressor(form)
+            yield (piece := stream.decompress(data, _PIECE_BYTES))
+            if stream.eof:
+                data, stream = stream.unused_data, None
+            elif piece:
+                data = getattr(stream, "unconsumed_tail", b"")  # only zlib hands input back
+            else:
+                break
+    if stream:
+        raise EOFError(f"it ends inside a {form} stream")
 
 
 class TextStream:
     """Reads ahead on a thread, so that a caller can take whatever a slow pipe has sent so far."""
 
-    def __init__(self, stream: io.BufferedReader, name: str, encoding: str) -> None:
+    def __init__(self, source: Source, encoding: str) -> None:
         try:
             "".encode(encoding)
-            self._decoder = codecs.getincrementaldecoder(encoding)()
         except LookupError:
             raise UsageError(
                 f"--encoding {quoted(encoding)} is unknown. Try utf-8, cp1252 or utf-16."
             ) from None
-        self._name, self._encoding = name, encoding
         self._pieces: queue.Queue[bytes | InputError | None] = queue.Queue(_PIECES_AHEAD)
         self._closed = False
         self.ended = False
-        threading.Thread(target=self._read_ahead, args=(stream,), daemon=True).start()
+        threading.Thread(target=self._read_ahead, args=(source, encoding), daemon=True).start()
 
     def read(self, size: int, wait: bool = True) -> bytes:
         """Wait for some text, then return about size bytes, or less if the source pauses."""
@@ -89,25 +135,21 @@ class TextStream:
         while not self._pieces.empty():
             self._pieces.get_nowait()
 
-    def _read_ahead(self, stream: io.BufferedReader) -> None:
+    def _read_ahead(self, source: Source, encoding: str) -> None:
+        problem = None
         try:
-            with stream:
-                while not self._closed:
-                    raw = stream.read1(_PIECE_BYTES)
-                    self._pieces.put(self._decoder.decode(raw, final=not raw).encode())
-                    if not raw:
-                        break
-            self._pieces.put(None)
+            with source.file:
+                for text in codecs.iterdecode(source.pieces(), encoding):
+                    if self._closed:
+                        return
+                    if "\0" in text:
+                        raise UnicodeError
+                    self._pieces.put(text.encode())
         except UnicodeError:
-            self._pieces.put(not_text(self._name, self._encoding))
-        except Exception as error:  # each decompressor has errors of its own
-            self._pieces.put(
-                InputError(f"{self._name} is damaged or cut short ({error}). Fetch it again.")
+            problem = (
+                f"is not {encoding} text, or holds NUL bytes. "
+                "Name its encoding with --encoding, such as cp1252 or utf-16."
             )
-
-
-def not_text(name: str, encoding: str) -> InputError:
-    return InputError(
-        f"{name} is not {encoding} text, or holds NUL bytes. "
-        "Name its encoding with --encoding, such as cp1252 or utf-16."
-    )
+        except Exception as error:  # each decompressor has errors of its own
+            problem = f"is damaged or cut short ({error}). Fetch it again."
+        self._pieces.put(InputError(f"{source.name} {problem}") if problem else None)

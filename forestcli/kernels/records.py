@@ -4,7 +4,7 @@
 import cython
 import numpy as np
 from cython.cimports.forestcli.kernels.buffers import i32, i64, longs, u8
-from cython.cimports.libc.string import memchr, memcmp
+from cython.cimports.libc.string import memchr
 
 LF = cython.declare(u8, 10)
 CR = cython.declare(u8, 13)
@@ -96,8 +96,18 @@ def is_blank(text: Text, sep: u8) -> cython.bint:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def starts_with(text: Text, prefix: Text) -> cython.bint:
-    return text.length >= prefix.length and memcmp(text.start, prefix.start, prefix.length) == 0
+def may_be_header(text: Text, header: Text) -> cython.bint:
+    """Whether text begins with header, once spaces, quotes and byte-order marks are passed over."""
+    matched: i64 = 0
+    for i in range(text.length):
+        if matched == header.length:
+            break
+        byte = text.start[i]
+        if byte == header.start[matched]:
+            matched += 1
+        elif byte > SPACE and byte != QUOTE and byte != 0xEF and byte != 0xBB and byte != 0xBF:
+            return False
+    return 0 < matched == header.length
 
 
 @cython.cfunc
@@ -125,13 +135,13 @@ def text_of(data: bytes) -> Text:
     return Text(cython.cast(cython.pointer[u8], cython.cast(cython.p_char, data)), len(data))
 
 
-def scan_records(data: bytes, sep: u8, width: i64, headers: tuple, longest: i64) -> tuple | None:
+def scan_records(data: bytes, sep: u8, width: i64, header: bytes, longest: i64) -> tuple | None:
     """The line on which each whole record starts, then the next line; and the bytes that they take.
 
     None if there is no whole record, or if one is odd, ragged, blank, too long or like a header.
     data must end in a line feed.
     """
-    rest, bare_header, quoted_header = text_of(data), text_of(headers[0]), text_of(headers[1])
+    rest, header_text = text_of(data), text_of(header)
     first_lines = np.empty(len(data) // width + 1, np.int64)
     lines, record = longs(first_lines), Record(0, 0, False, False)
     n: i64 = 0
@@ -148,7 +158,7 @@ def scan_records(data: bytes, sep: u8, width: i64, headers: tuple, longest: i64)
                 and text.length <= longest
                 and not is_blank(text, sep)
             )
-            is_sound &= not (starts_with(text, bare_header) or starts_with(text, quoted_header))
+            is_sound &= not may_be_header(text, header_text)
             if is_sound:
                 lines[n + 1] = lines[n] + record.lines
                 n += 1

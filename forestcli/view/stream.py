@@ -20,6 +20,10 @@ def _frame(names: Sequence[str], columns: Columns) -> pl.DataFrame:
     return pl.DataFrame([series.alias(name) for name, series in zip(names, columns, strict=True)])
 
 
+def _as_json(names: Sequence[str], columns: Columns) -> pl.DataFrame:
+    return _frame(names, [as_text(s) if s.dtype == pl.Binary else s for s in columns])
+
+
 def _delimited(
     names: Sequence[str], blocks: Iterable[Columns], sep: str
 ) -> Iterator[bytes | memoryview]:
@@ -45,14 +49,13 @@ def _delimited(
 
 def _json_lines(names: Sequence[str], blocks: Iterable[Columns]) -> Iterator[bytes]:
     for columns in blocks:
-        written = [as_text(series) if series.dtype == pl.Binary else series for series in columns]
-        yield _frame(names, written).write_ndjson().encode()
+        yield _as_json(names, columns).write_ndjson().encode()
 
 
 def _json_document(names: Sequence[str], blocks: Iterable[Columns]) -> Iterator[bytes]:
     opening = b'{"rows": ['
     for columns in blocks:
-        yield opening + _frame(names, columns).write_json().encode()[1:-1]
+        yield opening + _as_json(names, columns).write_json().encode()[1:-1]
         opening = b","
     yield json.dumps({"rows": []}).encode() + b"\n" if opening != b"," else b"]}\n"
 
