@@ -2,17 +2,18 @@
 
 import contextlib
 import gc
-import io
 import os
 import sys
 from typing import NoReturn
 
 from forestcli.cli.signals import Stopped, stop_on_signals
+from forestcli.cli.streams import ReaderLeft, guard_streams
+from forestcli.errors import ForestError
 
 
 def _exit(status: int) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(ForestError, ReaderLeft):
             stream.flush()
     # A normal exit would wait for a thread that is blocked on standard input, or deep in a kernel.
     os._exit(status)
@@ -22,10 +23,9 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
     if not any(argument.startswith("--cluster") for argument in sys.argv):
         os.environ.setdefault("JOBLIB_MULTIPROCESSING", "0")  # slow to import; only Dask needs it
+    os.environ["MPLBACKEND"] = "agg"  # we only save images; Jupyter names one that we may lack
     gc.set_threshold(500_000)  # none then falls among the imports, where it costs 25 ms
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    guard_streams()
     try:
         stop_on_signals()
         from forestcli.cli.main import run  # only now, so that an early Ctrl-C is quiet too

@@ -5,9 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+from forestcli.cgroups import memory_allowances
 from forestcli.errors import InputError
-
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def _kilobytes(path: str, field: str) -> int:
@@ -15,8 +14,8 @@ def _kilobytes(path: str, field: str) -> int:
 
 
 def available_bytes() -> int:
-    """The least that the machine, the container and ulimit allow."""
-    allowances = [sys.maxsize]
+    """The least that the machine, control groups and ulimit allow."""
+    allowances = [sys.maxsize, *memory_allowances()]
     with contextlib.suppress(AttributeError, ValueError, OSError):
         allowances.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     if sys.platform == "linux":
@@ -26,11 +25,6 @@ def available_bytes() -> int:
             allowances.append(_kilobytes("/proc/meminfo", "MemAvailable"))
             if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
                 allowances.append(limit - _kilobytes("/proc/self/status", "VmSize"))
-            for path in _CGROUP_LIMITS:
-                with contextlib.suppress(OSError, ValueError):
-                    allowances.append(
-                        int(Path(path).read_text()) - _kilobytes("/proc/self/status", "VmRSS")
-                    )
     return min(allowances)
 
 

@@ -4,12 +4,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from forestcli.errors import UsageError
-from forestcli.files import replacing
+from forestcli.files import is_stream, own_descriptor, replacing, require_not_input
 from forestcli.view.screen import TerminalGuard
 
 _FORMS = {
@@ -29,7 +29,7 @@ def form_for(path: str | None, chosen: str | None) -> str:
             f"End -o in {', '.join(_FORMS)} or .gz, or pass --format."
         )
     form = chosen or _FORMS.get(ending, "csv")
-    if form == "parquet" and path in (None, "-") and sys.stdout.isatty():
+    if form == "parquet" and _is_standard_output(path) and sys.stdout.isatty():
         raise UsageError("Parquet is not text. Send it to a file with -o.")
     return form
 
@@ -45,28 +45,36 @@ def require_not_data(path: str | None) -> None:
 
 @contextmanager
 def destination(path: str | None, withhold: bool = False) -> Iterator[BinaryIO]:
-    """A file appears only on success. So does standard output, if withheld."""
-    if path is not None and path not in ("-", "/dev/stdout"):
-        with replacing(path) as file:
-            if path.lower().endswith(".gz"):
-                import gzip
+    """A file appears only on success. If withheld, so does what goes to a pipe or a device."""
+    with ExitStack() as stack:
+        if path is None or _is_standard_output(path):
+            file, streamed = _standard_output(), True
+        else:
+            file, streamed = stack.enter_context(replacing(path)), is_stream(path)
+        if file.isatty():
+            file = cast(BinaryIO, TerminalGuard(file))
+        if withhold and streamed:
+            file = stack.enter_context(_withheld(file))
+        if path and path.lower().endswith(".gz"):
+            import gzip
 
-                with gzip.GzipFile("", "wb", 1, file, mtime=0) as compressed:
-                    yield cast(BinaryIO, compressed)
-            else:
-                yield file
-    elif withhold:
-        with tempfile.TemporaryFile() as spool:
-            yield spool
-            spool.seek(0)
-            shutil.copyfileobj(spool, _standard_output())
-    else:
-        yield _standard_output()
+            file = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0)))
+        yield file
+
+
+@contextmanager
+def _withheld(stream: BinaryIO) -> Iterator[BinaryIO]:
+    with tempfile.TemporaryFile() as spool:
+        yield spool
+        spool.seek(0)
+        shutil.copyfileobj(spool, stream)
+
+
+def _is_standard_output(path: str | None) -> bool:
+    return path is None or path == "-" or own_descriptor(path) == 1
 
 
 def _standard_output() -> BinaryIO:
-    return (
-        cast(BinaryIO, TerminalGuard(sys.stdout.buffer))
-        if sys.stdout.isatty()
-        else sys.stdout.buffer
-    )
+    with suppress(OSError):  # a stand-in for the stream has no descriptor
+        require_not_input(sys.stdout.fileno(), "Standard output")
+    return sys.stdout.buffer

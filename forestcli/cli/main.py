@@ -6,12 +6,15 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Annotated, Any
 
 import typer
 
 from forestcli import __version__
+from forestcli.cli.streams import ReaderLeft, outlive_reader
 from forestcli.errors import ForestError
+from forestcli.files import one_run, own_descriptor
 
 COMMANDS = {
     "fit": "Fit a random forest or a tree, and store it.",
@@ -33,9 +36,23 @@ COMMANDS = {
 }
 INTERRUPTED = 130
 _HELP = ["-h", "--help"]
+_OUTPUT_PARAMETERS = ("out", "image", "drift_report")
 
 
-def _with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+def _files_guarded(command: str, given: dict[str, Any]) -> AbstractContextManager[None]:
+    """Tell the writer of files what this command line reads and writes."""
+    source = given.get("data")
+    if source == "-" or (source is None and command == "predict"):
+        source = 0
+    named = [given.get(parameter) for parameter in _OUTPUT_PARAMETERS]
+    outputs = [path for path in named if path and path != "-" and own_descriptor(path) != 1]
+    if outputs:
+        outlive_reader()
+    # Scores carry their input's columns along, so they alone may take its place.
+    return one_run(source, outputs, in_place=given.get("out") if command == "predict" else None)
+
+
+def _with_option_groups(command_name: str, command: Callable[..., None]) -> Callable[..., None]:
     """Give typer the options of each group that the command takes, and the command the groups."""
     from forestcli.cli.options import Group
 
@@ -57,17 +74,16 @@ def _with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        built = {
-            name: build(**{member: given.pop(member) for member in members[name]})
-            for name, build in groups.items()
-        }
-        try:
-            command(**given, **built)
-            sys.stdout.flush()
-        except BrokenPipeError:  # typer would call it a failure
-            raise typer.Exit(0) from None
-        finally:
-            built["session"].talk.stop_progress()  # a live bar hides the terminal's cursor
+        with _files_guarded(command_name, given):
+            built = {
+                name: build(**{member: given.pop(member) for member in members[name]})
+                for name, build in groups.items()
+            }
+            try:
+                command(**given, **built)
+                sys.stdout.flush()
+            finally:
+                built["session"].talk.stop_progress()  # a live bar hides the terminal's cursor
 
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -76,7 +92,7 @@ def _with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"forestcli {__version__}")
+        print(f"forestcli {__version__}", flush=True)
         raise typer.Exit
 
 
@@ -114,10 +130,10 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
         if name == "models":
             group = typer.Typer(**settings, help=summary)
             for action, command in module.ACTIONS.items():
-                group.command(action)(_with_option_groups(command))
+                group.command(action)(_with_option_groups(name, command))
             app.add_typer(group, name=name)
         else:
-            app.command(name, short_help=summary)(_with_option_groups(module.run))
+            app.command(name, short_help=summary)(_with_option_groups(name, module.run))
     return app
 
 
@@ -131,6 +147,8 @@ def run(arguments: Sequence[str]) -> int:
         build_app(arguments)(arguments, prog_name="forestcli")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 1
+    except ReaderLeft:
+        return 0
     except KeyboardInterrupt:
         return INTERRUPTED
     except ForestError as error:

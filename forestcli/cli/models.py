@@ -3,6 +3,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from forestcli.cli.options import Common, ModelName, Printing
+from forestcli.cli.session import Session
+
+
+def _warn_of_unreadable(session: Session) -> None:
+    for folder in session.store.unreadable():
+        session.talk.warn(f"{folder} was left out: you have no permission to read it.")
 
 
 def list_models(
@@ -18,6 +24,8 @@ def list_models(
     """
     from forestcli.view.pages.store import store_page
 
+    if name is None:
+        _warn_of_unreadable(session)
     output.emit(store_page(session.store, name), session.talk)
 
 
@@ -64,6 +72,7 @@ def collect_garbage(
 
     Example: forestcli models gc --keep 3
     """
+    _warn_of_unreadable(session)
     for version in session.store.collect_garbage(keep):
         session.talk.note(f"Deleted {version.label}")
 

@@ -1,4 +1,4 @@
-"""Stop on Ctrl-C or a kill by unwinding, which removes half-written files."""
+"""Stop on Ctrl-C, a kill or a hang-up by unwinding, which removes half-written files."""
 
 import os
 import signal
@@ -23,6 +23,7 @@ def _stop(signal_number: int, frame: object) -> None:
 
 
 def stop_on_signals() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        if signal.getsignal(number) != signal.SIG_IGN:  # as a shell sets for background jobs
+    for number in signal.Signals:
+        ignored = signal.getsignal(number) == signal.SIG_IGN  # by nohup, or in a background job
+        if number.name in ("SIGINT", "SIGTERM", "SIGHUP") and not ignored:
             signal.signal(number, _stop)

@@ -1,15 +1,19 @@
 """The model file: a joblib dump of plain arrays and one JSON string, then a checksum."""
 
+import errno
+import io
 import json
+import math
 import mmap
 import pickle
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import joblib
+import numpy as np
 import xxhash
 
 from forestcli.arrays import Array
@@ -19,6 +23,7 @@ from forestcli.model.packing import pack, unpack
 FORMAT = 1
 _SIGNATURE = b"forestcli:xxh3-128:"
 _TRAILER_BYTES = len(_SIGNATURE) + 32
+_PIECE_BYTES = 256 << 10  # hashed while still in the processor's cache
 _ALLOWED = {("joblib.numpy_pickle", "NumpyArrayWrapper"), ("numpy", "ndarray"), ("numpy", "dtype")}
 
 
@@ -39,6 +44,24 @@ class AllowListUnpickler(joblib.numpy_pickle.NumpyUnpickler):
         if (module, name) not in self._allowed:
             raise pickle.UnpicklingError(f"it refers to {module}.{name}")
         return super().find_class(module, name)
+
+
+class _ArrayInMemory(joblib.numpy_pickle.NumpyArrayWrapper):
+    def read_mmap(self, unpickler: Any) -> Array:
+        """A view of the bytes already read, where joblib would open the file again and map it."""
+        memory = unpickler.file_handle
+        padding = memory.read_byte()
+        start = memory.tell() + padding
+        view = memoryview(memory).toreadonly()
+        array = np.frombuffer(view, self.dtype, math.prod(self.shape), start)
+        memory.seek(start + array.nbytes)
+        return array.reshape(self.shape, order=self.order)
+
+
+class _MemoryUnpickler(AllowListUnpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return _ArrayInMemory if found is joblib.numpy_pickle.NumpyArrayWrapper else found
 
 
 @dataclass(frozen=True)
@@ -73,7 +96,15 @@ def write_file(file: BinaryIO, value: object, about: dict[str, Any]) -> str:
     return checksum
 
 
-def _verified_checksum(file: BinaryIO, path: Path) -> str:
+def _private_memory(size: int) -> mmap.mmap:
+    memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # large pages, where they exist, fill much faster
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memory
+
+
+def _verified_copy(file: io.BufferedReader, path: Path) -> tuple[mmap.mmap, str]:
+    """A copy and its checksum. A mapped file would change, or vanish, if it were overwritten."""
     size = file.seek(0, 2) - _TRAILER_BYTES
     file.seek(max(size, 0))
     trailer = file.read()
@@ -82,12 +113,14 @@ def _verified_checksum(file: BinaryIO, path: Path) -> str:
             f"{path} is not a forestcli model, or is cut short. Copy it again; "
             "for a scikit-learn model, use `forestcli import`."
         )
-    with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as contents:
-        checksum = xxhash.xxh3_128_hexdigest(contents)
-    if trailer != _SIGNATURE + checksum.encode():
-        raise ValueError("its checksum does not match")
+    memory, digest = _private_memory(size), xxhash.xxh3_128()
     file.seek(0)
-    return checksum
+    for start in range(0, size, _PIECE_BYTES):
+        piece = memoryview(memory)[start : start + _PIECE_BYTES]
+        digest.update(piece[: file.readinto(piece)])
+    if trailer != _SIGNATURE + digest.hexdigest().encode():
+        raise ValueError("its checksum does not match")
+    return memory, digest.hexdigest()
 
 
 @contextmanager
@@ -97,6 +130,8 @@ def damage_reported(path: Path) -> Iterator[None]:
     except (StoreError, FileNotFoundError, MemoryError):
         raise
     except OSError as error:
+        if error.errno == errno.ENOMEM:
+            raise MemoryError from None
         raise StoreError(
             f"Cannot read {path}: {error.strerror}. Check the file and its permissions."
         ) from None
@@ -106,11 +141,11 @@ def damage_reported(path: Path) -> Iterator[None]:
         ) from None
 
 
-def read_file(path: Path) -> Contents:
-    """Nothing is unpickled until the checksum holds. Arrays are memory-mapped."""
-    with damage_reported(path), open(path, "rb") as file:
-        checksum = _verified_checksum(file, path)
-        stored = AllowListUnpickler(str(path), file).load()
+def read_file(path: Path, opened: io.BufferedReader | None = None) -> Contents:
+    """Nothing is unpickled until the checksum holds. opened is the file, if it is open already."""
+    with damage_reported(path), nullcontext(opened) if opened else open(path, "rb") as file:
+        memory, checksum = _verified_copy(file, path)
+        stored = _MemoryUnpickler(str(path), cast(BinaryIO, memory)).load()
         header = json.loads(stored["header"])
         if header["format"] > FORMAT:
             raise StoreError(

@@ -6,8 +6,10 @@ NAME/prod.tag                        holds a version number
 """
 
 import contextlib
+import errno
 import os
 import re
+import stat
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -15,10 +17,17 @@ from pathlib import Path
 
 from forestcli import __version__
 from forestcli.errors import StoreError, UsageError
-from forestcli.files import TEMPORARY_SUFFIX, replacing, temporary_file
+from forestcli.files import (
+    TEMPORARY_SUFFIX,
+    atomic_file,
+    sync_file,
+    sync_folder,
+    temporary_file,
+    temporary_name,
+)
 from forestcli.model.file import damage_reported, write_file
 from forestcli.model.model import Model, Training
-from forestcli.model.stored import DATA_SUFFIX, Stored, Version
+from forestcli.model.stored import DATA_SUFFIX, HeldFile, Stored, Version
 from forestcli.phrases import listed, nearest, quoted
 
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
@@ -45,30 +54,82 @@ def name_from_path(path: str) -> str:
     return "model" if is_pipe else re.sub(r"[^\w.+-]+", "-", stem).strip(".+-")[:80] or "model"
 
 
+def _listing(folder: Path) -> list[Path]:
+    """Unlike glob, this does not pass off a forbidden folder as an empty one."""
+    try:
+        return sorted(folder.iterdir())
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise StoreError(
+            f"Cannot read {folder}: {error.strerror}. "
+            "Ask its owner for permission, or choose another --store."
+        ) from None
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(each for each in (path, *path.absolute().parents) if os.path.lexists(each))
+
+
+def _link(existing: Path, new: Path) -> None:
+    try:
+        os.link(existing, new)
+    except OSError as error:
+        if error.errno in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS, errno.EXDEV, errno.EMLINK):
+            raise OSError(errno.ENOTSUP, "its file system cannot make hard links") from None
+        raise
+
+
+@contextlib.contextmanager
+def _failure_reported(attempt: str, outcome: str = "") -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        remedy = "Point --store or FORESTCLI_STORE at another folder."
+        if isinstance(error, PermissionError):
+            remedy = "Ask its owner for permission, or choose another --store."
+        elif error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            remedy = "Free some space (`forestcli models gc`), or choose another --store."
+        raise StoreError(f"Cannot {attempt}: {error.strerror}. {outcome}{remedy}") from None
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def names(self) -> list[str]:
-        return sorted(
+        return [
             path.name
-            for path in self.folder.glob("*")
-            if path.is_dir() and self.versions(path.name)
-        )
+            for path in _listing(self.folder)
+            if os.access(path, os.R_OK | os.X_OK) and self.versions(path.name)
+        ]
+
+    def unreadable(self) -> list[Path]:
+        """Folders that may hold models, but are closed to this user."""
+        return [
+            path
+            for path in _listing(self.folder)
+            if path.name != "lost+found"
+            and path.is_dir()
+            and not os.access(path, os.R_OK | os.X_OK)
+        ]
 
     def versions(self, name: str) -> list[Version]:
         return [self._version(name, number) for number in self._numbers(name, _MODEL)]
 
     def tags(self, name: str) -> dict[str, int]:
         found = {}
-        for path in sorted((self.folder / name).glob("*" + _TAG)):
-            with damage_reported(path):
-                found[path.stem] = int(path.read_text())
+        for path in _listing(self.folder / name):
+            if path.suffix == _TAG:
+                with contextlib.suppress(FileNotFoundError), damage_reported(path):
+                    found[path.stem] = int(path.read_text())
         return found
 
     def resolve(self, reference: str) -> Version:
         """name, name@3, name@tag, or the path of a .joblib file."""
         if reference.endswith(_MODEL) or os.sep in reference:
+            with contextlib.suppress(FileNotFoundError), damage_reported(Path(reference)):
+                os.stat(reference)  # a forbidden file is not a missing one
             if not Path(reference).is_file():
                 raise StoreError(f"There is no model file {reference!r}. Check the path.")
             return Version(name_from_path(reference), None, Path(reference))
@@ -103,12 +164,13 @@ class Store:
     def prepare(self, name: str) -> None:
         """Fail now, rather than after a long fit, if the name or the folder will not do."""
         check_name(name)
-        existing = next(path for path in (self.folder / name).absolute().parents if path.exists())
-        if not existing.is_dir() or not os.access(existing, os.W_OK):
-            raise StoreError(
-                f"Cannot save in {existing}. "
-                "Point --store or FORESTCLI_STORE at a folder you can write to."
-            )
+        top, inner = _nearest_existing(self.folder), _nearest_existing(self.folder / name)
+        with _failure_reported(f"save in {inner}"), temporary_file(top, 0o600) as (_, path):
+            link = temporary_name(inner)
+            try:
+                _link(path, link)
+            finally:
+                link.unlink(missing_ok=True)
 
     def save(self, name: str, model: Model, training: Training | None) -> Stored:
         """Publish the next version. It never overwrites, and is visible only once whole."""
@@ -117,28 +179,40 @@ class Store:
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
             "forestcli": __version__,
         }
-        with self._failure_reported(), contextlib.ExitStack() as files:
+        with (
+            _failure_reported(f"save in {self.folder}", "Nothing was stored. "),
+            contextlib.ExitStack() as files,
+        ):
             self._create_folder()
-            data_file, data_path = files.enter_context(temporary_file(self.folder, 0o600))
-            model_file, model_path = files.enter_context(temporary_file(self.folder, 0o600))
+            mode = self._mode(0o666)
+            data_file, data_path = files.enter_context(temporary_file(self.folder, mode))
+            model_file, model_path = files.enter_context(temporary_file(self.folder, mode))
             data_checksum = None if training is None else write_file(data_file, training, {})
             write_file(model_file, model, {**about, "data_checksum": data_checksum})
+            sync_file(data_file)
+            sync_file(model_file)
+            held_data = HeldFile(data_path)
             version = self._publish(name, model_path, data_path)
             if training is None:
-                version.data_path.unlink()
-        return Stored(version, model, about["created"], data_checksum)
+                version.data_path.unlink(missing_ok=True)
+        return Stored(version, model, about["created"], data_checksum, held_data)
 
     def tag(self, reference: str, tag: str) -> Version:
         check_name(tag, "tag")
         version = self._stored_version(reference)
-        with replacing(version.path.with_name(tag + _TAG)) as file:
+        with (
+            _failure_reported(f"tag {version.label} in {self.folder}"),
+            atomic_file(version.path.with_name(tag + _TAG), self._mode(0o666)) as file,
+        ):
             file.write(b"%d\n" % (version.number or 0))
         return version
 
     def untag(self, name: str, tag: str) -> None:
         version = self._stored_version(f"{name.partition('@')[0]}@{tag}")
         check_name(tag, "tag")
-        version.path.with_name(tag + _TAG).unlink()
+        with _failure_reported(f"remove the tag {tag} in {self.folder}"):
+            version.path.with_name(tag + _TAG).unlink()
+            sync_folder(version.path.parent)
 
     def remove(self, reference: str, force: bool) -> list[Version]:
         """One version, or every version of a bare name."""
@@ -166,13 +240,14 @@ class Store:
                     self._delete(version)
                     doomed.append(version)
         for path in self._leftovers():
-            with contextlib.suppress(FileNotFoundError):
+            with contextlib.suppress(FileNotFoundError, PermissionError):
                 if time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
                     path.unlink()
         return doomed
 
     def _leftovers(self) -> Iterator[Path]:
         yield from self.folder.glob(f".forestcli-*{TEMPORARY_SUFFIX}")
+        yield from self.folder.glob(f"*/.forestcli-*{TEMPORARY_SUFFIX}")
         for path in self.folder.glob(f"*/*{DATA_SUFFIX}"):
             number = path.name.removesuffix(DATA_SUFFIX)
             if number.isdecimal() and not path.with_name(number + _MODEL).exists():
@@ -182,7 +257,7 @@ class Store:
         return Version(name, number, self.folder / name / f"{number}{_MODEL}")
 
     def _numbers(self, name: str, *endings: str) -> list[int]:
-        files = [path.name.partition(".") for path in (self.folder / name).glob("*")]
+        files = [path.name.partition(".") for path in _listing(self.folder / name)]
         return sorted(
             int(number)
             for number, dot, rest in files
@@ -198,38 +273,39 @@ class Store:
             )
         return version
 
+    def _mode(self, most: int) -> int:
+        """What we add is no more open than the store's folder. The umask applies as well."""
+        return (self.folder.stat().st_mode | stat.S_IRWXU) & most
+
     def _create_folder(self) -> None:
+        existing = _nearest_existing(self.folder).absolute()
         with contextlib.suppress(FileExistsError):
             self.folder.mkdir(mode=0o700, parents=True)
             (self.folder / ".gitignore").write_text("*\n")
+            for parent in self.folder.absolute().parents:
+                if parent.is_relative_to(existing):
+                    sync_folder(parent)
 
     def _publish(self, name: str, model_path: Path, data_path: Path) -> Version:
         """Linking fails if the name is taken, so the data file claims a number for this save."""
-        (self.folder / name).mkdir(mode=0o700, exist_ok=True)
+        folder = self.folder / name
+        folder.mkdir(mode=self._mode(0o777), exist_ok=True)
+        sync_folder(self.folder)
         while True:
             version = self._version(
                 name, max(self._numbers(name, _MODEL, DATA_SUFFIX, _REMOVED), default=0) + 1
             )
-            with contextlib.suppress(FileExistsError):
-                os.link(data_path, version.data_path)
-                try:
-                    os.link(model_path, version.path)
-                except OSError:
-                    version.data_path.unlink()
-                    raise
+            with contextlib.suppress(FileExistsError), contextlib.ExitStack() as undo:
+                for temporary, path in ((data_path, version.data_path), (model_path, version.path)):
+                    _link(temporary, path)
+                    undo.callback(path.unlink)
+                    sync_folder(folder)
+                undo.pop_all()
                 return version
 
     def _delete(self, version: Version) -> None:
-        version.path.with_suffix(_REMOVED).touch()
-        version.path.unlink(missing_ok=True)
-        version.data_path.unlink(missing_ok=True)
-
-    @contextlib.contextmanager
-    def _failure_reported(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise StoreError(
-                f"Cannot save in {self.folder}: {error.strerror}. Nothing was stored. "
-                "Free some space (`forestcli models gc`), or choose another --store."
-            ) from None
+        with _failure_reported(f"delete {version.label} in {self.folder}"):
+            version.path.with_suffix(_REMOVED).touch(self._mode(0o666))
+            sync_folder(version.path.parent)
+            version.path.unlink(missing_ok=True)
+            version.data_path.unlink(missing_ok=True)

@@ -124,7 +124,7 @@ def test_a_kill_during_a_save_leaves_the_store_as_it_was(cli, store, links_befor
     script = f"""
 import os, sys
 from forestcli.__main__ import main
-links = [os.link] * {links_before_the_kill}
+links = [os.link] * {1 + links_before_the_kill}  # the first only tries the folder
 os.link = lambda *paths: links.pop()(*paths) if links else os.kill(os.getpid(), 9)
 main()"""
     assert (
