@@ -2,6 +2,7 @@
 
 import csv
 import math
+import sys
 from datetime import datetime
 
 import numpy as np
@@ -13,6 +14,11 @@ from forestcli.errors import UsageError
 from forestcli.phrases import quoted, suggestion
 
 _GRID_SAMPLE = 20_000
+
+
+def finite(values: Floats) -> Floats:
+    """Without gaps, or infinities, which are encoded as the largest float."""
+    return values[np.abs(values) < sys.float_info.max]
 
 
 def default_grid(
@@ -29,30 +35,35 @@ def default_grid(
         raise UsageError(
             f"{quoted(column.name)} has no values in these rows. Give some with --grid."
         )
+    if len(bounded := finite(present)):
+        present = bounded
     distinct, counts = np.unique(present, return_counts=True)
     if len(distinct) <= points:
         return distinct
-    measures = (np.cumsum(counts) - counts / 2, np.arange(len(distinct)), distinct / 2)
+    distances = distinct / np.abs(distinct).max()  # whose differences cannot overflow
+    measures = (np.cumsum(counts) - counts / 2, np.arange(len(distinct)), distances)
     progress = sum((measure - measure[0]) / (measure[-1] - measure[0]) for measure in measures)
-    grid = np.interp(np.linspace(0, 3, points), progress, distinct)
-    decimals = [2 - math.floor(math.log10(gap)) if gap > 0 else 300 for gap in np.gradient(grid)]
+    ranks = np.interp(np.linspace(0, 3, points), progress, np.arange(len(distinct)))
+    below = np.minimum(ranks.astype(int), len(distinct) - 2)
+    share = ranks - below
+    grid = distinct[below] * (1 - share) + distinct[below + 1] * share
+    gaps = grid[2:] / 2 - grid[:-2] / 2
+    decimals = [2 - math.floor(math.log10(gap)) if gap > 0 else 330 for gap in gaps]
     whole = (distinct[:: len(distinct) // _GRID_SAMPLE + 1] % 1 == 0).all()
     grid[1:-1] = [
         round(float(v), min(d, 0) if whole else d)
-        for v, d in zip(grid[1:-1], decimals[1:-1], strict=True)
+        for v, d in zip(grid[1:-1], decimals, strict=True)
     ]
-    return np.unique(grid)
+    return np.unique(grid + 0.0)  # rounding may leave a negative zero
 
 
 def with_steps(grid: Floats, thresholds: Floats) -> Floats:
     """Add both sides of each threshold, so that a tree's steps are drawn where they are."""
     inside = thresholds[(thresholds >= grid[0]) & (thresholds < grid[-1])]
-    margin = (grid[-1] - grid[0]) * 1e-6
-    return np.unique(
-        np.concatenate(
-            [grid, np.maximum(inside - margin, grid[0]), np.minimum(inside + margin, grid[-1])]
-        )
-    )
+    margin = grid[-1] * 1e-6 - grid[0] * 1e-6
+    with np.errstate(over="ignore"):
+        sides = np.clip([inside - margin, inside + margin], grid[0], grid[-1])
+    return np.unique(np.append(grid, sides))
 
 
 def parse_grid(column: Column, listed: str) -> Floats:
@@ -101,7 +112,8 @@ def _cross(start: Floats, end: Floats, points: Floats) -> Floats:
 
 def inside_hull(points: Floats, observed: Floats) -> Bools:
     """Whether each point lies in or on the convex hull of the observed (by quickhull)."""
-    observed = observed[~np.isnan(observed).any(axis=1)]
+    observed = observed[(np.abs(observed) < sys.float_info.max).all(axis=1)] / 2
+    points = points / 2  # halved, so that no difference overflows
     if len(observed) == 0:
         return np.zeros(len(points), bool)
     low = observed.min(axis=0)

@@ -29,14 +29,11 @@ def aligned(values: Iterable[float], digits: int = 4, signed: bool = False) -> l
 
 def digits_to_tell_apart(values: Iterable[float], digits: int) -> int:
     """More digits, if the values lie far from zero and close to each other."""
-    numbers = [value for value in values if math.isfinite(value)]
+    numbers = [float(value) for value in values if math.isfinite(value)]
     if len(numbers) < 2 or min(numbers) == max(numbers):
         return digits
-    return min(
-        15,
-        digits
-        + max(0, math.floor(math.log10(max(map(abs, numbers)) / (max(numbers) - min(numbers))))),
-    )
+    closeness = max(map(abs, numbers)) / (max(numbers) - min(numbers))
+    return min(15, digits + math.floor(math.log10(max(closeness, 1))))
 
 
 def percent(share: float | None, decimals: int = 1) -> str:

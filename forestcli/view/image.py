@@ -13,14 +13,23 @@ from matplotlib.figure import Figure
 from forestcli.errors import UsageError
 from forestcli.files import replacing
 from forestcli.view import palette
+from forestcli.view.extents import (
+    Limits,
+    bar_spans,
+    cell_edges,
+    chart_limits,
+    drawable_chart,
+    drawable_heat_map,
+    extent,
+)
 from forestcli.view.page import Axis, Bars, Block, Chart, Diagram, HeatMap, Panels, Series, Table
-from forestcli.view.screen import printable, shortened, width_of
-from forestcli.view.ticks import inner_ticks, widened
-from forestcli.view.tree_layout import box_centres
+from forestcli.view.screen import printable, shortened
+from forestcli.view.ticks import inner_ticks
+from forestcli.view.tree_layout import box_text, picture_layout
 
 Plot = Chart | HeatMap | Bars | Diagram
 _MARKERS = dict(zip("●▲■◆▼○△□", "o^sDvhX*", strict=True))
-_MOST_FAINT_LINES, _LARGEST_INCHES = 200, 150
+_MOST_FAINT_LINES, _MOST_NAMES, _LARGEST_INCHES = 200, 30, 150
 _STYLE: Any = {
     "text.parse_math": False,  # users' dollar signs are not mathematics
     "svg.fonttype": "none",
@@ -35,55 +44,41 @@ _STYLE: Any = {
 }
 
 
-def _colour(index: int) -> str:
-    return palette.hex_code(palette.series_colour(index))
+def _padded(limits: Limits) -> Limits:
+    margin = (limits[1] - limits[0]) / 20
+    return limits[0] - margin, limits[1] + margin
 
 
-def _label_axis(drawn: Any, axis: Axis, limits: Sequence[float]) -> None:
+def _label_axis(drawn: Any, axis: Axis, limits: Limits) -> None:
     drawn.set_label_text(shortened(axis.label, 60))
-    ticks = inner_ticks(axis, *widened(limits[0], limits[1]), 5 if axis.kind == "date" else 7)
-    ticks = ticks[:: len(ticks) // 20 + 1]
-    slant = (
-        {"rotation": 30, "ha": "right"}
-        if drawn.axis_name == "x" and sum(len(t[1]) for t in ticks) > 50
-        else {}
-    )
-    drawn.set_ticks(
-        [position for position, _ in ticks], [shortened(text, 20) for _, text in ticks], **slant
-    )
+    ticks = inner_ticks(axis, *limits, 5 if axis.kind == "date" else 7)
+    ticks = ticks[:: len(ticks) // _MOST_NAMES + 1]
+    labels = [shortened(text, 20) for _, text in ticks]
+    style: dict[str, Any] = {"size": 7} if len(ticks) > 15 else {}
+    if drawn.axis_name == "x" and sum(map(len, labels)) > 50:
+        style |= {"rotation": 30, "ha": "left" if drawn.get_ticks_position() == "top" else "right"}
+    drawn.set_ticks([position for position, _ in ticks], labels, **style)
+
+
+def _set_axes(axes: Any, plot: Chart | HeatMap, x_limits: Limits, y_limits: Limits) -> None:
+    _label_axis(axes.xaxis, plot.x, x_limits)
+    _label_axis(axes.yaxis, plot.y, y_limits)
+    axes.set(xlim=x_limits, ylim=y_limits)
 
 
 def _draw_series(axes: Any, series: Series, marker: str) -> Any:
-    colour = _colour(series.colour)
-    if series.style == "faint":
-        lines = series.y[:: math.ceil(len(series.y) / _MOST_FAINT_LINES)]
-        return axes.plot(series.x, lines.T, color=colour, alpha=0.35, linewidth=0.6, zorder=1)[0]
+    x, y, colour = series.x, series.y, palette.series_hex(series.colour)
     if series.style == "cloud":
-        return axes.scatter(
-            series.x,
-            series.y,
-            s=14,
-            color=colour,
-            alpha=0.7,
-            marker=marker or "o",
-            edgecolors="white",
-            linewidths=0.3,
-        )
-    if series.style == "points" or len(series.x) == 1:
-        return axes.errorbar(
-            series.x, series.y, series.errors, fmt=marker or "o", color=colour, capsize=3
-        )
-    dashes, width = "--" if series.style == "dotted" else "-", 3 if series.style == "bold" else 1.8
-    return axes.plot(
-        series.x,
-        series.y,
-        dashes,
-        color=colour,
-        linewidth=width,
-        marker=marker,
-        markevery=0.15,
-        markersize=5,
-    )[0]
+        rim = {"edgecolors": "white", "linewidths": 0.4}
+        return axes.scatter(x, y, s=14, color=colour, alpha=0.8, marker=marker or "o", **rim)
+    if series.style == "faint":
+        dot = "." if len(x) == 1 else ""
+        return axes.plot(x, y.T, marker=dot, color=colour, alpha=0.35, linewidth=0.6, zorder=1)[0]
+    if series.style == "points" or np.isfinite(x).sum() == 1:
+        return axes.errorbar(x, y, series.errors, fmt=marker or "o", color=colour, capsize=3)
+    dashes, width = {"dotted": ("--", 1.8), "bold": ("-", 3)}.get(series.style, ("-", 1.8))
+    marks = {"marker": marker, "markevery": 0.15, "markersize": 5}
+    return axes.plot(x, y, dashes, color=colour, linewidth=width, **marks)[0]
 
 
 def _draw_all_series(axes: Any, all_series: list[Series]) -> None:
@@ -106,109 +101,70 @@ def _draw_all_series(axes: Any, all_series: list[Series]) -> None:
 
 
 def _draw_chart(axes: Any, chart: Chart) -> None:
+    chart = drawable_chart(chart, _MOST_FAINT_LINES)
+    x_limits, y_limits = map(_padded, chart_limits(chart))
     _draw_all_series(axes, chart.series)
     axes.grid(axis="y")
-    if chart.y.limits:
-        low, high = widened(*chart.y.limits)
-        axes.set_ylim(low - (high - low) / 15, high + (high - low) / 15)
     if chart.rug is not None:
-        axes.plot(
-            chart.rug,
-            np.full(len(chart.rug), 0.015),
-            "|",
-            color="#555555",
-            transform=axes.get_xaxis_transform(),
-            scalex=False,
-        )
-    _label_axis(axes.xaxis, chart.x, axes.get_xlim())
-    _label_axis(axes.yaxis, chart.y, axes.get_ylim())
+        axes.vlines(chart.rug, 0, 0.025, "#555555", lw=1, transform=axes.get_xaxis_transform())
+    _set_axes(axes, chart, x_limits, y_limits)
     if chart.top:
-        _label_axis(axes.secondary_xaxis("top").xaxis, chart.top, axes.get_xlim())
+        _label_axis(axes.secondary_xaxis("top").xaxis, chart.top, x_limits)
 
 
 def _draw_bars(axes: Any, bars: Bars) -> None:
-    starts = np.zeros(len(bars.ends)) if bars.starts is None else bars.starts
-    lengths = bars.ends - starts
-    axes.use_sticky_edges = bars.starts is None
-    colours = [_colour(-1 if length == 0 else int(length < 0)) for length in lengths]
-    axes.barh(
-        np.arange(len(lengths)),
-        lengths,
-        0.7,
-        starts,
-        color=colours,
-        edgecolor=colours,
-        xerr=bars.errors,
-    )
-    axes.set_yticks(np.arange(len(lengths)), [shortened(name, 36) for name in bars.names])
+    label, starts, ends, errors = bar_spans(bars)
+    rows, colours = np.arange(len(ends)), list(map(palette.bar_hex, starts, ends))
+    whiskers = errors if errors.any() else None
+    axes.barh(rows, ends - starts, 0.7, starts, color=colours, edgecolor=colours, xerr=whiskers)
+    axes.set_yticks(rows, [shortened(name, 36) for name in bars.names])
     axes.invert_yaxis()
     axes.grid(axis="x")
-    _label_axis(axes.xaxis, Axis(bars.label), axes.get_xlim())
+    limits = _padded(extent(starts, ends - errors, ends + errors))
+    _label_axis(axes.xaxis, Axis(label), limits)
+    axes.set_xlim(limits)
 
 
 def _draw_heat_map(axes: Any, heat: HeatMap) -> None:
+    xs, ys, (low, high) = cell_edges(heat.x, heat.xs), cell_edges(heat.y, heat.ys), extent(heat.z)
+    colours = {"cmap": "viridis", "vmin": low, "vmax": high}
     if heat.surface:
-        drawn = axes.plot_surface(
-            *np.meshgrid(heat.xs, heat.ys),
-            heat.z.T,
-            cmap="viridis",
-            edgecolor="#00000030",
-            linewidth=0.3,
-        )
-        axes.set_zlabel(printable(heat.label))
+        mesh = {"rcount": 100, "ccount": 100, "edgecolor": "#00000030", "linewidth": 0.3}
+        drawn = axes.plot_surface(*np.meshgrid(heat.xs, heat.ys), heat.z.T, **mesh, **colours)
+        _label_axis(axes.zaxis, Axis(heat.label), (low, high))
+        axes.set_zlim(low, high)
     else:
-        drawn = axes.pcolormesh(heat.xs, heat.ys, heat.z.T, shading="nearest", rasterized=True)
-        axes.autoscale(False)
+        drawn = axes.pcolormesh(xs, ys, heat.z.T, rasterized=True, **colours)
         _draw_all_series(axes, heat.points)
-    axes.figure.colorbar(
-        drawn, ax=axes, label=printable(heat.label), shrink=0.8, pad=0.12 if heat.surface else 0.03
-    )
-    _label_axis(axes.xaxis, heat.x, axes.get_xlim())
-    _label_axis(axes.yaxis, heat.y, axes.get_ylim())
-
-
-def _diagram_texts(diagram: Diagram) -> list[list[str]]:
-    return [
-        [
-            shortened(line, 28)
-            for line in [box.condition] * bool(box.condition) + box.lines + ["..."] * box.hidden
-        ]
-        for box in diagram.boxes
-    ]
-
-
-def _diagram_layout(diagram: Diagram) -> tuple[list[int], list[int], int]:
-    return box_centres(
-        diagram.boxes, [max(map(width_of, lines)) + 2 for lines in _diagram_texts(diagram)]
-    )
+    key = axes.figure.colorbar(drawn, ax=axes, shrink=0.8, pad=0.12 if heat.surface else 0.03)
+    _label_axis(key.ax.yaxis, Axis(heat.label), (low, high))
+    _set_axes(axes, heat, (xs[0], xs[-1]), (ys[0], ys[-1]))
 
 
 def _draw_diagram(axes: Any, diagram: Diagram) -> None:
-    centres, depths, width = _diagram_layout(diagram)
-    for box, lines, x, y in zip(
-        diagram.boxes, _diagram_texts(diagram), centres, depths, strict=True
-    ):
+    centres, depths, width = picture_layout(diagram.boxes)
+    for box, x, y in zip(diagram.boxes, centres, depths, strict=True):
         for child in box.children:
-            axes.plot(
-                [x, x, centres[child], centres[child]],
-                [y, y + 0.5, y + 0.5, y + 1],
-                color="#999999",
-                linewidth=1,
-            )
-        frame = {
-            "boxstyle": "round,pad=0.4",
-            "facecolor": palette.hex_code(palette.box_colour(box.colour, box.shade)),
-            "edgecolor": "#777777",
-        }
-        axes.text(x, y, "\n".join(lines), ha="center", va="center", size=9, bbox=frame)
+            path = [x, x, centres[child], centres[child]], [y, y + 0.5, y + 0.5, y + 1]
+            axes.plot(*path, color="#999999", linewidth=1)
+        frame = {"boxstyle": "round,pad=0.4", "fc": palette.box_hex(box), "ec": "#777777"}
+        axes.text(x, y, "\n".join(box_text(box)), ha="center", va="center", size=9, bbox=frame)
     axes.set(xlim=(-1, width), ylim=(max(depths) + 0.5, -0.5))
     axes.axis("off")
 
 
+_DRAWERS: dict[type, Any] = {
+    Chart: _draw_chart,
+    Bars: _draw_bars,
+    HeatMap: _draw_heat_map,
+    Diagram: _draw_diagram,
+}
+
+
 def _inches(plot: Plot) -> tuple[float, float]:
     if isinstance(plot, Diagram):
-        _, depths, width = _diagram_layout(plot)
-        return max(0.085 * width, 4), 1.1 * max(depths) + 1.5
+        _, depths, width = picture_layout(plot.boxes)
+        return max(0.085 * width, 4), 1.2 * max(depths) + 1.7
     return (7, 1.4 + 0.28 * len(plot.names)) if isinstance(plot, Bars) else (7, 4.8)
 
 
@@ -217,44 +173,39 @@ def _plots_in(blocks: Sequence[Block]) -> list[Plot]:
     for block in blocks:
         if isinstance(block, Panels):
             found += _plots_in(block.plots)
-        elif isinstance(block, Chart | HeatMap | Diagram):
+        elif isinstance(block, HeatMap):
+            found.append(drawable_heat_map(block))
+        elif isinstance(block, Chart | Diagram):
             found.append(block)
         elif isinstance(block, Table) and block.bars:
             found.append(block.bars)
     return found
 
 
-def save_image(blocks: Sequence[Block], path: Path) -> None:
+@matplotlib.rc_context(_STYLE)
+def draw_figure(blocks: Sequence[Block]) -> Figure:
+    """One set of axes for each plot, in order; colour bars have axes of their own."""
     plots = _plots_in(blocks)
     if not plots:
         raise UsageError("This result has no plot to save. Drop --image.")
-    across = len(plots) if len(plots) < 4 else 2 if len(plots) == 4 else 3
+    across = 2 if len(plots) == 4 else min(len(plots), 3)
     down, shrink = math.ceil(len(plots) / across), 1 if len(plots) == 1 else 0.72
-    width, height = np.max([_inches(plot) for plot in plots], axis=0) * shrink
-    drawers: dict[type, Any] = {
-        Chart: _draw_chart,
-        Bars: _draw_bars,
-        HeatMap: _draw_heat_map,
-        Diagram: _draw_diagram,
-    }
-    with (
-        matplotlib.rc_context(_STYLE),
-        warnings.catch_warnings(action="ignore", category=UserWarning),
-    ):
-        figure = Figure(
-            np.minimum((across * width, down * height), _LARGEST_INCHES).tolist(),
-            layout="constrained",
-        )
-        for title in [block.title for block in blocks if isinstance(block, Panels)][:1]:
-            figure.suptitle(printable(title), weight="bold")
-        for number, plot in enumerate(plots, 1):
-            axes = figure.add_subplot(
-                down,
-                across,
-                number,
-                projection="3d" if isinstance(plot, HeatMap) and plot.surface else None,
-            )
-            axes.set_title(shortened(plot.title, 70))
-            drawers[type(plot)](axes, plot)
+    inches = np.max([_inches(plot) for plot in plots], axis=0) * shrink * (across, down)
+    figure = Figure(np.minimum(inches, _LARGEST_INCHES).tolist(), layout="constrained")
+    for title in [block.title for block in blocks if isinstance(block, Panels)][:1]:
+        figure.suptitle(printable(title), weight="bold")
+    for number, plot in enumerate(plots, 1):
+        projection = "3d" if isinstance(plot, HeatMap) and plot.surface else None
+        axes = figure.add_subplot(down, across, number, projection=projection)
+        axes.set_title(shortened(plot.title, 70))
+        _DRAWERS[type(plot)](axes, plot)
+    return figure
+
+
+@matplotlib.rc_context(_STYLE)
+def save_image(blocks: Sequence[Block], path: Path) -> None:
+    # matplotlib warns of each character that its font lacks, and of a tight layout.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        figure = draw_figure(blocks)
         with replacing(path) as file:
             figure.savefig(file, format=path.suffix[1:].lower(), dpi=130)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forestcli.view.page import Series
+from forestcli.view.page import Box, Series
 
 Rgb = tuple[int, int, int]
 
@@ -18,7 +18,6 @@ SERIES: list[Rgb] = [
     (215, 95, 95),
 ]
 GREY: Rgb = (138, 138, 138)
-RISING, FALLING = SERIES[0], SERIES[1]
 _SYMBOLS = "●▲■◆▼○△□◇▽abcdefghijklmnopqrstuvwxyz"
 # Points along viridis, by van der Walt and Smith (CC0).
 _RAMP = np.array(
@@ -83,47 +82,47 @@ def series_colour(index: int) -> Rgb:
     return GREY if index < 0 else SERIES[index % len(SERIES)]
 
 
-def series_symbol(index: int) -> str:
-    return _SYMBOLS[index % len(_SYMBOLS)]
+def series_hex(index: int) -> str:
+    return hex_code(series_colour(index))
 
 
-def ramp(share: float, true_colour: bool) -> Rgb:
+def bar_hex(start: float, end: float) -> str:
+    """Blue for a rise, orange for a fall and grey for neither."""
+    return series_hex(-1 if end == start else int(end < start))
+
+
+def ramp_hex(share: float, true_colour: bool = True) -> str:
     if not true_colour:
-        return _step(_RAMP_256, share)
-    red, green, blue = (
-        round(np.interp(share, np.linspace(0, 1, len(_RAMP)), channel)) for channel in _RAMP.T
-    )
-    return red, green, blue
+        return hex_code(_step(_RAMP_256, share))
+    channels = (np.interp(share, np.linspace(0, 1, len(_RAMP)), channel) for channel in _RAMP.T)
+    return "#" + bytes(map(round, channels)).hex()
 
 
 def _step(colours: list[Rgb], share: float) -> Rgb:
     return colours[min(int(share * len(colours)), len(colours) - 1)]
 
 
-def shade_colour(shade: float) -> Rgb:
+def shade_hex(shade: float) -> str:
     """A background for black text: blues from 0 to 1, oranges from 0 to -1."""
-    return _step(_BLUES if shade >= 0 else _ORANGES, abs(shade))
+    return hex_code(_step(_BLUES if shade >= 0 else _ORANGES, abs(shade)))
 
 
 def hex_code(colour: Rgb) -> str:
     return "#{:02x}{:02x}{:02x}".format(*colour)
 
 
-def terminal_number(colour: Rgb) -> int:
-    """The nearest of the 256 terminal colours."""
-    from rich.color import Color, ColorSystem
-
-    return Color.from_rgb(*colour).downgrade(ColorSystem.EIGHT_BIT).number or 0
-
-
 def box_colour(colour: int | None, shade: float) -> Rgb:
-    return shade_colour(shade) if colour is None else _PASTELS[colour % len(_PASTELS)]
+    return _step(_BLUES, shade) if colour is None else _PASTELS[colour % len(_PASTELS)]
+
+
+def box_hex(box: Box) -> str:
+    return hex_code(box_colour(box.colour, box.shade))
 
 
 def series_symbols(all_series: list[Series]) -> list[str | None]:
     """A symbol for each named series that shares its style with another."""
     styles = [series.style for series in all_series if series.label]
     return [
-        series_symbol(s.colour) if s.label and styles.count(s.style) > 1 else None
+        _SYMBOLS[s.colour % len(_SYMBOLS)] if s.label and styles.count(s.style) > 1 else None
         for s in all_series
     ]

@@ -1,23 +1,14 @@
 """Round positions for an axis."""
 
 import math
-from datetime import datetime
+from datetime import datetime, timedelta
 
-import numpy as np
-
-from forestcli.arrays import Floats
-from forestcli.data.schema import EPOCH, date_text
-from forestcli.view.page import Axis, Chart
+from forestcli.data.schema import EPOCH, SECONDS_PER_DAY, date_text
+from forestcli.view.page import Axis
 
 Tick = tuple[float, str]
-
-
-def widened(low: float, high: float) -> tuple[float, float]:
-    """A range that is not a point."""
-    if high - low > 1e-12 * max(abs(low), abs(high)):
-        return low, high
-    margin = abs(low) / 10 or 1
-    return low - margin, high + margin
+_CLOCK_STEPS = (1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 10_800, 21_600, 43_200)  # seconds
+_FIRST_DAY, _LAST_DAY = (datetime.min - EPOCH).days, (datetime.max - EPOCH).days
 
 
 def round_step(span: float, intervals: float) -> float:
@@ -31,32 +22,36 @@ def _labelled(step: float, first: int, last: int) -> list[Tick]:
     positions = [i * step for i in range(first, last + 1)]
     largest, exponent = max(map(abs, positions), default=0), math.floor(math.log10(step) + 1e-9)
     if exponent < -5 or largest >= 1e15:
-        return [(p, f"{p:.12g}") for p in positions]
+        return [(p, f"{p:.14g}") for p in positions]
     for power, suffix in ((9, "G"), (6, "M"), (3, "k")):
         if exponent >= power - 1 and largest >= max(10**power, 1e4):
-            return [(p, f"{p / 10**power:.12g}{suffix}" if p else "0") for p in positions]
+            return [(p, f"{p / 10**power:.14g}{suffix}" if p else "0") for p in positions]
     return [(p, f"{p:.{max(-exponent, 0)}f}") for p in positions]
 
 
 def enclosing_ticks(low: float, high: float, intervals: int) -> list[Tick]:
     """Ticks that start at or below low, and end at or above high."""
-    low, high = widened(low, high)
     step = round_step(high - low, intervals)
     return _labelled(step, math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9))
 
 
+def _clock_ticks(first: float, last: float, intervals: int) -> list[tuple[int, str]]:
+    """Round moments, in seconds, each with its time of day."""
+    step = next((s for s in _CLOCK_STEPS if s * intervals >= last - first), _CLOCK_STEPS[-1])
+    moments = range(math.ceil(first / step) * step, math.floor(last) + 1, step)
+    pattern = "%H:%M:%S" if step < 60 else "%H:%M"
+    return [(s, format(EPOCH + timedelta(seconds=s), pattern)) for s in moments]
+
+
 def _date_ticks(low: float, high: float, intervals: int) -> list[Tick]:
+    low, high = max(low, _FIRST_DAY), min(high, _LAST_DAY)
+    if high - low <= intervals / 2:
+        moments = _clock_ticks(low * SECONDS_PER_DAY, high * SECONDS_PER_DAY, intervals)
+        return [(s / SECONDS_PER_DAY, f"{date_text(s // SECONDS_PER_DAY)} {t}") for s, t in moments]
     if high - low < 25 * intervals:
-        days = (high - low) / intervals
-        step = (
-            round_step(high - low, intervals)
-            if days > 0.5
-            else next(h for h in (1, 3, 6, 12) if h >= 24 * days) / 24
-        )
-        return [
-            (i * step, date_text(i * step)[:16])
-            for i in range(math.ceil(low / step), math.floor(high / step) + 1)
-        ]
+        step = round_step(high - low, intervals)
+        steps = range(math.ceil(low / step), math.floor(high / step) + 1)
+        return [(i * step, date_text(i * step)) for i in steps]
     needed = (high - low) / 30.5 / intervals
     months = next((m for m in (1, 2, 3, 6) if m >= needed), 0) or 12 * int(
         max(round_step(needed / 12, 1), 1)
@@ -91,27 +86,3 @@ def inner_ticks(axis: Axis, low: float, high: float, intervals: int) -> list[Tic
     step = max(step, 1) if axis.kind == "whole" else step
     ticks = _labelled(step, math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9))
     return ticks if len(ticks) > 2 or intervals > 8 else inner_ticks(axis, low, high, intervals + 1)
-
-
-def _extent(parts: list[Floats]) -> tuple[float, float]:
-    values = np.concatenate([np.ravel(part) for part in parts])
-    values = values[np.isfinite(values)]
-    return widened(float(values.min()), float(values.max())) if len(values) else (0, 1)
-
-
-def x_limits(chart: Chart) -> tuple[float, float]:
-    if chart.x.names is not None:
-        return -0.5, len(chart.x.names) - 0.5
-    return (
-        widened(*chart.x.limits)
-        if chart.x.limits
-        else _extent([series.x for series in chart.series])
-    )
-
-
-def y_limits(chart: Chart) -> tuple[float, float]:
-    heights = [
-        s.y if s.errors is None else np.concatenate([s.y - s.errors, s.y + s.errors])
-        for s in chart.series
-    ]
-    return chart.y.limits or _extent(heights)

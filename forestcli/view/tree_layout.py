@@ -1,10 +1,13 @@
 """Place a tree's boxes so that each level is as narrow as it can be."""
 
+import textwrap
 from collections.abc import Sequence
 
 from forestcli.view.page import Box
+from forestcli.view.screen import shortened, width_of
 
 _LEAST_REACH = 5  # from a parent's centre to a child's: room for "yes"
+_LONGEST_LINE = 28
 
 
 def box_centres(boxes: Sequence[Box], widths: Sequence[int]) -> tuple[list[int], list[int], int]:
@@ -32,3 +35,14 @@ def box_centres(boxes: Sequence[Box], widths: Sequence[int]) -> tuple[list[int],
             centres[child] = centres[index] + direction * reaches[index]
             depths[child] = depths[index] + 1
     return centres, depths, centres[0] + max(high for _, high in outlines[0]) + 1
+
+
+def box_text(box: Box) -> list[str]:
+    """For a picture, where each box holds the condition that leads to it."""
+    lines = textwrap.wrap(shortened(box.condition, 2 * _LONGEST_LINE), _LONGEST_LINE)
+    lines += [shortened(line, _LONGEST_LINE) for line in box.lines]
+    return [*lines, "..."] if box.hidden else lines
+
+
+def picture_layout(boxes: Sequence[Box]) -> tuple[list[int], list[int], int]:
+    return box_centres(boxes, [max(map(width_of, box_text(box))) + 2 for box in boxes])

@@ -1,56 +1,63 @@
-"""Pages as one self-contained HTML document."""
+"""Pages as self-contained HTML: a whole document, or a fragment for a notebook."""
 
-from html import escape
+from collections.abc import Iterable
 from importlib.resources import files
 
-import numpy as np
-
 from forestcli.view import palette
-from forestcli.view.html.charts import chart_svg, text
-from forestcli.view.page import Bars, Block, Chart, Heading, Page, Panels, Prose, Table
-from forestcli.view.screen import Screen
-from forestcli.view.terminal import draw_block
+from forestcli.view.extents import bar_spans, extent
+from forestcli.view.html.charts import chart_svg, diagram_svg, heat_map_svg, text
+from forestcli.view.page import (
+    Bars,
+    Block,
+    Chart,
+    Diagram,
+    Heading,
+    HeatMap,
+    Listing,
+    Page,
+    Panels,
+    Prose,
+    Table,
+)
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
 def _bar_cells(bars: Bars) -> list[str]:
-    ends = np.nan_to_num(bars.ends)
-    low, span = min(ends.min(), 0), (max(ends.max(), 0) - min(ends.min(), 0)) or 1
-    return [
-        f'<td class="bar"><div class="{"up" if end >= 0 else "down"}" '
-        f'style="margin-left:{(min(end, 0) - low) / span:.1%};'
-        f'width:{abs(end) / span:.1%}"></div></td>'
-        for end in ends
-    ]
+    _, starts, ends, errors = bar_spans(bars)
+    low, high = extent(starts, ends - errors, ends + errors)
+
+    def span(start: float, end: float) -> str:
+        left, width = min(start, end) - low, abs(end - start)
+        return f"left:{left / (high - low):.1%};width:{width / (high - low):.1%}"
+
+    cells = []
+    for start, end, error in zip(starts, ends, errors, strict=True):
+        bar = f'<b style="{span(start, end)};background:{palette.bar_hex(start, end)}"></b>'
+        whisker = f'<i style="{span(end - error, end + error)}"></i>' if error else ""
+        cells.append(f'<td class="bar"><div>{bar}{whisker}</div></td>')
+    return cells
+
+
+def _cell(tag: str, words: str, align: str, shade: float | None = None) -> str:
+    fill = "" if shade is None else f' style="background:{palette.shade_hex(shade)};color:#000"'
+    return f'<{tag} class="{"number" if align == ">" else "words"}"{fill}>{text(words)}</{tag}>'
 
 
 def _table(table: Table) -> str:
-    classes = ["number" if align == ">" else "words" for align in table.align]
-    heads = [
-        f'<th class="{kind}">{text(head)}</th>'
-        for head, kind in zip(table.heads, classes, strict=False)
-    ]
-    bars = _bar_cells(table.bars) if table.bars else [""] * len(table.rows)
+    heads = [_cell("th", *head) for head in zip(table.heads, table.align, strict=False)]
     rows = [
-        "".join(heads) + (f'<th class="words">{text(table.bars.label)}</th>' if table.bars else "")
-    ] * bool(heads)
-    for i, (row, bar) in enumerate(zip(table.rows, bars, strict=True)):
-        shades = [table.shades.get((i, j)) for j in range(len(row))]
-        fills = [
-            ""
-            if shade is None
-            else f' style="background:{palette.hex_code(palette.shade_colour(shade))};color:#000"'
-            for shade in shades
-        ]
-        rows.append(
-            "".join(
-                f'<td class="{kind}"{fill}>{text(cell)}</td>'
-                for cell, kind, fill in zip(row, classes, fills, strict=True)
-            )
-            + bar
-        )
-    return f'<div class="scroll"><table>{"".join(f"<tr>{row}</tr>" for row in rows)}</table></div>'
+        [_cell("td", cell, table.align[j], table.shades.get((i, j))) for j, cell in enumerate(row)]
+        for i, row in enumerate(table.rows)
+    ]
+    if table.bars:
+        heads.append(_cell("th", table.bars.label, "<"))
+        for row, bar in zip(rows, _bar_cells(table.bars), strict=True):
+            row.append(bar)
+    if table.heads:
+        rows.insert(0, heads)
+    body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)
+    return f'<div class="scroll"><table>{body}</table></div>'
 
 
 def _panel(plot: Block) -> str:
@@ -68,31 +75,48 @@ def _block(block: Block) -> str:
             return _table(block)
         case Chart():
             return f"<figure><h4>{text(block.title)}</h4>{chart_svg(block)}</figure>"
+        case HeatMap():
+            return f"<figure><h4>{text(block.title)}</h4>{heat_map_svg(block)}</figure>"
+        case Diagram():
+            return f'<h4>{text(block.title)}</h4><div class="scroll">{diagram_svg(block)}</div>'
         case Panels():
-            return f'<div class="panels">{"".join(map(_panel, block.plots))}</div>'
-    return "<pre>" + escape("\n".join(draw_block(block, Screen(width=120)))) + "</pre>"
+            title = f"<h3>{text(block.title)}</h3>" if block.title else ""
+            return f'{title}<div class="panels">{"".join(map(_panel, block.plots))}</div>'
+        case Listing():
+            lines = ("".join(text(words) for words, _ in line) for line in block.lines)
+            return "<pre>" + "\n".join(lines) + "</pre>"
+
+
+def _style(*names: str) -> str:
+    return f"<style>{''.join(files(__name__).joinpath(name).read_text() for name in names)}</style>"
+
+
+def _parts(blocks: Iterable[Block], warnings: Iterable[str]) -> str:
+    return "\n".join(
+        [*(f'<p class="warning">{text(w)}</p>' for w in warnings), *map(_block, blocks)]
+    )
+
+
+def fragment(blocks: Iterable[Block], warnings: Iterable[str] = ()) -> str:
+    """For a notebook. It has no scripts, and its styles reach nothing outside it."""
+    # The other classes stop Jupyter from reading users' dollar signs as mathematics.
+    classes = "forestcli tex2jax_ignore mathjax_ignore"
+    return f'<div class="{classes}">{_style("blocks.css")}{_parts(blocks, warnings)}</div>'
 
 
 def document(title: str, sections: dict[str, list[Page]]) -> str:
-    style = files(__name__).joinpath("report.css").read_text()
+    style = _style("report.css", "blocks.css")
     links = "".join(f'<a href="#{name.lower()}">{name}</a>' for name in sections)
     body = []
     for name, pages in sections.items():
-        parts = [
-            part
-            for page in pages
-            for part in [
-                *(f'<p class="warning">{text(w)}</p>' for w in page.warnings),
-                *map(_block, page.blocks),
-            ]
-        ]
-        body.append(
-            f'<section id="{name.lower()}"><h2>{name}</h2>\n' + "\n".join(parts) + "</section>"
-        )
+        parts = "\n".join(_parts(page.blocks, page.warnings) for page in pages)
+        body.append(f'<section id="{name.lower()}"><h2>{name}</h2>\n{parts}</section>')
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><meta '
         f'http-equiv="Content-Security-Policy" content="{_POLICY}">'
         '<meta name="viewport" content="width=device-width, '
-        f'initial-scale=1"><title>{text(title)}</title><style>{style}</style></head>\n'
-        f"<body><h1>{text(title)}</h1><nav>{links}</nav>\n" + "\n".join(body) + "</body></html>\n"
+        f'initial-scale=1"><title>{text(title)}</title>{style}</head>\n'
+        f'<body class="forestcli"><h1>{text(title)}</h1><nav>{links}</nav>\n'
+        + "\n".join(body)
+        + "</body></html>\n"
     )

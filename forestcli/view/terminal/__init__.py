@@ -48,5 +48,7 @@ def draw_block(block: Block, screen: Screen) -> list[str]:
 
 def draw_blocks(blocks: Iterable[Block], screen: Screen) -> Iterator[str]:
     for number, block in enumerate(blocks):
-        lines = [""] * (number > 0) + draw_block(block, screen)
+        lines = draw_block(block, screen)
+        if number > 0:
+            lines.insert(0, "")
         yield "".join(screen.finish(line) + "\n" for line in lines)

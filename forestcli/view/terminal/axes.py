@@ -1,7 +1,11 @@
-"""Horizontal axes and legends."""
+"""The axes and legend around a plot."""
 
-from forestcli.view.screen import Screen, shortened, width_of
-from forestcli.view.ticks import Tick
+from collections.abc import Iterable
+
+from forestcli.view.extents import Limits
+from forestcli.view.page import Axis
+from forestcli.view.screen import Screen, padded, shortened, width_of
+from forestcli.view.ticks import Tick, inner_ticks
 
 
 def tick_labels(columns: list[int], labels: list[str], width: int) -> str:
@@ -18,34 +22,37 @@ def tick_labels(columns: list[int], labels: list[str], width: int) -> str:
     return ""
 
 
-def tick_columns(ticks: list[Tick], low: float, high: float, width: int) -> list[int]:
-    """The limits lie at the outer edges of the first and last columns."""
-    return [
-        min(max(int((position - low) / (high - low) * width + 1e-9), 0), width - 1)
-        for position, _ in ticks
-    ]
+def cells_of(positions: Iterable[float], limits: Limits, count: int) -> list[int]:
+    """The limits lie at the outer edges of the first and last cells."""
+    low, high = limits
+    return [min(max(int((p - low) / (high - low) * count + 1e-9), 0), count - 1) for p in positions]
 
 
 def ruler(
-    ticks: list[Tick],
-    low: float,
-    high: float,
-    width: int,
-    indent: int,
-    screen: Screen,
-    corner: str = " ",
+    ticks: list[Tick], limits: Limits, width: int, indent: int, screen: Screen, corner: str = " "
 ) -> list[str]:
     """The axis line and its labels, for a plot that starts indent columns in."""
-    columns = tick_columns(ticks, low, high, width)
+    columns = cells_of((position for position, _ in ticks), limits, width)
     line = "".join("┬" if column in columns else "─" for column in range(width))
     labels = [
-        shortened(label, max(width // len(ticks) - 1, 16 if len(ticks) < 9 else 8))
+        shortened(label, max(width // len(ticks) - 1, 19 if len(ticks) < 9 else 8))
         for _, label in ticks
     ]
     return [
         " " * (indent - 1) + screen.paint(corner + line, "dim"),
         tick_labels([indent + column for column in columns], labels, indent + width),
     ]
+
+
+def x_axis(axis: Axis, limits: Limits, width: int, indent: int, screen: Screen) -> list[str]:
+    ticks = inner_ticks(axis, *limits, max(width // (12 if axis.kind == "date" else 7), 2))
+    label = " " * indent + padded(shortened(axis.label, width), width, "^")
+    return [*ruler(ticks, limits, width, indent, screen, "└"), label]
+
+
+def y_axis(label: str, indent: int, screen: Screen) -> str:
+    """What stands to the left of one row."""
+    return padded(label, indent - 2, ">") + screen.paint(" ┤" if label else " │", "dim")
 
 
 def legend(entries: list[tuple[str, str]], width: int, indent: int) -> list[str]:

@@ -1,47 +1,25 @@
 """Line and scatter charts. plotext draws the canvas; the axes and legend are set around it."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import plotext
+from rich.color import Color, ColorSystem
 
 from forestcli.arrays import Floats
 from forestcli.view import palette
+from forestcli.view.extents import Limits, chart_limits, drawable_chart
 from forestcli.view.page import Chart, Series
 from forestcli.view.screen import Screen, padded, shortened, width_of
-from forestcli.view.terminal.axes import legend, ruler, tick_columns, tick_labels
-from forestcli.view.ticks import enclosing_ticks, inner_ticks, x_limits, y_limits
+from forestcli.view.terminal.axes import cells_of, legend, tick_labels, x_axis, y_axis
+from forestcli.view.ticks import enclosing_ticks
 
-_MOST_FAINT_LINES, _MOST_POINTS = 30, 2_000
+_MOST_FAINT_LINES = 30
 _LAYERS = ["cloud", "faint", "line", "bold", "dotted", "points"]
 
 
-def _thinned(series: Series) -> Series:
-    """More would only fill the canvas."""
-    if series.style == "faint":
-        return Series(
-            series.x,
-            series.y[:: -(-len(series.y) // _MOST_FAINT_LINES)],
-            series.label,
-            "faint",
-            series.colour,
-        )
-    if series.style == "cloud":
-        step = -(-len(series.x) // _MOST_POINTS) or 1
-        return Series(series.x[::step], series.y[::step], series.label, "cloud", series.colour)
-    return series
-
-
 class _Canvas:
-    def __init__(
-        self,
-        width: int,
-        height: int,
-        xs: tuple[float, float],
-        ys: tuple[float, float],
-        screen: Screen,
-    ) -> None:
+    def __init__(self, width: int, height: int, xs: Limits, ys: Limits, screen: Screen) -> None:
         self._screen, self._xs, self._ys, self._width, self._height = screen, xs, ys, width, height
         self.fine = "braille" if screen.unicode else "."
         self._figure = plotext.figure
@@ -62,9 +40,8 @@ class _Canvas:
             np.clip((values[known] - low) / (high - low), 1e-4, 1 - 1e-4).tolist()
             for values, (low, high) in ((x, self._xs), (y, self._ys))
         )
-        marker = plotext.marker(
-            symbol, pixel=plotext.pixel(palette.terminal_number(palette.series_colour(colour)))
-        )
+        number = Color.parse(palette.series_hex(colour)).downgrade(ColorSystem.EIGHT_BIT).number
+        marker = plotext.marker(symbol, pixel=plotext.pixel(number))
         signal: Any = self._figure.signal(across, up, marker=marker)
         self._figure.draw(signal.lines() if joined else signal)
 
@@ -76,13 +53,8 @@ class _Canvas:
         x, y, colour = series.x, series.y, series.colour
         if series.errors is not None:
             for at, middle, error in zip(x, y, series.errors, strict=True):
-                self.draw(
-                    np.array([at, at]),
-                    np.array([middle - error, middle + error]),
-                    "│",
-                    -1,
-                    joined=True,
-                )
+                ends = np.array([middle - error, middle + error])
+                self.draw(np.array([at, at]), ends, "│", -1, joined=True)
         if series.style == "faint":
             for line in y:
                 self.draw(x, line, self.fine, colour, joined=True)
@@ -111,50 +83,39 @@ def _legend_symbol(series: Series, symbol: str | None, screen: Screen) -> str:
     sample = symbol or {"bold": "▀▀", "dotted": "··", "points": "●", "cloud": "•"}.get(
         series.style, fine
     )
-    return screen.paint(sample, palette.hex_code(palette.series_colour(series.colour)))
+    return screen.paint(sample, palette.series_hex(series.colour))
 
 
 def draw_chart(chart: Chart, screen: Screen, width: int, height: int) -> list[str]:
-    chart = replace(chart, series=[_thinned(series) for series in chart.series])
-    all_series, y_ticks = chart.series, enclosing_ticks(*y_limits(chart), max(height // 2, 3))
+    chart = drawable_chart(chart, _MOST_FAINT_LINES)
+    x_limits, y_limits = chart_limits(chart)
+    all_series, y_ticks = chart.series, enclosing_ticks(*y_limits, max(height // 2, 3))
     spacing = max(round(height / (len(y_ticks) - 1)), 1)  # so that each tick falls on a row
     rows = spacing * (len(y_ticks) - 1) + 1
     half_row = (y_ticks[1][0] - y_ticks[0][0]) / spacing / 2
     indent = max(width_of(label) for _, label in y_ticks) + 2
     inner = width - indent - 1
-    low, high = x_limits(chart)
     canvas = _Canvas(
-        inner, rows, (low, high), (y_ticks[0][0] - half_row, y_ticks[-1][0] + half_row), screen
+        inner, rows, x_limits, (y_ticks[0][0] - half_row, y_ticks[-1][0] + half_row), screen
     )
     symbols = palette.series_symbols(all_series)
     for number in sorted(range(len(all_series)), key=lambda n: _LAYERS.index(all_series[n].style)):
         canvas.draw_series(all_series[number], symbols[number], (number + 0.5) / len(all_series))
 
     lines = [screen.paint(shortened(chart.title, width), "bold")] if chart.title else []
-    if chart.top:
-        top = inner_ticks(chart.top, low, high, 1)
-        columns = [indent + column for column in tick_columns(top, low, high, inner)]
-        lines += [
-            " " * indent + padded(chart.top.label, inner, "^"),
-            tick_labels(columns, [t[1] for t in top], width),
-        ]
+    if chart.top and (names := chart.top.names):
+        columns = [indent + column for column in cells_of(range(len(names)), x_limits, inner)]
+        lines.append(" " * indent + padded(chart.top.label, inner, "^"))
+        lines.append(tick_labels(columns, names, width))
     lines.append(screen.paint(shortened(chart.y.label, width), "dim"))
     for row, drawn in enumerate(canvas.lines()):
         label = y_ticks[-1 - row // spacing][1] if row % spacing == 0 else ""
-        lines.append(
-            padded(label, indent - 2, ">") + screen.paint(" ┤" if label else " │", "dim") + drawn
-        )
+        lines.append(y_axis(label, indent, screen) + drawn)
     if chart.rug is not None:
-        marked = set(
-            tick_columns([(x, "") for x in chart.rug if low <= x <= high], low, high, inner)
-        )
+        marked = cells_of(chart.rug, x_limits, inner)
         rug = "".join("╵" if column in marked else " " for column in range(inner))
         lines.append(screen.paint(" " * (indent - 1) + "│" + rug, "dim"))
-    x_ticks = inner_ticks(
-        chart.x, low, high, max(inner // (12 if chart.x.kind == "date" else 7), 2)
-    )
-    lines += ruler(x_ticks, low, high, inner, indent, screen, "└")
-    lines.append(" " * indent + padded(shortened(chart.x.label, inner), inner, "^"))
+    lines += x_axis(chart.x, x_limits, inner, indent, screen)
     entries = [
         (_legend_symbol(s, symbol, screen), s.label)
         for s, symbol in zip(all_series, symbols, strict=True)

@@ -14,7 +14,7 @@ _LONGEST_BOX_LINE, _MOST_QUESTION_LINES = 22, 4
 
 
 def _fill(box: Box) -> str:
-    return f"#000000 on {palette.hex_code(palette.box_colour(box.colour, box.shade))}"
+    return f"#000000 on {palette.box_hex(box)}"
 
 
 def _box_lines(box: Box, is_root: bool, screen: Screen) -> list[str]:
@@ -25,12 +25,13 @@ def _box_lines(box: Box, is_root: bool, screen: Screen) -> list[str]:
         before = (inner + 2) // 2 - 1
         return screen.paint(left + "─" * before + joint + "─" * (inner - before - 1) + right, "dim")
 
+    end = "…" if box.hidden else "─"
     side = screen.paint("│", "dim")
     body = [side + screen.paint(padded(text, inner, "^"), _fill(box)) + side for text in texts]
     return [
         edge("╭", "─" if is_root else "┴", "╮"),
         *body,
-        edge("╰", "┬" if box.children else "…" if box.hidden else "─", "╯"),
+        edge("╰", "┬" if box.children else end, "╯"),
     ]
 
 
@@ -91,7 +92,8 @@ def _outline(boxes: list[Box], screen: Screen) -> list[str]:
         first, *wrapped = textwrap.wrap(
             printable(box.condition or "all rows"), max(room - len(stem), 12)
         )
-        mark = "" if box.children else " …" if box.hidden else " *"
+        end = " …" if box.hidden else " *"
+        mark = "" if box.children else end
         lines.append(
             f"{padded(screen.paint(stem, 'dim') + first, room)} "
             f"{screen.paint(facts[index], _fill(box))}{mark}"

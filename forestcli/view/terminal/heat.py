@@ -4,32 +4,23 @@ import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.view import palette
+from forestcli.view.extents import Limits, axis_limits, drawable_heat_map, extent
 from forestcli.view.page import Axis, HeatMap
-from forestcli.view.screen import Screen, padded, shortened, width_of
-from forestcli.view.terminal.axes import legend, ruler, tick_columns
-from forestcli.view.ticks import inner_ticks, widened
+from forestcli.view.screen import Screen, shortened, width_of
+from forestcli.view.terminal.axes import cells_of, legend, ruler, x_axis, y_axis
+from forestcli.view.ticks import inner_ticks
 
 _SHADES = ".:-=+*#%@"
 _COLOUR_STEPS = 32
 
 
-def _limits(axis: Axis, grid: Floats) -> tuple[float, float]:
-    return (
-        (-0.5, len(grid) - 0.5)
-        if axis.names is not None
-        else widened(float(grid[0]), float(grid[-1]))
-    )
-
-
-def _nearest(grid: Floats, limits: tuple[float, float], count: int) -> Ints:
+def _nearest(grid: Floats, limits: Limits, count: int) -> Ints:
     centres = limits[0] + (np.arange(count) + 0.5) / count * (limits[1] - limits[0])
     return np.searchsorted((grid[1:] + grid[:-1]) / 2, centres)
 
 
 def _colour(share: float, screen: Screen) -> str:
-    return palette.hex_code(
-        palette.ramp(round(share * _COLOUR_STEPS) / _COLOUR_STEPS, screen.true_colour)
-    )
+    return palette.ramp_hex(round(share * _COLOUR_STEPS) / _COLOUR_STEPS, screen.true_colour)
 
 
 def _cell(upper: float, lower: float, mark: str, screen: Screen) -> str:
@@ -50,53 +41,32 @@ def _cell(upper: float, lower: float, mark: str, screen: Screen) -> str:
     return screen.paint("▀", f"{_colour(upper, screen)} on {_colour(lower, screen)}")
 
 
-def _colour_bar(
-    heat: HeatMap, low: float, high: float, width: int, indent: int, screen: Screen
-) -> list[str]:
-    shares = (np.arange(width) + 0.5) / width
-    bar = "".join(_cell(share, share, "", screen) for share in shares)
-    axis = ruler(
-        inner_ticks(Axis(""), low, high, max(width // 6, 2)), low, high, width, indent, screen
-    )
-    return [
-        "",
-        " " * indent + screen.paint(shortened(heat.label, width), "dim"),
-        " " * indent + bar,
-        *axis,
-    ]
+def _colour_bar(label: str, limits: Limits, width: int, indent: int, screen: Screen) -> list[str]:
+    bar = "".join(_cell(share, share, "", screen) for share in (np.arange(width) + 0.5) / width)
+    ticks = inner_ticks(Axis(""), *limits, max(width // 6, 2))
+    title = " " * indent + screen.paint(shortened(label, width), "dim")
+    return ["", title, " " * indent + bar, *ruler(ticks, limits, width, indent, screen)]
 
 
 def draw_heat_map(heat: HeatMap, screen: Screen, width: int, height: int) -> list[str]:
-    x_limits, y_limits = _limits(heat.x, heat.xs), _limits(heat.y, heat.ys)
+    heat = drawable_heat_map(heat)
+    x_limits, y_limits = axis_limits(heat.x, heat.xs), axis_limits(heat.y, heat.ys)
     if heat.y.names is not None:
         height = len(heat.ys) * max(height // len(heat.ys), 1)
     y_ticks = inner_ticks(heat.y, *y_limits, max(height // 3, 2))
-    labels = {
-        row: shortened(t[1], width // 4)
-        for row, t in zip(tick_columns(y_ticks, *y_limits, height), y_ticks, strict=True)
-    }
+    rows = cells_of((position for position, _ in y_ticks), y_limits, height)
+    labels = {row: shortened(t[1], width // 4) for row, t in zip(rows, y_ticks, strict=True)}
     indent = max(map(width_of, labels.values()), default=0) + 2
     inner = width - indent - 1
-    known = heat.z[np.isfinite(heat.z)]
-    low, high = widened(float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
-    shares = (
-        heat.z[_nearest(heat.xs, x_limits, inner)][:, _nearest(heat.ys, y_limits, 2 * height)] - low
-    ) / (high - low)
-    symbols = [
-        palette.series_symbol(series.colour) if len(heat.points) > 1 else "•"
-        for series in heat.points
-    ]
+    low, high = extent(heat.z)
+    z = heat.z[_nearest(heat.xs, x_limits, inner)][:, _nearest(heat.ys, y_limits, 2 * height)]
+    shares = (z - low) / (high - low)
     marks: dict[tuple[int, int], str] = {}
-    for series, symbol in zip(heat.points, symbols, strict=True):
-        inside = (
-            (series.x >= x_limits[0])
-            & (series.x <= x_limits[1])
-            & (series.y >= y_limits[0])
-            & (series.y <= y_limits[1])
-        )
-        columns = tick_columns([(x, "") for x in series.x[inside]], *x_limits, inner)
-        rows = tick_columns([(y, "") for y in series.y[inside]], *y_limits, height)
-        marks.update(dict.fromkeys(zip(columns, rows, strict=True), symbol))
+    entries = []
+    for series, symbol in zip(heat.points, palette.series_symbols(heat.points), strict=True):
+        columns, rows = cells_of(series.x, x_limits, inner), cells_of(series.y, y_limits, height)
+        marks.update(dict.fromkeys(zip(columns, rows, strict=True), symbol or "•"))
+        entries.append((symbol or "•", series.label))
 
     lines = [
         screen.paint(shortened(heat.title, width), "bold"),
@@ -107,17 +77,7 @@ def draw_heat_map(heat: HeatMap, screen: Screen, width: int, height: int) -> lis
             _cell(shares[c, 2 * row + 1], shares[c, 2 * row], marks.get((c, row), ""), screen)
             for c in range(inner)
         )
-        edge = screen.paint(" ┤" if row in labels else " │", "dim")
-        lines.append(padded(labels.get(row, ""), indent - 2, ">") + edge + "".join(cells))
-    x_ticks = inner_ticks(heat.x, *x_limits, max(inner // (12 if heat.x.kind == "date" else 7), 2))
-    lines += ruler(x_ticks, *x_limits, inner, indent, screen, "└")
-    lines.append(" " * indent + padded(shortened(heat.x.label, inner), inner, "^"))
-    lines += legend(
-        [(symbol, series.label) for series, symbol in zip(heat.points, symbols, strict=True)],
-        width,
-        indent,
-    )
-    return [
-        line.rstrip()
-        for line in lines + _colour_bar(heat, low, high, min(inner, 54), indent, screen)
-    ]
+        lines.append(y_axis(labels.get(row, ""), indent, screen) + "".join(cells))
+    lines += x_axis(heat.x, x_limits, inner, indent, screen) + legend(entries, width, indent)
+    lines += _colour_bar(heat.label, (low, high), min(inner, 54), indent, screen)
+    return [line.rstrip() for line in lines]

@@ -5,10 +5,11 @@ import textwrap
 import numpy as np
 
 from forestcli.view import palette
+from forestcli.view.extents import bar_spans, extent
 from forestcli.view.page import Axis, Bars, Table
 from forestcli.view.screen import Screen, padded, printable, shortened, width_of
 from forestcli.view.terminal.axes import ruler
-from forestcli.view.ticks import inner_ticks, widened
+from forestcli.view.ticks import inner_ticks
 
 _GAP = "  "
 _NARROWEST_BARS, _WIDEST_BARS, _NARROWEST_TEXT = 18, 70, 12
@@ -24,28 +25,20 @@ def _bar(start: float, end: float, width: int) -> str:
 
 def _draw_bars(bars: Bars, width: int, indent: int, screen: Screen) -> tuple[list[str], list[str]]:
     """A bar for each row, and the axis beneath."""
-    starts = np.zeros(len(bars.ends)) if bars.starts is None else bars.starts
-    ends = np.where(np.isfinite(bars.ends), bars.ends, starts)
-    low, high = float(min(starts.min(), ends.min())), float(max(starts.max(), ends.max()))
-    low, high = (0.0, 1.0) if low == high == 0 else widened(low, high)
+    title, starts, ends, _ = bar_spans(bars)
+    low, high = extent(starts, ends) if starts.any() or ends.any() else (0.0, 1.0)
     if low < 0 < high and bars.starts is None:
         # Put zero on the edge of a column, so that all bars start flush.
-        below = min(int(np.ceil(-low / (high - low) * width)), width - 1)
+        below = int(np.clip(np.ceil(-low / (high - low) * width), 1, width - 1))
         unit = max(-low / below, high / (width - below))
         low, high = -below * unit, (width - below) * unit
     drawn = []
     for start, end in zip(starts, ends, strict=True):
         first, last = sorted(round((edge - low) / (high - low) * width, 6) for edge in (start, end))
-        colour = (
-            palette.GREY if end == start else palette.RISING if end > start else palette.FALLING
-        )
-        drawn.append(screen.paint(_bar(first, last, width), palette.hex_code(colour)))
-    ticks = inner_ticks(Axis(bars.label), low, high, max(width // 7, 2))
-    label = padded(shortened(bars.label, indent + width), width, "^")
-    return drawn, [
-        *ruler(ticks, low, high, width, indent, screen),
-        padded(label, indent + width, ">").rstrip(),
-    ]
+        drawn.append(screen.paint(_bar(first, last, width), palette.bar_hex(start, end)))
+    ticks = inner_ticks(Axis(title), low, high, max(width // 7, 2))
+    label = padded(padded(shortened(title, indent + width), width, "^"), indent + width, ">")
+    return drawn, [*ruler(ticks, (low, high), width, indent, screen), label.rstrip()]
 
 
 def _widths(table: Table, rows: list[list[str]], width: int, may_wrap: bool) -> list[int]:
@@ -80,7 +73,7 @@ def _cell_style(table: Table, row: int, column: int) -> str:
     if row < 0:
         return "bold"
     if (row, column) in table.shades:
-        return f"#000000 on {palette.hex_code(palette.shade_colour(table.shades[row, column]))}"
+        return f"#000000 on {palette.shade_hex(table.shades[row, column])}"
     return "" if table.heads else ("", "bold", "dim")[column]
 
 
@@ -106,14 +99,10 @@ def draw_table(table: Table, screen: Screen, width: int) -> list[str]:
             drawn = []
             for column, text in enumerate(texts):
                 style = _cell_style(table, number, column)
-                size = widths[column]
-                align = table.align[column]
-                filled = " on " in style
-                drawn.append(
-                    screen.paint(padded(text, size, align), style)
-                    if filled
-                    else padded(screen.paint(text, style), size, align)
-                )
+                size, align = widths[column], table.align[column]
+                if (number, column) in table.shades:
+                    text = padded(text, size, align)  # so that the shade fills the cell
+                drawn.append(padded(screen.paint(text, style), size, align))
             lines.append(
                 _GAP.join([*drawn, bars[number] if number >= 0 and part == 0 else ""]).rstrip()
             )
