@@ -3,7 +3,8 @@
 import csv
 import math
 import sys
-from datetime import datetime
+from collections.abc import Callable
+from datetime import datetime, time
 
 import numpy as np
 
@@ -66,6 +67,23 @@ def with_steps(grid: Floats, thresholds: Floats) -> Floats:
     return np.unique(np.append(grid, sides))
 
 
+def _days(text: str) -> float:
+    return (datetime.fromisoformat(text) - EPOCH).total_seconds() / SECONDS_PER_DAY
+
+
+def _hours(text: str) -> float:
+    hour, minutes = text.split(":", 1)
+    moment = datetime.combine(EPOCH, time.fromisoformat(f"{hour:0>2}:{minutes}"))
+    return (moment - EPOCH).total_seconds() / 3600
+
+
+_PARSERS: dict[str, tuple[Callable[[str], float], str]] = {
+    "number": (float, "numbers"),
+    "date": (_days, "dates such as 2024-01-31"),
+    "time": (_hours, "times of day such as 18:30"),
+}
+
+
 def parse_grid(column: Column, listed: str) -> Floats:
     """One line of CSV. NA asks for a missing value."""
     texts = (
@@ -85,19 +103,13 @@ def parse_grid(column: Column, listed: str) -> Floats:
                 f"{quoted(column.name)} has no level {quoted(text)}. "
                 f"{suggestion(text, column.levels)}"
             )
+        convert, wanted = _PARSERS[column.kind]
         try:
-            value = (
-                (datetime.fromisoformat(text.strip()) - EPOCH).total_seconds() / SECONDS_PER_DAY
-                if column.kind == "date"
-                else float(text.replace(column.unit, ""))
-            )
+            value = convert(text.replace(column.unit, "").strip())
         except (ValueError, TypeError):
             value = math.inf
         if math.isinf(value):
-            raise UsageError(
-                f"--grid has {quoted(text)}. "
-                f"Give {'dates such as 2024-01-31' if column.kind == 'date' else 'numbers'}."
-            )
+            raise UsageError(f"--grid has {quoted(text)}. Give {wanted}.")
         return value
 
     return np.unique(np.array([parse(text) for text in texts], float))

@@ -61,7 +61,7 @@ def facts(rows: Sequence[Sequence[str]]) -> Table:
 @dataclass(frozen=True)
 class Axis:
     label: str
-    kind: Literal["number", "date", "whole"] = "number"
+    kind: Literal["number", "date", "time", "whole"] = "number"
     names: list[str] | None = None  # of positions 0, 1, ...; replaces numbers
     limits: tuple[float, float] | None = None
     ticks: list[tuple[float, str]] | None = None  # instead of round numbers

@@ -75,6 +75,9 @@ def inner_ticks(axis: Axis, low: float, high: float, intervals: int) -> list[Tic
         return [(float(position), name) for position, name in enumerate(axis.names)]
     if axis.ticks is not None:
         return axis.ticks
+    if axis.kind == "time":  # in hours since midnight
+        moments = _clock_ticks(max(low, 0) * 3600, min(high, 24) * 3600, intervals)
+        return [(seconds / 3600, text) for seconds, text in moments]
     if axis.kind == "date":
         ticks = _date_ticks(low, high, intervals)
         return (

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from forestcli.data.schema import Column
-from forestcli.explain.grids import default_grid, inside_hull, with_steps
+from forestcli.errors import UsageError
+from forestcli.explain.grids import default_grid, inside_hull, parse_grid, with_steps
 from forestcli.view.html import fragment
 from forestcli.view.image import draw_figure
 from forestcli.view.page import Axis, Bars, Chart, HeatMap, Series, Table
@@ -90,3 +91,14 @@ def test_date_ticks_name_their_positions(seconds):
         assert (moment - datetime(1970, 1, 1)).total_seconds() == pytest.approx(
             day * 86_400, abs=0.01
         )
+
+
+def test_times_of_day_are_read_from_a_grid_and_shown_on_its_axis():
+    column = Column("at", "time")
+    grid = parse_grid(column, "18:30, 6:00,12:00:36")
+    assert grid.tolist() == [6, 12.01, 18.5]
+    ticks = inner_ticks(Scale(column, grid).axis(), 6, 18.5, 5)
+    assert ticks == [(6, "06:00"), (9, "09:00"), (12, "12:00"), (15, "15:00"), (18, "18:00")]
+    for text in ("25:00", "6", "noon", "06:00+01:00"):
+        with pytest.raises(UsageError, match="such as 18:30"):
+            parse_grid(column, text)
