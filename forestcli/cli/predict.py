@@ -26,7 +26,7 @@ _CLASH_REMEDY = "Give the new columns a --prefix, or choose input columns with -
 @dataclass(frozen=True)
 class Checks:
     strict: Annotated[
-        bool, Option("--strict", help="On unseen levels or marked drift, write nothing and exit 3.")
+        bool, Option("--strict", help="On marked drift, write nothing and exit 3.")
     ] = False
     drift_report: Annotated[
         str | None,
@@ -34,6 +34,10 @@ class Checks:
     ] = None
     allow_blank: Annotated[
         list[str] | None, Option(metavar="COLS", help="Features that may be blank throughout.")
+    ] = None
+    allow_drift: Annotated[
+        list[str] | None,
+        Option(metavar="COLS", help="Features whose drift neither warns nor fails --strict."),
     ] = None
 
 
@@ -135,12 +139,13 @@ def run(
                 write_table(names, [columns], [], chosen_form, file)
             return
 
-    may_be_blank = schema.feature_numbers(checks.allow_blank or ())
+    allow_blank = schema.feature_numbers(checks.allow_blank or ())
+    allow_drift = schema.feature_numbers(checks.allow_drift or ())
     with (
         Reader(data or "-", reading, schema.names) as reader,
         destination(out, withhold=checks.strict) as file,
     ):
-        batch = Batch(reader, fitted, may_be_blank)
+        batch = Batch(reader, fitted, allow_blank, allow_drift)
         kept = (
             kept_positions(reader, keep) if keep else [] if bare else list(range(len(reader.names)))
         )
@@ -209,5 +214,5 @@ def _report_drift(drift: Drift, checks: Checks, label: str, session: Session) ->
     if checks.strict and drift.marked:
         raise RefusedError(
             f"--strict refused the input, and nothing was written: {findings[0]}. "
-            "Check the feed, or refit."
+            "Check the feed, refit, or name the feature in --allow-drift."
         )

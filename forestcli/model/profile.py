@@ -1,6 +1,6 @@
 """How each feature was distributed in training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from forestcli.kernels.tally import add_to_bins
 N_EDGES = 12
 BELOW, ABOVE, MISSING = 0, N_EDGES, N_EDGES + 1
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 200_000, 200
+FEWEST_STRETCHES = 8
 
 
 @dataclass(eq=False)
@@ -21,6 +22,15 @@ class Profile:
     extremes: Floats  # (features, 2)
     n_levels: Ints
     level_counts: Ints  # each category's levels, then its unseen ones, end to end
+    # For each feature, how many neighbouring rows are worth one independent row.
+    design_effects: Floats = field(default_factory=lambda: np.empty(0))
+    repeat_shares: Floats = field(default_factory=lambda: np.empty(0))  # of rows equal to the next
+
+    def __post_init__(self) -> None:
+        if not self.design_effects.size:
+            self.design_effects = np.ones(len(self.edges))
+        if not self.repeat_shares.size:
+            self.repeat_shares = np.zeros(len(self.edges))
 
     @classmethod
     def empty(cls, edges: Floats, n_levels: Ints) -> "Profile":
@@ -33,13 +43,17 @@ class Profile:
     @classmethod
     def of(cls, values: Floats, n_levels: Ints) -> "Profile":
         step = max(1, len(values) // max(_SAMPLE_CELLS // values.shape[1], _FEWEST_SAMPLE_ROWS))
-        ordered = np.sort(values[::step].T, axis=1)
+        sample = np.ascontiguousarray(values[::step].T)
+        ordered = np.sort(sample, axis=1)
         present = np.count_nonzero(~np.isnan(ordered), axis=1)
         positions = np.linspace(0, np.maximum(present - 1, 0), N_EDGES, axis=1).astype(int)
         edges = np.ascontiguousarray(np.take_along_axis(ordered, positions, axis=1))
         edges[:, 0], edges[:, -1] = np.fmin.reduce(values), np.fmax.reduce(values)
         profile = cls.empty(edges, n_levels)
         profile.add(values)
+        profile.design_effects = 1 + (_design_effects(sample, edges[:, N_EDGES // 2]) - 1) * step
+        repeats = values[:-1:step] == values[1::step]
+        profile.repeat_shares = repeats.sum(axis=0) / max(len(repeats), 1)
         return profile
 
     @property
@@ -57,3 +71,22 @@ class Profile:
         before = self.n_levels[:feature]
         start = int(before.sum() + np.count_nonzero(before))
         return self.level_counts[start : start + self.n_levels[feature] + 1]
+
+
+def _design_effects(columns: Floats, middles: Floats) -> Floats:
+    """How much more stretches of rows differ than shuffled ones would, at the worst length.
+
+    A weekday, a season or the weather stays the same for many rows, and so for a whole batch.
+    """
+    above = columns > middles[:, None]
+    at_top = ~above.any(axis=1)
+    above[at_top] = columns[at_top] == middles[at_top, None]
+    share = above.mean(axis=1)
+    variance = np.maximum(share * (1 - share), 1e-12)
+    sums, length, effects = above.astype(np.float32), 1, np.ones(len(columns))
+    while (stretches := sums.shape[1] // 2) >= FEWEST_STRETCHES:
+        sums, length = sums[:, : 2 * stretches : 2] + sums[:, 1 : 2 * stretches : 2], 2 * length
+        ratio = sums.var(axis=1, ddof=1) / (length * variance)
+        beyond_chance = ratio > 1 + 5 * np.sqrt(2 / (stretches - 1))
+        effects = np.where(beyond_chance, np.maximum(effects, ratio), effects)
+    return effects

@@ -11,11 +11,13 @@ from forestcli.data.names import split_names
 from forestcli.data.reader import Reader
 from forestcli.errors import InputError
 from forestcli.model.model import Model, Prediction
-from forestcli.model.profile import Profile
-from forestcli.phrases import listed, quoted
-from forestcli.score.drift import Drift, dead_features, measure_drift
+from forestcli.model.profile import MISSING
+from forestcli.phrases import counted, listed, quoted
+from forestcli.score.drift import Drift, DriftMonitor
 from forestcli.score.results import Results
 from forestcli.threads import read_ahead
+
+_FEWEST_DEAD_ROWS = 30
 
 
 def kept_positions(reader: Reader, keep: Sequence[str]) -> list[int]:
@@ -34,17 +36,29 @@ def require_no_clash(kept: Sequence[str], added: Sequence[str], source: str, rem
 class Batch:
     """One input's encoded blocks, watched for drift as they pass."""
 
-    def __init__(self, reader: Reader, model: Model, may_be_blank: Collection[int] = ()) -> None:
-        self._reader, self._model, self._may_be_blank = reader, model, may_be_blank
+    def __init__(
+        self,
+        reader: Reader,
+        model: Model,
+        allow_blank: Collection[int] = (),
+        allow_drift: Collection[int] = (),
+    ) -> None:
+        self._reader, self._model = reader, model
+        self._allow_blank, self._allow_drift = allow_blank, allow_drift
         self._encoder = Encoder(reader, model.schema)
-        self._profile = Profile.empty(model.profile.edges, model.profile.n_levels)
+        self._monitor = DriftMonitor(model.schema, model.profile)
+        self._needed = [i for i in self._monitor.features if i not in allow_blank]
 
     def __iter__(self) -> Iterator[tuple[Block, Dataset]]:
+        held = []  # until some feature has a value, the feed may yet prove broken
         for block, data in self._encoder:
-            self._profile.add(data.values)
+            self._monitor.add(data.values)
             if block.is_last:
                 self._require_live_feed()  # sooner, so that a short batch writes nothing at all
-            yield block, data
+            held.append((block, data))
+            if not self._is_blank():
+                yield from held
+                held.clear()
         self._require_live_feed()
 
     def scored(
@@ -55,13 +69,24 @@ class Batch:
 
     def drift(self) -> Drift:
         unseen = {feature: coder.unseen for feature, coder in self._encoder.coders.items()}
-        return measure_drift(self._model.schema, self._model.profile, self._profile, unseen)
+        return self._monitor.measure(unseen, self._allow_blank, self._allow_drift)
+
+    def _is_blank(self) -> bool:
+        profile = self._monitor.profile
+        return bool(self._needed) and bool((profile.bins[:, MISSING] == profile.rows).all())
 
     def _require_live_feed(self) -> None:
-        dead = dead_features(self._model.profile, self._profile)
-        if dead := [feature for feature in dead if feature not in self._may_be_blank]:
+        profile, source = self._monitor.profile, self._reader.name
+        if profile.rows and self._is_blank():
+            raise InputError(
+                f"Every feature is blank in {source}, which has {counted(profile.rows, 'row')}. "
+                "Mend the feed."
+            )
+        gaps, trained_gaps = profile.bins[:, MISSING], self._model.profile.bins[:, MISSING]
+        dead = [i for i in self._needed if gaps[i] == profile.rows and not trained_gaps[i]]
+        if dead and profile.rows >= _FEWEST_DEAD_ROWS:
             raise InputError(
                 f"{listed(self._model.schema.names[i] for i in dead)} is blank in all "
-                f"{self._profile.rows:,} rows of {self._reader.name}, but never was in training. "
+                f"{profile.rows:,} rows of {source}, but never was in training. "
                 "Mend the feed, or name it in --allow-blank."
             )

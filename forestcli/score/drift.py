@@ -1,20 +1,23 @@
 """How a batch differs from the training rows, beyond what sampling alone would give."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from forestcli.arrays import Array, Floats, Ints
+from forestcli.arrays import Floats, Ints
 from forestcli.data.schema import Column, Schema
-from forestcli.model.profile import ABOVE, BELOW, MISSING, Profile
+from forestcli.model.profile import ABOVE, BELOW, MISSING, N_EDGES, Profile
 from forestcli.phrases import counted, listed, quoted
+from forestcli.score.chance import Samples, stability_index, tail_reach
+from forestcli.score.passing_time import counts_on, cycle_length, date_limits
 
-SIZEABLE = 30  # rows; a smaller batch says nothing about a distribution
-_MARKED_PSI, _MARKED_SHARE = 0.25, 0.10
-_LEVEL_GROUPS = 12
-_SIGMAS = 5  # many features are checked on every run, and none should cry wolf
+_ALPHA = 0.0005  # for each kind of finding, shared among the features
+_CLOSED_SET_ALPHA, _COMMON_LEVEL_ROWS = 0.005, 20
+_MARKED_PSI, _MARKED_SHARE, _NOTED_SHARE = 0.25, 0.10, 0.01
+_FEWEST_GAPS = 3
+_FIRST_ROWS = 50  # enough to see whether a feature rises with the rows
 
 
 @dataclass(eq=False)
@@ -49,37 +52,122 @@ class Drift:
         return any(feature.marked for feature in self.features)
 
 
-def _beyond_chance(found: int, n: int, trained: int, m: int) -> bool:
-    """Whether found / n is above trained / m by more than the noise of both samples."""
-    pooled = (found + trained + 1) / (n + m + 2)
-    return found / n - trained / m - 0.5 / n > _SIGMAS * math.sqrt(
-        pooled * (1 - pooled) * (1 / n + 1 / m)
+def checked_features(schema: Schema) -> list[int]:
+    """The features that the input itself holds. Those derived from a date follow the date."""
+    derived = {
+        f"{column.name}.{part}"
+        for column in schema.features
+        if column.kind == "date"
+        for part in ("hour", "weekday", "month")
+    }.difference(schema.file_columns)
+    return [i for i, name in enumerate(schema.names) if name not in derived]
+
+
+class DriftMonitor:
+    """Counts a batch's rows as they pass, and compares them with training's."""
+
+    def __init__(self, schema: Schema, training: Profile) -> None:
+        self._schema, self._training = schema, training
+        self.features = checked_features(schema)
+        edges = training.edges.copy()
+        for i, column in enumerate(schema.features):
+            if column.kind == "date":
+                edges[i, [0, -1]] = date_limits(*edges[i, [0, -1]].tolist())
+        self.profile = Profile.empty(edges, training.n_levels)
+        self._first_rows = np.empty((0, len(edges)))
+
+    def add(self, values: Floats) -> None:
+        self.profile.add(values)
+        if wanted := _FIRST_ROWS - len(self._first_rows):
+            self._first_rows = np.concatenate([self._first_rows, values[:wanted]])
+
+    def measure(
+        self,
+        unseen: Mapping[int, Mapping[str, int]],
+        allow_blank: Collection[int] = (),
+        allow_drift: Collection[int] = (),
+    ) -> Drift:
+        """unseen has the rows of some unseen levels, by feature."""
+        n, m = self.profile.rows, self._training.rows
+        if not n:
+            return Drift(0, [])
+        alpha, features = _ALPHA / len(self.features), []
+        for i in self.features:
+            gaps, trained_gaps = (int(p.bins[i, MISSING]) for p in (self.profile, self._training))
+            drift = FeatureDrift(self._schema.names[i], gaps / n, trained_gaps / m)
+            if gaps < n and trained_gaps < m:
+                present = Samples(n - gaps, m - trained_gaps, alpha)
+                self._check_values(drift, i, present, unseen.get(i, {}))
+            if i not in allow_blank:
+                _check_gaps(drift, gaps, trained_gaps, Samples(n, m, alpha))
+            if i in allow_drift:
+                drift.findings, drift.marked = [], False
+            features.append(drift)
+        return Drift(n, features)
+
+    def _check_values(
+        self, drift: FeatureDrift, i: int, samples: Samples, unseen: Mapping[str, int]
+    ) -> None:
+        column, batch, training = self._schema.features[i], self.profile, self._training
+        edges, (least, most) = training.edges[i], batch.extremes[i].tolist()
+        cycle = cycle_length(column, edges)
+        clustered = replace(samples, design_effect=float(training.design_effects[i]))
+        if least == most and training.repeat_shares[i] < 0.5:
+            clustered = samples  # it drifted slowly in training, but never stood still
+        if column.kind == "category":
+            _count_unseen(drift, batch.levels(i), training.levels(i), column, unseen)
+            if len(column.levels) + len(unseen) > cycle:
+                _check_unseen(drift, training.levels(i)[:-1], unseen, samples)
+            counts = _pool_rare_levels(batch.levels(i), training.levels(i))
+            drift.psi = stability_index(*counts)
+            if not cycle:
+                _check_shift(drift, *counts, clustered, len(column.levels))
+            return
+        counts = batch.bins[i, :MISSING], training.bins[i, :MISSING]
+        drift.psi = stability_index(*counts)
+        drift.out_of_range_rows = outside = int(counts[0][BELOW] + counts[0][ABOVE])
+        if column.kind == "date" and outside:
+            drift.find(
+                f"is far from its training dates, {_span(column, edges)}, "
+                f"in {counted(outside, 'row')}",
+                outside > _NOTED_SHARE * samples.n,
+            )
+        # A batch may come from any one day, or time of day.
+        if column.kind != "number" or (cycle and least >= 0 and most <= cycle):
+            return
+        if not counts_on(column.name, i, training, batch, self._first_rows[:, i]):
+            _check_range(drift, column, edges, least, most, clustered)
+            _check_shift(drift, *counts, clustered, N_EDGES)
+
+
+def _span(column: Column, edges: Floats) -> str:
+    return f"{column.text(edges[0])} to {column.text(edges[-1])}"
+
+
+def _check_gaps(drift: FeatureDrift, gaps: int, trained_gaps: int, samples: Samples) -> None:
+    share, trained_share = drift.missing_share, drift.training_missing_share
+    large = share - trained_share > _MARKED_SHARE or gaps == samples.n
+    if large and gaps >= _FEWEST_GAPS and samples.excess(gaps, trained_gaps):
+        drift.find(f"is missing in {share:.0%} of rows, against {trained_share:.0%} in training")
+
+
+def _check_shift(
+    drift: FeatureDrift, batch: Ints, training: Ints, samples: Samples, bins: int
+) -> None:
+    if drift.psi > _MARKED_PSI and samples.differ(batch, training, 2 * bins):
+        drift.find(f"has a shifted distribution (PSI {drift.psi:.2f})")
+
+
+def _pool_rare_levels(batch: Ints, training: Ints) -> tuple[Ints, Ints]:
+    apart = training >= max(10, training.sum() / 50)
+    apart[batch[:-1].argmax()] = True  # a column may be stuck at a rare level
+    return (
+        np.append(batch[apart], batch[~apart].sum()),
+        np.append(training[apart], training[~apart].sum()),
     )
 
 
-def _stability(batch: Array, training: Array) -> list[tuple[float, float]]:
-    """For each row of counts: the population stability index, and the most that is still noise.
-
-    In small samples the index is chi-squared even without a shift. NaN if there are too few rows.
-    """
-    both = batch + training
-    n, m, bins = (part.sum(axis=1, keepdims=True) for part in (batch, training, both > 0))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        prior = bins / 2 * both / (n + m)
-        found, expected = (batch + prior) / (n + bins / 2), (training + prior) / (m + bins / 2)
-        psi = np.nansum((found - expected) * np.log(found / expected), axis=1, keepdims=True)
-        limit = _MARKED_PSI + (bins - 1 + _SIGMAS * np.sqrt(2 * (bins - 1))) * (1 / n + 1 / m)
-    psi[(np.minimum(n, m) < SIZEABLE) | (bins < 2)] = np.nan
-    return list(zip(psi.ravel().tolist(), limit.ravel().tolist(), strict=True))
-
-
-def _check_shift(drift: FeatureDrift, psi: float, limit: float) -> None:
-    drift.psi = psi
-    if psi > limit:
-        drift.find(f"has a shifted distribution (PSI {psi:.2f})")
-
-
-def _check_levels(
+def _count_unseen(
     drift: FeatureDrift, batch: Ints, training: Ints, column: Column, unseen: Mapping[str, int]
 ) -> None:
     # Only in rows that the fit left out.
@@ -89,65 +177,47 @@ def _check_levels(
         *sorted(unseen, key=lambda level: -unseen[level]),
         *(column.levels[i] for i in absent[:20]),
     ]
-    if drift.unseen_rows:
+
+
+def _check_unseen(
+    drift: FeatureDrift, training: Ints, unseen: Mapping[str, int], samples: Samples
+) -> None:
+    # Good-Turing: new levels are as common as the training rows that were alone in their level.
+    # That count varies more than a binomial one, by the levels that were seen twice.
+    once, twice = (int((training == rows).sum()) for rows in (1, 2))
+    expected = min(1.25 * once + math.sqrt(2 * twice), samples.m)
+    if training.min() >= _COMMON_LEVEL_ROWS:
+        samples = replace(samples, alpha=_CLOSED_SET_ALPHA)
+    # A renamed level can hide among many new ones, but is too common to have been missed.
+    renamed = samples.excess(max(unseen.values(), default=0), 0, 1 + once + twice)
+    if renamed or samples.excess(drift.unseen_rows, expected):
         drift.find(
             f"has unseen levels in {counted(drift.unseen_rows, 'row')}: "
             f"{listed(drift.unseen_levels, 3)}"
         )
-    groups = np.minimum(np.argsort(np.argsort(-training, kind="stable")), _LEVEL_GROUPS - 1)
-    _check_shift(
-        drift, *_stability(*(np.bincount(groups, counts)[None] for counts in (batch, training)))[0]
-    )
 
 
 def _check_range(
-    drift: FeatureDrift, bins: Ints, trained: Ints, edges: Floats, extremes: Floats, column: Column
+    drift: FeatureDrift, column: Column, edges: Floats, least: float, most: float, samples: Samples
 ) -> None:
-    n, m = int(bins[:MISSING].sum()), int(trained[:MISSING].sum())
-    drift.out_of_range_rows = outside = int(bins[BELOW] + bins[ABOVE])
-    if outside and m:
-        # A fresh sample always overshoots a little, and a long tail by a lot.
-        low, high = edges[0], edges[-1]
-        far = extremes[0] < low - max(high - low, 20 * (edges[1] - low)) or extremes[
-            1
-        ] > high + max(high - low, 20 * (high - edges[-2]))
-        many = outside / n > 0.01 + 10 / m and _beyond_chance(outside, n, 2, m)
-        if far or many:
-            span = f"{column.text(low)} to {column.text(high)}"
-            drift.find(
-                f"is outside its training range, {span}, in {counted(outside, 'row')}",
-                many and outside / n > _MARKED_SHARE,
-            )
-
-
-def measure_drift(
-    schema: Schema, training: Profile, batch: Profile, unseen: Mapping[int, Mapping[str, int]]
-) -> Drift:
-    n, m = batch.rows, training.rows
-    features, stability = [], _stability(batch.bins[:, :MISSING], training.bins[:, :MISSING])
-    for i, column in enumerate(schema.features if n else ()):
-        gaps, trained_gaps = int(batch.bins[i, MISSING]), int(training.bins[i, MISSING])
-        drift = FeatureDrift(column.name, gaps / n, trained_gaps / m)
-        if column.kind == "category":
-            _check_levels(drift, batch.levels(i), training.levels(i), column, unseen.get(i, {}))
-        else:
-            _check_range(
-                drift, batch.bins[i], training.bins[i], training.edges[i], batch.extremes[i], column
-            )
-            _check_shift(drift, *stability[i])
-        if (
-            n >= SIZEABLE
-            and gaps / n - trained_gaps / m > _MARKED_SHARE
-            and _beyond_chance(gaps, n, trained_gaps, m)
-        ):
-            drift.find(
-                f"is missing in {gaps / n:.0%} of rows, against {trained_gaps / m:.0%} in training"
-            )
-        features.append(drift)
-    return Drift(n, features)
-
-
-def dead_features(training: Profile, batch: Profile) -> list[int]:
-    """Always present in training, and blank throughout a sizeable batch."""
-    dead = (training.bins[:, MISSING] == 0) & (batch.bins[:, MISSING] == batch.rows)
-    return np.flatnonzero(dead).tolist() if batch.rows >= SIZEABLE else []
+    outside = drift.out_of_range_rows
+    if not outside:
+        return
+    # Python's floats overflow to infinity without a warning.
+    low, low_shoulder, *inner, high_shoulder, high = edges.tolist()
+    middle, width = inner[len(inner) // 2], high - low
+    if len(set(edges.tolist())) < N_EDGES:
+        width *= 5  # a count that was only ever 0 or 1 may well be 3
+    floor = low - max(width, tail_reach(middle, low_shoulder, low, samples))
+    ceiling = high + max(width, tail_reach(middle, high_shoulder, high, samples))
+    far = width > 0 and (least < floor or most > ceiling)
+    all_far = far and outside > 1 and (most < floor or least > ceiling)
+    share = outside / samples.n
+    if share > 0.5:  # no season excuses this: the model has seen nothing like most of the rows
+        samples = replace(samples, design_effect=1.0)
+    many = share > _NOTED_SHARE and samples.excess(outside, 1)
+    if far or many:
+        drift.find(
+            f"is outside its training range, {_span(column, edges)}, in {counted(outside, 'row')}",
+            all_far or (many and share > _MARKED_SHARE),
+        )

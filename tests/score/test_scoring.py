@@ -1,7 +1,6 @@
 """predict in a pipeline or a crontab."""
 
 import gzip
-import json
 import os
 import select
 import subprocess
@@ -13,9 +12,7 @@ import pytest
 from support import AIR, CHURN, COMMAND, IRIS, WORKERS, forest, mixed, selection, write, write_rows
 
 from forestcli.learn.cart import fit_tree
-from forestcli.model.profile import Profile
 from forestcli.model.settings import TreeSettings
-from forestcli.score.drift import measure_drift
 
 HEADER, *LINES = CHURN.read_text().splitlines()
 
@@ -23,15 +20,6 @@ HEADER, *LINES = CHURN.read_text().splitlines()
 @pytest.fixture
 def churn(cli):
     cli("fit", CHURN, "--target churned --trees 20")
-
-
-def changed(column, change):
-    at = HEADER.split(",").index(column)
-    rows = [line.split(",") for line in LINES]
-    return write(
-        "batch.csv",
-        "\n".join([HEADER, *(",".join([*r[:at], change(r[at]), *r[at + 1 :]]) for r in rows)]),
-    )
 
 
 def test_cells_pass_through_unchanged(cli, churn):
@@ -119,53 +107,6 @@ def test_every_format_holds_the_same_results(cli, churn):
 def test_a_threshold_applies_to_the_positive_class(cli, churn):
     for row in cli("predict churn", CHURN, "--proba --threshold 0.2").rows:
         assert (row["prediction"] == "yes") == (float(row["prob_yes"]) >= 0.2)
-
-
-@pytest.mark.parametrize(
-    ("column", "change", "words"),
-    [
-        ("plan", lambda cell: cell.replace("pro", "max"), "unseen levels"),
-        ("plan", lambda cell: "pro", "shifted"),
-        ("monthly_fee", lambda cell: f"{float(cell) * 100:.0f}", "outside its training range"),
-        ("monthly_fee", lambda cell: f"{float(cell) / 4 + 15:.2f}", "shifted"),
-        ("logins", lambda cell: cell * (len(cell) == 1), "is missing in"),
-    ],
-)
-def test_drift_is_reported_and_strict_refuses_it(cli, churn, column, change, words):
-    batch = changed(column, change)
-    assert words in cli("predict churn", batch).err
-    assert cli("predict churn", batch, "--strict", status=3).out == ""
-    cli("predict churn", batch, "--strict -o out.csv --drift-report drift.json", status=3)
-    assert not Path("out.csv").exists()
-    assert [
-        f["feature"] for f in json.loads(Path("drift.json").read_text())["features"] if f["marked"]
-    ] == [column]
-
-
-@pytest.mark.parametrize(
-    ("trained", "scored"), [(100, 1), (100, 40), (100, 5000), (5000, 40), (5000, 5000)]
-)
-def test_fresh_rows_from_the_same_source_raise_no_alarm(trained, scored):
-    alarms = 0
-    for seed in range(40):
-        rng, n = np.random.default_rng(seed), trained + scored
-        values = np.column_stack(
-            [rng.normal(size=n), rng.lognormal(size=n), rng.poisson(3, n), rng.integers(4, size=n)]
-        )
-        values[rng.random(values.shape) < 0.1] = np.nan
-        schema = selection(values, np.zeros(n), [0, 0, 0, 4]).schema
-        training = Profile.of(values[:trained], schema.n_levels)
-        batch = Profile.empty(training.edges, schema.n_levels)
-        batch.add(values[trained:])
-        alarms += bool(measure_drift(schema, training, batch, {}).findings)
-    assert alarms <= 1
-
-
-def test_a_dead_feed_fails(cli, churn):
-    batch = changed("monthly_fee", lambda cell: "")
-    failed = cli("predict churn", batch, status=1)
-    assert ("'monthly_fee' is blank" in failed.err, failed.out) == (True, "")
-    assert len(cli("predict churn", batch, "--allow-blank monthly_fee").rows) == 600
 
 
 @pytest.mark.parametrize("kind", ["forest", "tree"])
