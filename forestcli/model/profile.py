@@ -24,13 +24,14 @@ class Profile:
     level_counts: Ints  # each category's levels, then its unseen ones, end to end
     # For each feature, how many neighbouring rows are worth one independent row.
     design_effects: Floats = field(default_factory=lambda: np.empty(0))
-    repeat_shares: Floats = field(default_factory=lambda: np.empty(0))  # of rows equal to the next
+    # Half the median change from one row to the next, where the design effect is above 1.
+    half_steps: Floats = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
         if not self.design_effects.size:
             self.design_effects = np.ones(len(self.edges))
-        if not self.repeat_shares.size:
-            self.repeat_shares = np.zeros(len(self.edges))
+        if not self.half_steps.size:
+            self.half_steps = np.zeros(len(self.edges))
 
     @classmethod
     def empty(cls, edges: Floats, n_levels: Ints) -> "Profile":
@@ -52,8 +53,11 @@ class Profile:
         profile = cls.empty(edges, n_levels)
         profile.add(values)
         profile.design_effects = 1 + (_design_effects(sample, edges[:, N_EDGES // 2]) - 1) * step
-        repeats = values[:-1:step] == values[1::step]
-        profile.repeat_shares = repeats.sum(axis=0) / max(len(repeats), 1)
+        if (clustered := np.flatnonzero(profile.design_effects > 1)).size:
+            steps = np.abs(values[:-1:step, clustered] / 2 - values[1::step, clustered] / 2)
+            medians = np.count_nonzero(~np.isnan(steps), axis=0) // 2
+            steps = np.sort(steps, axis=0)[medians, np.arange(len(clustered))]
+            profile.half_steps[clustered] = np.nan_to_num(steps)
         return profile
 
     @property

@@ -112,7 +112,7 @@ class DriftMonitor:
         edges, (least, most) = training.edges[i], batch.extremes[i].tolist()
         cycle = cycle_length(column, edges)
         clustered = replace(samples, design_effect=float(training.design_effects[i]))
-        if least == most and training.repeat_shares[i] < 0.5:
+        if most - least < training.half_steps[i]:
             clustered = samples  # it drifted slowly in training, but never stood still
         if column.kind == "category":
             _count_unseen(drift, batch.levels(i), training.levels(i), column, unseen)
@@ -135,7 +135,7 @@ class DriftMonitor:
         # A batch may come from any one day, or time of day.
         if column.kind != "number" or (cycle and least >= 0 and most <= cycle):
             return
-        if not counts_on(column.name, i, training, batch, self._first_rows[:, i]):
+        if cycle or not counts_on(column.name, i, training, batch, self._first_rows[:, i]):
             _check_range(drift, column, edges, least, most, clustered)
             _check_shift(drift, *counts, clustered, N_EDGES)
 

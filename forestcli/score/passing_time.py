@@ -59,8 +59,10 @@ def counts_on(name: str, feature: int, training: Profile, batch: Profile, first:
     edges = training.edges[feature]
     low, high = edges[[0, -1]].tolist()
     least, most = batch.extremes[feature].tolist()
-    farthest = high + 1000 * (high - low) * max(batch.rows / training.rows, 1)
-    if least < low or most > farthest or not _whole(edges):
+    width, size = high - low, batch.rows / training.rows
+    if least < low or most > high + 1000 * width * max(size, 1):
+        return False
+    if most - least > width * max(50 * size, 1) or not _whole(np.append(edges, [least, most])):
         return False
     gaps = np.diff(edges)
     even = 0 < gaps.max() <= 4 * gaps.min()
@@ -69,9 +71,9 @@ def counts_on(name: str, feature: int, training: Profile, batch: Profile, first:
     if even and max(rises, falls) == len(first) - 1 >= _FEWEST_IN_ORDER - 1:
         return True
     word = _last_word(name)
-    if word in ("year", "yr") and most <= high + 25 and high - low < 25:
+    if word in ("year", "yr") and most <= high + 25 and width < 25:
         return True
     was_in_order = training.design_effects[feature] > max(training.rows / 20, 1)
-    one_for_each_row = abs(high - low + 1 - training.rows) <= 1
+    one_for_each_row = abs(width + 1 - training.rows) <= 1
     was_counter = even and (was_in_order or one_for_each_row or word in _COUNTERS)
     return bool(was_counter and (least >= high or (most > high and min(rises, falls) == 0)))

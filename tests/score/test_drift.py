@@ -228,6 +228,7 @@ def test_time_moves_on_but_not_anywhere():
         {"serial": -batch["serial"]},
         {"heat": batch["heat"] * 1.8 + 32},
         {"heat": np.zeros(20)},
+        {"heat": batch["heat"] / 100},
         {"c_weekday": batch["c_weekday"] + 10},
     ):
         assert model.marked(batch | broken) == set(broken)
