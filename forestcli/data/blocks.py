@@ -32,7 +32,7 @@ class Block(ABC):
 
     @abstractmethod
     def numbers(self, columns: Sequence[int]) -> tuple[Floats, Bools]:
-        """Plainly written numbers, and which columns may also hold something else."""
+        """Stored or plainly written numbers, and which columns may also hold something else."""
 
     @abstractmethod
     def last_row(self) -> Sequence[object]: ...
@@ -40,10 +40,6 @@ class Block(ABC):
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
         """The cells to pass through to the output, in the file's own types."""
         return self.text(columns)
-
-    def is_typed_number(self, column: int) -> bool:
-        """Whether the file stores numbers there. If so, take them from numbers(), never text()."""
-        return False
 
     def may_have_leading_zeros(self) -> bool:
         return True

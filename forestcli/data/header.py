@@ -98,7 +98,9 @@ def _choose_header(records: list[_Record], expected: set[str]) -> _Record:
     # One match alone could be a data cell that happens to spell the name.
     first_is_partial = not all(first.cells[1:]) or len(first.cells) < len(named.cells) - 1
     wordy = not any(map(_NUMBER.fullmatch, named.cells))
-    convincing = named.matches(expected) > 1 or (wordy and first_is_partial)
+    convincing = named.matches(expected) > 1 or (
+        wordy and first_is_partial and named.filled > first.filled
+    )
     return named if convincing or named.first_line < first.first_line else first
 
 

@@ -36,14 +36,11 @@ class ParquetBlock(Block):
             if not series.dtype.is_nested()
         ]
 
-    def is_typed_number(self, column: int) -> bool:
-        return self.columns[column].dtype.is_numeric()
-
     def text(self, columns: Sequence[int], rows: int | None = None) -> list[pl.Series]:
         return [as_text(series[:rows]) for series in self.cells(columns)]
 
     def numbers(self, columns: Sequence[int]) -> tuple[Floats, Bools]:
-        typed = np.array([self.is_typed_number(column) for column in columns], bool)
+        typed = np.array([series.dtype.is_numeric() for series in self.cells(columns)], bool)
         values = np.full((len(self), len(columns)), np.nan, order="F")
         for slot in np.flatnonzero(typed).tolist():
             series = self.columns[columns[slot]]

@@ -33,19 +33,20 @@ class CsvSource:
             raise
         self.cutter = RecordCutter(self._name, self.layout, options.drop_lines)
 
-    def _first_lines(self, count: int) -> list[str]:
+    def _first_lines(self, skipped: int, count: int) -> list[str]:
         """Just so many, unless the text ends or they are huge, however fast they arrive."""
         while True:
             text = self._text.removeprefix(_BYTE_ORDER_MARK).decode()
             lines: list[str] = []
             size = 0
-            for line in itertools.islice(io.StringIO(text, newline=""), count):
+            for line in itertools.islice(io.StringIO(text, newline=""), skipped + count):
                 if len(line) > MAX_RECORD_BYTES:
                     raise too_long(self._name, len(lines) + 1)
                 lines.append(line)
                 size += len(line)
                 is_whole = line.endswith("\n") or size < len(text)
-                if is_whole and (len(lines) == count or size > _LARGEST_SAMPLE):
+                wanted = 1 if size > _LARGEST_SAMPLE else count
+                if is_whole and len(lines) >= skipped + wanted:
                     return lines
             if self._stream.ended:
                 return lines
@@ -54,7 +55,7 @@ class CsvSource:
     def _read_header(self, options: ReadOptions, expected: Collection[str]) -> None:
         """A plain table shows itself in its first row, so that a slow pipe is not kept waiting."""
         for count in (2 if options.header else 1, header.SAMPLE_LINES):
-            lines = self._first_lines((options.skip_rows or 0) + count)
+            lines = self._first_lines(options.skip_rows or 0, count)
             layout = header.find_layout(lines, options, expected)
             if layout and layout.is_certain:
                 break

@@ -306,6 +306,11 @@ def test_no_guess_disturbs_a_healthy_table(sep):
             assert (found_names, [row for _, row in found], notes) == (names, rows, [])
 
 
+def test_a_row_that_spells_the_target_is_not_taken_for_the_header():
+    names, rows, _ = contents_of(write("data.csv", "size,class,\nbig,good,\nsmall,bad,\n"), ["bad"])
+    assert (names, len(rows)) == (["size", "class"], 2)
+
+
 def test_a_pandas_index_in_parquet_is_not_a_feature():
     pl.read_csv(CLEAN.encode()).with_row_index("__index_level_0__").write_parquet("data.parquet")
     assert read("data.parquet", "y").schema.names == HEADER[1:]
