@@ -4,77 +4,27 @@ import numpy as np
 
 from forestcli.view.page import Box, Series
 
-Rgb = tuple[int, int, int]
+Rgb = tuple[int, ...]
+
+
+def _colours(codes: str) -> list[Rgb]:
+    return [tuple(bytes.fromhex(code)) for code in codes.split()]
+
 
 # Each is exactly one of the 256 terminal colours.
-SERIES: list[Rgb] = [
-    (0, 135, 255),
-    (255, 135, 0),
-    (0, 175, 95),
-    (215, 95, 175),
-    (175, 175, 0),
-    (135, 95, 215),
-    (0, 175, 175),
-    (215, 95, 95),
-]
+SERIES = _colours("0087ff ff8700 00af5f d75faf afaf00 875fd7 00afaf d75f5f")
 GREY: Rgb = (138, 138, 138)
 _SYMBOLS = "●▲■◆▼○△□◇▽abcdefghijklmnopqrstuvwxyz"
 # Points along viridis, by van der Walt and Smith (CC0).
-_RAMP = np.array(
-    [
-        (68, 1, 84),
-        (70, 50, 127),
-        (54, 92, 141),
-        (39, 127, 142),
-        (31, 161, 135),
-        (74, 194, 109),
-        (159, 218, 58),
-        (253, 231, 37),
-    ]
-)
+_RAMP = np.array(_colours("440154 46327f 365c8d 277f8e 1fa187 4ac26d 9fda3a fde725"))
 # Rounding a smooth ramp to 256 colours scrambles its hues, so these are chosen from them directly.
-_RAMP_256: list[Rgb] = [
-    (95, 0, 95),
-    (95, 0, 135),
-    (95, 0, 175),
-    (95, 95, 175),
-    (0, 95, 175),
-    (0, 135, 175),
-    (0, 135, 135),
-    (0, 175, 135),
-    (0, 175, 95),
-    (0, 215, 95),
-    (95, 215, 95),
-    (135, 215, 95),
-    (175, 215, 95),
-    (215, 215, 95),
-    (255, 215, 0),
-    (255, 255, 0),
-]
-_BLUES: list[Rgb] = [
-    (215, 255, 255),
-    (175, 215, 255),
-    (135, 215, 255),
-    (95, 175, 255),
-    (0, 175, 255),
-]
-_ORANGES: list[Rgb] = [
-    (255, 215, 175),
-    (255, 175, 135),
-    (255, 175, 95),
-    (255, 135, 95),
-    (255, 135, 0),
-]
-_PASTELS: list[Rgb] = [
-    (135, 215, 255),
-    (255, 215, 135),
-    (175, 255, 175),
-    (255, 175, 215),
-    (255, 255, 135),
-    (215, 175, 255),
-    (135, 255, 255),
-    (255, 175, 175),
-]
+_RAMP_256 = _colours(
+    "5f005f 5f0087 5f00af 5f5faf 005faf 0087af 008787 00af87 "
+    "00af5f 00d75f 5fd75f 87d75f afd75f d7d75f ffd700 ffff00"
+)
+_BLUES = _colours("d7ffff afd7ff 87d7ff 5fafff 00afff")
+_ORANGES = _colours("ffd7af ffaf87 ffaf5f ff875f ff8700")
+_PASTELS = _colours("87d7ff ffd787 afffaf ffafd7 ffff87 d7afff 87ffff ffafaf")
 
 
 def series_colour(index: int) -> Rgb:

@@ -1,11 +1,13 @@
 """Huge, tiny, constant and infinite values, in grids and in all three writers."""
 
 import re
+import subprocess
 import sys
 from datetime import datetime
 
 import numpy as np
 import pytest
+from support import COMMAND, write
 
 from forestcli.data.schema import Column
 from forestcli.errors import UsageError
@@ -102,3 +104,10 @@ def test_times_of_day_are_read_from_a_grid_and_shown_on_its_axis():
     for text in ("25:00", "6", "noon", "06:00+01:00"):
         with pytest.raises(UsageError, match="such as 18:30"):
             parse_grid(column, text)
+
+
+def test_the_installed_command_plots_a_feature_near_the_largest_float(cli):
+    rows = "".join(f"{a * 1.7e308},{int(a > 0) + a / 9}\n" for a in np.linspace(-1, 1, 60))
+    cli("fit", write("huge.csv", "a,y\n" + rows), "--target y --trees 5")
+    done = subprocess.run([COMMAND, "pdp", "huge", "a"], capture_output=True, text=True, check=True)
+    assert "a (in units of 1e308)" in done.stdout and done.stderr == ""
