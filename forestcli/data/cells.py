@@ -1,7 +1,9 @@
 """One column's text, and the errors that point into it."""
 
+import re
 import shlex
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,26 +12,15 @@ import polars as pl
 
 from forestcli.arrays import Floats, Ints
 from forestcli.errors import InputError
-from forestcli.phrases import quoted
+from forestcli.phrases import listed, quoted
 
 # What programs write for a missing number. In a column of text most of these are words.
 NUMBER_GAPS = (
-    "NA",
-    "na",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "NaN",
-    "nan",
-    "NAN",
-    "NaT",
-    "<NA>",
-    "null",
-    "NULL",
-    "None",
+    "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NaT", "<NA>", "null", "NULL", "None",
     r"\N",
-)
+)  # fmt: skip
 SPREADSHEET_ERROR = r"^\s*(#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:5[0-9]{2})\s*$"
+_MOST_SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +30,8 @@ class Cells:
     lines: Ints
     place: Callable[[int], str]
     na: Collection[str]
+    typed: bool = False  # the file holds numbers, so no decimal mark or unit applies
+    as_categories: str = ""  # the option that would keep every cell, where there is one
 
     @cached_property
     def measured(self) -> pl.Series:
@@ -63,19 +56,45 @@ class Cells:
         """Give each row the value of its distinct cell, and NaN to gaps."""
         return lookup(self.measured, self.distinct, values)
 
-    def error(
-        self, cell: str, problem: str, remedy: str | None = None, or_else: str = ""
-    ) -> InputError:
-        """Point at the first row that holds this cell."""
-        row = (self.raw.str.strip_chars() == cell.strip()).arg_true()[0]
-        line = int(self.lines[row])
-        if remedy is None:
-            remedy = f"Fix that cell, or pass --na {shlex.quote(cell[:60])} if it means missing"
-            remedy += f", or --drop-lines {line} if that line is not data"
-        return InputError(
-            f"Column {quoted(self.name)} has {quoted(cell)} at {self.place(line)}, {problem}. "
-            f"{remedy}.{or_else}"
-        )
+    def error(self, odd: Sequence[str] | pl.Series, problem: str, remedy: str = "") -> InputError:
+        """Point at the first of the odd cells. Remedies that lose nothing come first."""
+        cell, *others = [text.strip() for text in odd[:_MOST_SHOWN]]
+        line = int(self.lines[(self.raw.str.strip_chars() == cell).arg_true()[0]])
+        message = f"Column {quoted(self.name)} has {quoted(cell)} at {self.place(line)}, {problem}"
+        if others and not remedy:
+            message += f" (likewise {listed(others)})"
+        message += f". {remedy or 'Correct it'}"
+        if self.as_categories:
+            message += f", or pass {self.as_categories} if the column holds categories"
+        if not remedy:
+            markers = [shlex.quote(f"{self.name}={text[:60]}") for text in (cell, *others)]
+            message += f". If it means missing, pass --na {' --na '.join(markers)}"
+            message += f"; if that line is not data, --drop-lines {line}"
+        return InputError(re.sub(r"[\r\n]", " ", message) + ".")
+
+
+class Problems:
+    """Gathers each column's error, so that one run reports them all."""
+
+    def __init__(self) -> None:
+        self._messages: dict[str, str] = {}
+
+    @contextmanager
+    def of(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self._messages[name] = str(error)
+
+    def report(self) -> None:
+        names, messages = list(self._messages), list(self._messages.values())
+        if len(messages) == 1:
+            raise InputError(messages[0])
+        if messages:
+            shown = [f"({i}) {text}" for i, text in enumerate(messages[:_MOST_SHOWN], 1)]
+            raise InputError(
+                f"{len(names):,} columns cannot be read: {listed(names, 100)}. {' '.join(shown)}"
+            )
 
 
 def lookup(cells: pl.Series, keys: pl.Series, values: Floats) -> Floats:

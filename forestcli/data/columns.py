@@ -1,36 +1,51 @@
 """Read the columns of a run of blocks, the quick way where that is safe."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from forestcli.arrays import Floats
-from forestcli.data.blocks import Block
+from forestcli.data.blocks import Block, TextBlock
 from forestcli.data.cells import Cells
+from forestcli.data.names import NameIndex, markers_of, split_marker
 from forestcli.data.numbers import NumberReader
 from forestcli.data.reader import Reader
+from forestcli.data.schema import Schema
+from forestcli.errors import UsageError
+from forestcli.phrases import quoted, suggestion
 
 
-@dataclass(frozen=True)
 class ColumnReader:
-    reader: Reader
-    na: tuple[str, ...]
-    number_reader: NumberReader
+    def __init__(self, reader: Reader, trained: Schema | None = None) -> None:
+        self.reader, self._names = reader, NameIndex(reader.names)
+        self.number_reader = NumberReader.of(reader.options.decimal, reader.sep, trained)
+        self._na = (*(trained.na if trained else ()), *reader.options.na)
+        for item in reader.options.na:
+            name, equals, _ = item.partition("=")
+            if name and equals and split_marker(item, self._names.find)[0] is None:
+                raise UsageError(
+                    f"--na {quoted(item)} names no column of {reader.name}. "
+                    f"{suggestion(name, reader.names)}"
+                )
 
-    def cells(
-        self, blocks: Sequence[Block], positions: Sequence[int], rows: int | None = None
-    ) -> list[Cells]:
+    def _markers(self, position: int) -> tuple[str, ...]:
+        if not self._na:
+            return ()
+        return markers_of(self.reader.names[position], self._na, self._names)
+
+    def cells(self, blocks: Sequence[Block], positions: Sequence[int]) -> list[Cells]:
         lines = np.concatenate([block.lines for block in blocks])
-        parts = zip(*(block.text(positions, rows) for block in blocks), strict=True)
+        parts = zip(*(block.text(positions) for block in blocks), strict=True)
+        typed = _typed(blocks[0], positions)
         return [
             Cells(
                 self.reader.names[position],
                 pl.concat(pieces).alias("cell"),
                 lines,
                 self.reader.place,
-                self.na,
+                self._markers(position),
+                position in typed,
             )
             for position, pieces in zip(positions, parts, strict=True)
         ]
@@ -40,9 +55,13 @@ class ColumnReader:
     ) -> tuple[Floats, list[int]]:
         """The columns' plainly written numbers, and the positions that need reading as text."""
         shape = sum(map(len, blocks)), len(positions)
-        if not positions or self.na or not self.number_reader.trusts_plain_reading:
+        unsure = np.array([bool(self._markers(position)) for position in positions], bool)
+        if not self.number_reader.trusts_plain_reading:
+            unsure |= ~np.isin(positions, list(_typed(blocks[0], positions)))
+        if unsure.all():
             return np.empty(shape), list(positions)
-        values, unsure = blocks[0].numbers(positions)
+        values, unsure_here = blocks[0].numbers(positions)
+        unsure |= unsure_here
         if len(blocks) > 1:
             first, values = values, np.empty(shape, order="F")
             values[: (start := len(first))] = first
@@ -52,19 +71,10 @@ class ColumnReader:
                 start += len(block)
         return values, [positions[i] for i in np.flatnonzero(unsure).tolist()]
 
-    def settle_decimal_mark(
-        self, blocks: Sequence[Block], texts: list[Cells], plain: Sequence[int]
-    ) -> bool:
-        """Weigh the evidence of all number columns.
 
-        True if those read plainly must be read again.
-        """
-        numbers = self.number_reader
-        if numbers.mark is not None:
-            return False
-        if numbers.trusts_plain_reading and not any(
-            cells.raw.str.contains(",").any() for cells in texts
-        ):
-            return False
-        numbers.settle([*texts, *self.cells(blocks, plain)])
-        return numbers.mark == ","
+def _typed(block: Block, positions: Sequence[int]) -> set[int]:
+    """The columns that the file holds as numbers."""
+    if isinstance(block, TextBlock):
+        return set()
+    columns = zip(positions, block.cells(positions), strict=True)
+    return {position for position, series in columns if series.dtype.is_numeric()}

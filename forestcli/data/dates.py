@@ -12,6 +12,7 @@ import polars as pl
 from forestcli.arrays import Floats
 from forestcli.data.cells import Cells, lookup
 from forestcli.data.schema import EPOCH, SECONDS_PER_DAY, Column
+from forestcli.errors import InputError
 
 _MOMENT = (
     r"^(?P<date>.*?)(?:,?[T ]+(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
@@ -24,20 +25,16 @@ _SHORT_YEAR = re.compile(r"\d\d?([-/])\d\d?\1\d\d|\d\d\.\d\d\.\d\d")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)/(\d{4})")
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _COULD_BE_DATE = rf"\d\D+\d|{_MONTH}\D*\d"
-# Plainly dates or times, but not to be read without a format: Jan-20, 10:15, and named zones.
-_NEEDS_FORMAT = rf"^({_MONTH}-\d\d|\d\d?:\d\d(:\d\d)?( ?[APap][Mm])?|\d{{4}}-\d\d-\d\d[T ]\d.*)$"
+_NAMED_SHORT_YEAR = re.compile(
+    rf"(\d\d?[-/. ]?)?{_MONTH}[a-z]*(?(1)[-/. ]?|(?:[-/ ]\d\d?(?:,? |[-/])|-))\d\d"
+)
+_NAMED_ZONE = r"^\d{4}-\d\d-\d\d[T ]\d"  # or any other ending that needs a format
+_FIRST_YEAR = re.compile(r"%(\d{4})y")
+_DOUBTFUL_YEARS = range(2040, 2069)  # what %y makes of 40 to 68, which are as often births
 _WEEKDAY = re.compile(r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? ")
 _NAMED_MONTHS = (
-    "%d %b %Y",
-    "%d %B %Y",
-    "%b %d %Y",
-    "%B %d %Y",
-    "%d %b %y",
-    "%d%b%Y",
-    "%Y %b %d",
-    "%b %Y",
-    "%B %Y",
-)
+    "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%Y %b %d", "%b %Y", "%B %Y",
+)  # fmt: skip
 _NOT_A_DATE = (np.nan, np.nan)
 
 
@@ -59,6 +56,25 @@ def _formatted_days(text: str, *formats: str) -> float:
         with contextlib.suppress(ValueError, OverflowError, re.error):
             return _days(datetime.strptime(text, pattern))
     return np.nan
+
+
+def _stated_days(text: str, date_format: str) -> float:
+    """As strptime, but %Z is UTC on every machine, and %1930y is a year from 1930 to 2029."""
+    pattern, first_year = _FIRST_YEAR.sub("%y", date_format), _FIRST_YEAR.search(date_format)
+    for zone in ("UTC", "GMT") if "%Z" in pattern else ("",):
+        with contextlib.suppress(ValueError, OverflowError, re.error):
+            moment = datetime.strptime(text, pattern.replace("%Z", zone))
+            if first_year:
+                start = int(first_year[1])
+                return _days(moment.replace(year=start + (moment.year - start) % 100))
+            if "%y" not in pattern or moment.year not in _DOUBTFUL_YEARS:
+                return _days(moment)
+    return np.nan
+
+
+def _has_short_year(cell: str) -> bool:
+    date = re.split(r",?[T ]+(?=\d\d?:)", cell)[0]
+    return bool(_SHORT_YEAR.fullmatch(date.split(" ")[0]) or _NAMED_SHORT_YEAR.fullmatch(date))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -106,7 +122,7 @@ def _both_readings(cells: pl.Series, date_format: str | None) -> tuple[Floats, F
         for days in readings.T
     )
     if date_format:
-        stated = np.array([_formatted_days(cell, date_format) for cell in cells])
+        stated = np.array([_stated_days(cell, date_format) for cell in cells])
         known = ~np.isnan(stated)
         # Against a stated format, only a spelling with one meaning is still a date.
         day_first = month_first = np.where(
@@ -122,10 +138,10 @@ def look_like_dates(cells: pl.Series, date_format: str | None) -> pl.Series:
     found = ~(np.isnan(day_first) & np.isnan(month_first))
     # Eight digits are a number, unless the user has said otherwise.
     found &= ~cells.str.contains(r"^\d+$").to_numpy()
-    found |= np.array([bool(_SHORT_YEAR.fullmatch(cell.split()[0])) for cell in cells])
-    found |= cells.str.contains(_NEEDS_FORMAT).to_numpy()
+    found |= np.array([_has_short_year(cell) for cell in cells])
+    found |= cells.str.contains(_NAMED_ZONE).to_numpy()
     if date_format:
-        found |= ~np.isnan([_formatted_days(cell, date_format) for cell in cells])
+        found |= ~np.isnan([_stated_days(cell, date_format) for cell in cells])
     return pl.Series(found)
 
 
@@ -142,53 +158,59 @@ def _clock(cells: Cells, known: str) -> str:
                 f"but other times here or in training have {'a' if known == 'zoned' else 'no'} "
                 "time zone"
             )
-            raise cells.error(cells.distinct.filter(found)[0], problem, "Write them all in one way")
+            raise cells.error(cells.distinct.filter(found), problem, "Write them all in one way")
     return known
 
 
 def read_dates(
-    cells: Cells, column: Column, date_format: str | None, or_else: str = ""
+    cells: Cells, trained: Column | None, date_format: str | None
 ) -> tuple[Floats, Column]:
-    """A column's days, and the column with whatever these cells settled about its spelling."""
+    """A column's days, and how they are spelled. Only training settles the day's place."""
+    texts, column = cells.distinct, trained or Column(cells.name, "date")
+    day_first, month_first = _both_readings(texts, date_format)
+    no_day_first, no_month_first = np.isnan(day_first), np.isnan(month_first)
+    if len(odd := texts.filter(no_day_first & no_month_first)):
+        raise _unknown_spelling(cells, odd, date_format)
     order = column.date_order
-    day_first, month_first = _both_readings(cells.distinct, date_format)
-    if not order:
-        only_day_first = (np.isnan(month_first) & ~np.isnan(day_first)).sum()
-        only_month_first = (np.isnan(day_first) & ~np.isnan(month_first)).sum()
-        if only_day_first or only_month_first:
-            order = "dmy" if only_day_first >= only_month_first else "mdy"
-        elif (doubtful := np.abs(day_first - month_first) > 0).any():
-            cell = cells.distinct[int(doubtful.argmax())]
-            raise cells.error(
-                cell, "where the day or the month could come first", _format_remedy(cell)
-            )
-    days = month_first if order == "mdy" else day_first
-    if np.isnan(days).any():
-        first = int(np.isnan(days).argmax())
-        cell = cells.distinct[first]
-        if _SHORT_YEAR.fullmatch(cell.split()[0]):
-            raise cells.error(
-                cell,
-                "where the order of day, month and year is unclear",
-                _format_remedy(cell),
-                or_else,
-            )
-        if not (np.isnan(day_first[first]) and np.isnan(month_first[first])):
-            problem = f"but its other dates have the {'month' if order == 'mdy' else 'day'} first"
-            raise cells.error(
-                cell, problem, "Write them in one way, and name it with --date-format"
-            )
-        raise cells.error(
-            cell,
-            "which is not a date in a known spelling",
-            or_else=" For other spellings, pass --date-format." + or_else,
-        )
+    if trained is None and (no_day_first | no_month_first).any():
+        order = "dmy" if no_month_first.sum() >= no_day_first.sum() else "mdy"
+    if not order and len(odd := texts.filter(np.abs(day_first - month_first) > 0)):
+        raise cells.error(odd, "where the day or the month could come first", _formats(odd[0]))
+    days = {"dmy": day_first, "mdy": month_first, "": np.fmin(day_first, month_first)}[order]
+    if len(odd := texts.filter(np.isnan(days))):
+        others = "training had" if trained else "its other dates have"
+        problem = f"but {others} the {'month' if order == 'mdy' else 'day'} first"
+        raise cells.error(odd, problem, "Write them in one way and name it with --date-format")
     return cells.spread(days), replace(column, date_order=order, clock=_clock(cells, column.clock))
 
 
-def _format_remedy(cell: str) -> str:
-    date, *time = cell.split(maxsplit=1)
-    mark = next((character for character in date if character in "-/."), "/")
-    year = "%y" if _SHORT_YEAR.fullmatch(date) else "%Y"
-    clock = " " + ":".join(["%H", "%M", "%S"][: time[0].count(":") + 1]) if time else ""
-    return f"Pass --date-format '%d{mark}%m{mark}{year}{clock}' or '%m{mark}%d{mark}{year}{clock}'"
+def _unknown_spelling(cells: Cells, odd: pl.Series, date_format: str | None) -> InputError:
+    if _has_short_year(odd[0]):
+        remedy = f"{_formats(odd[0])}, where %1950y reads years as 1950 to 2049 (name any start)"
+        return cells.error(odd, "where a two-digit year leaves the date unclear", remedy)
+    problem = "which is not a date in a known spelling (--date-format names another)"
+    if "%Z" in (date_format or ""):
+        problem = "but %Z in --date-format reads only UTC and GMT"
+        return cells.error(odd, problem, "Write offsets such as -05:00")
+    return cells.error(odd, problem)
+
+
+def _formats(cell: str) -> str:
+    """A remedy that spells out the formats that this cell could have."""
+    date, *time = re.split(r"(?=[T ]\d\d?:)", cell, maxsplit=1)
+    date = re.sub(r"\d+$", "%1950y" if _has_short_year(cell) else "%Y", date)
+    clock = ""
+    if time:
+        clock = time[0][0] + ":".join(["%H", "%M", "%S"][: time[0].count(":") + 1])
+        if half := re.search(" ?[AaPp][Mm]", time[0]):
+            clock = clock.replace("%H", "%I") + half[0][:-2] + "%p"
+    number = r"(?<![%\d])\d+"
+    if name := re.search(rf"{_MONTH}[a-z]*", date):
+        date = date.replace(name[0], "%b" if len(name[0]) == 3 else "%B")
+        formats = [re.sub(number, "%d", date)]
+    else:
+        formats = [
+            re.sub(number, second, re.sub(number, first, date, count=1))
+            for first, second in (("%d", "%m"), ("%m", "%d"))
+        ]
+    return "Pass --date-format " + " or ".join(f"'{each}{clock}'" for each in formats)

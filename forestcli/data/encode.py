@@ -6,15 +6,16 @@ import numpy as np
 
 from forestcli.arrays import Floats, row_major
 from forestcli.data.blocks import Block
+from forestcli.data.cells import Cells, Problems
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
 from forestcli.data.dates import read_dates
 from forestcli.data.levels import LevelCoder
-from forestcli.data.numbers import NumberReader
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Reader
 from forestcli.data.schema import Column, Schema
-from forestcli.data.totals import TotalsGuard
+from forestcli.data.times import read_times
+from forestcli.data.totals import refuse_footer
 from forestcli.errors import InputError
 from forestcli.phrases import listed, nearest, quoted
 
@@ -32,12 +33,10 @@ class Encoder:
         self._positions = _positions(reader, [column.name for column in self._columns])
         self._numeric = [i for i, column in enumerate(self._columns) if column.kind == "number"]
         self._others = [i for i, column in enumerate(self._columns) if column.kind != "number"]
-        numbers = NumberReader(reader.options.decimal, reader.sep, schema.decimal)
-        self._source = ColumnReader(reader, (*schema.na, *reader.options.na), numbers)
+        self._source = ColumnReader(reader, schema)
         self.coders = {
             i: LevelCoder(c) for i, c in enumerate(self._columns) if c.kind == "category"
         }
-        self._totals = TotalsGuard(reader)
         self._rows_read = 0
 
     def __iter__(self) -> Iterator[tuple[Block, Dataset]]:
@@ -51,42 +50,38 @@ class Encoder:
             yield block, Dataset(row_major(table[:, :n_features]), targets, rows, weights)
 
     def _encode(self, block: Block) -> Floats:
-        numbers = self._numbers(block)
-        self._totals.check(numbers, block)
-        if not self._others:
-            return numbers
-        table = np.empty((len(block), len(self._columns)), order="F")
-        table[:, self._numeric] = numbers
-        date_format = self._reader.options.date_format or self._schema.date_format
-        texts = self._source.cells([block], [self._positions[i] for i in self._others])
-        for i, cells in zip(self._others, texts, strict=True):
-            if i in self.coders:
-                table[:, i] = self.coders[i].read(cells)
-            else:
-                table[:, i], self._columns[i] = read_dates(cells, self._columns[i], date_format)
+        numeric = [self._positions[i] for i in self._numeric]
+        table, unsure = self._source.plain_numbers([block], numeric)
+        if self._others:
+            numbers, table = table, np.empty((len(block), len(self._columns)), order="F")
+            table[:, self._numeric] = numbers
+        doubtful = set(unsure)
+        careful = [
+            i
+            for i, column in enumerate(self._columns)
+            if column.kind != "number" or column.unit == "%" or self._positions[i] in doubtful
+        ]
+        texts = self._source.cells([block], [self._positions[i] for i in careful])
+        problems = Problems()
+        for i, cells in zip(careful, texts, strict=True):
+            with problems.of(cells.name):
+                table[:, i] = self._read(i, cells)
+        problems.report()
         return table
 
-    def _numbers(self, block: Block) -> Floats:
-        positions = [self._positions[i] for i in self._numeric]
-        values, unsure = self._source.plain_numbers([block], positions)
-        column_at = {
-            self._positions[i]: (slot, self._columns[i]) for slot, i in enumerate(self._numeric)
-        }
-        careful = {
-            *unsure,
-            *(position for position, (_, column) in column_at.items() if column.unit == "%"),
-        }
-        unsure = sorted(careful)
-        plain = [position for position in positions if position not in careful]
-        texts = self._source.cells([block], unsure)
-        if self._source.settle_decimal_mark([block], texts, plain):
-            unsure, texts, plain = unsure + plain, texts + self._source.cells([block], plain), []
-        for position, cells in zip(unsure, texts, strict=True):
-            slot, column = column_at[position]
-            values[:, slot], _ = self._source.number_reader.read(cells, column.unit)
-        if plain:
-            self._source.number_reader.note_plain_reading(values)
-        return values
+    def _read(self, i: int, cells: Cells) -> Floats:
+        column = self._columns[i]
+        if column.kind == "category":
+            return self.coders[i].read(cells)
+        if column.kind == "time":
+            return read_times(cells)
+        if column.kind == "number":
+            return self._source.number_reader.read(cells, column, i >= len(self._schema.features))[
+                0
+            ]
+        date_format = self._reader.options.date_format or self._schema.date_format
+        days, self._columns[i] = read_dates(cells, column, date_format)
+        return days
 
 
 def _name_by_position(reader: Reader, schema: Schema) -> None:
@@ -137,8 +132,11 @@ def read_dataset(
 def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
     """With the target, rows that lack it are left out, and any weights are read too."""
     encoder = Encoder(reader, schema, with_target)
-    parts = [vars(part) for _, part in encoder]
-    if not parts:
+    parts, last = [], None
+    for block, part in encoder:
+        parts.append(vars(part))
+        last = block
+    if last is None:
         raise InputError(f"{reader.name} has a header but no rows. Give it some.")
     data = Dataset(
         **{
@@ -154,6 +152,8 @@ def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
         )
     if not with_target:
         return data
+    columns = [*zip(schema.features, data.values.T, strict=True), (schema.target, data.targets)]
+    refuse_footer(reader, columns, last)
     if schema.classes and (unseen := encoder.coders[len(schema.features)].unseen):
         raise InputError(
             f"The target in {reader.name} has {listed(unseen)}, which the model never saw; "

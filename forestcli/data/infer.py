@@ -3,19 +3,20 @@
 import re
 import shlex
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from forestcli.arrays import Floats
 from forestcli.data.blocks import Block
-from forestcli.data.cells import NUMBER_GAPS, SPREADSHEET_ERROR, Cells
+from forestcli.data.cells import NUMBER_GAPS, SPREADSHEET_ERROR, Cells, Problems
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dates import look_like_dates, read_dates
-from forestcli.data.levels import LevelCoder, learn_levels
-from forestcli.data.numbers import look_like_numbers
+from forestcli.data.levels import LevelCoder, are_truth_values, learn_levels
+from forestcli.data.numbers import demanded_mark, dissect, look_like_numbers, singular
 from forestcli.data.schema import Column, Kind
+from forestcli.data.times import look_like_times, read_times
 from forestcli.errors import InputError
 from forestcli.limits import MAX_LEVELS
 from forestcli.phrases import quoted
@@ -25,6 +26,9 @@ _ID_NAME = re.compile(
     r"|[a-z]I[dD]$"
 )
 _LEADING_ZERO = r"^\s*0[0-9]+\s*$"
+_MAY_MEAN_MISSING = r"(?i)^\W*$|^#|^err:|unknown|unspecified|missing|^(no|not) |^n\W?[ad]\W?$"
+_LARGEST_EXACT_INTEGER = 2**53
+_MOST_LABELS = 30
 _SAMPLE_ROWS = 50
 _SAMPLE_CELLS = 2_000
 _FEWEST_FOR_IDENTIFIER = 10
@@ -44,6 +48,18 @@ def _all_distinct(values: Floats) -> bool:
     ) == len(present)
 
 
+def _number(name: str, values: Floats, unit: str = "") -> Inferred:
+    is_flag = not unit and all(
+        ((rows == 0) | (rows == 1) | np.isnan(rows)).all() for rows in (values[:10], values)
+    )
+    is_identifier = bool(_ID_NAME.search(name)) and _all_distinct(values)
+    return Inferred(
+        Column(name, unit=unit, is_flag=is_flag),
+        values,
+        is_identifier and not (values % 1 > 0).any(),
+    )
+
+
 def _is_mostly(cells: Cells, sample: pl.Series, matches: pl.Series) -> bool:
     """Whether the cells that do not match are slips, rather than a sign of text."""
     if matches.all() or not matches.any():
@@ -55,19 +71,45 @@ def _is_mostly(cells: Cells, sample: pl.Series, matches: pl.Series) -> bool:
     return few_rows or (len(others) <= 3 and matches.sum() > 4 * len(others))
 
 
+def _are_labels(cells: Cells, is_number: pl.Series) -> bool:
+    """A few labels that repeat: '10+ years' beside '3 years', or '6 months' beside '1 year'."""
+    labels = cells.distinct
+    if len(labels) > min(_MOST_LABELS, cells.measured.count() / 3):
+        return False
+    odd = labels.filter(~is_number)
+    if is_number.all():
+        if not labels.str.contains(r"\d ?\p{L}").any():
+            return False
+        if len(set(map(singular, dissect(labels)["unit"])) - {""}) > 1:
+            odd = labels
+    repeats = cells.measured.filter(cells.measured.is_in(odd.implode())).is_duplicated()
+    return bool(repeats.all() and not odd.str.contains(_MAY_MEAN_MISSING).all())
+
+
+def _are_codes(cells: Cells) -> bool:
+    """Digits that a number would lose: zeros in front, or the last of very many."""
+    if cells.written.str.contains(_LEADING_ZERO).any():
+        return not cells.distinct.str.contains("[.,]").any()
+    long = cells.distinct.filter(cells.distinct.str.contains(r"^-?[0-9]{16,}$"))
+    return long.cast(pl.Float64).n_unique() < len(long)
+
+
 def _kind_of(cells: Cells, date_format: str | None) -> Kind:
     sample = cells.distinct.gather_every(len(cells.distinct) // _SAMPLE_CELLS + 1)
     if len(sample) == 0:
         return "number"
+    if _is_mostly(cells, sample, look_like_times(sample)):
+        return "time"
     if _is_mostly(cells, sample, look_like_dates(sample, date_format)):
         return "date"
-    if _has_leading_zeros(cells) and not cells.distinct.str.contains("[.,]").any():
+    is_number = look_like_numbers(sample)
+    if not _is_mostly(cells, sample, is_number) or are_truth_values(sample.to_list()):
         return "category"
-    return "number" if _is_mostly(cells, sample, look_like_numbers(sample)) else "category"
-
-
-def _has_leading_zeros(cells: Cells) -> bool:
-    return bool(cells.written.str.contains(_LEADING_ZERO).any())
+    if _are_codes(cells) or _are_labels(cells, is_number):
+        return "category"
+    if _ID_NAME.search(cells.name) and not look_like_numbers(cells.distinct).all():
+        return "category"
+    return "number"
 
 
 class Inference:
@@ -81,21 +123,18 @@ class Inference:
         plain = self._plain_numbers([p for p in positions if p not in categorical])
         rest = [p for p in positions if p not in plain]
         texts = dict(zip(rest, self._source.cells(self._blocks, rest), strict=True))
-        kinds = {
-            p: "category" if p in categorical else self._kind(cells) for p, cells in texts.items()
-        }
-        numeric = [texts[p] for p in rest if kinds[p] == "number"]
-        if self._source.settle_decimal_mark(self._blocks, numeric, list(plain)):
+        kinds: dict[int, Kind] = dict.fromkeys(categorical, "category")
+        kinds.update((p, _kind_of(texts[p], self._date_format)) for p in rest if p not in kinds)
+        self._settle_mark([texts[p] for p in rest if kinds[p] == "number"], list(plain))
+        if self._source.number_reader.mark == "," and plain:
             texts.update(zip(plain, self._source.cells(self._blocks, list(plain)), strict=True))
             plain = {}
-        found = {
-            p: self._number(Column(self._source.reader.names[p]), values)
-            for p, values in plain.items()
-        }
-        for position, cells in texts.items():
-            found[position] = self._from_text(
-                cells, kinds.get(position, "number"), position == target
-            )
+        found = {p: _number(self._source.reader.names[p], values) for p, values in plain.items()}
+        problems = Problems()
+        for p, cells in texts.items():
+            with problems.of(cells.name):
+                found[p] = self._from_text(cells, kinds.get(p, "number"), p == target)
+        problems.report()
         return found
 
     def category(self, position: int) -> Inferred:
@@ -104,15 +143,14 @@ class Inference:
             self._source.cells(self._blocks, [position])[0], "category", is_target=True
         )
 
-    def _kind(self, cells: Cells) -> Kind:
-        kind = _kind_of(cells, self._date_format)
-        if (
-            kind == "number"
-            and _ID_NAME.search(cells.name)
-            and not look_like_numbers(cells.distinct).all()
+    def _settle_mark(self, texts: list[Cells], plain: list[int]) -> None:
+        """A training file has one decimal mark, on the evidence of all its number columns."""
+        numbers = self._source.number_reader
+        if numbers.mark is None and (
+            not numbers.point_is_usual or any(cells.raw.str.contains(",").any() for cells in texts)
         ):
-            return "category"
-        return kind
+            mark = demanded_mark([*texts, *self._source.cells(self._blocks, plain)])
+            self._source.number_reader = replace(numbers, mark=mark)
 
     def _plain_numbers(self, positions: list[int]) -> dict[int, Floats]:
         """The columns that hold nothing but plainly written numbers."""
@@ -131,6 +169,8 @@ class Inference:
         with np.errstate(invalid="ignore"):
             whole = ~(values[:_SAMPLE_ROWS] % 1 > 0).any(axis=0)
         doubtful = set(unsure) | self._zero_padded(np.array(likely)[whole].tolist())
+        sizes = np.fmax(np.fmax.reduce(values), -np.fmin.reduce(values))
+        doubtful.update(np.array(likely)[sizes >= _LARGEST_EXACT_INTEGER].tolist())
         return {p: values[:, slot] for slot, p in enumerate(likely) if p not in doubtful}
 
     def _zero_padded(self, positions: list[int]) -> set[int]:
@@ -147,24 +187,15 @@ class Inference:
                 )
         return found
 
-    def _number(self, column: Column, values: Floats) -> Inferred:
-        named_like_id = bool(_ID_NAME.search(column.name))
-        return Inferred(
-            column, values, named_like_id and _all_distinct(values) and not (values % 1 > 0).any()
-        )
-
     def _from_text(self, cells: Cells, kind: Kind, is_target: bool) -> Inferred:
-        option = (
-            "--task classification" if is_target else f"--categorical {shlex.quote(cells.name)}"
-        )
-        or_else = f" If the column holds categories, pass {option}."
+        option = f"--categorical {shlex.quote(cells.name)}"
+        cells = replace(cells, as_categories="--task classification" if is_target else option)
         if kind == "number":
-            values, unit = self._source.number_reader.read(cells, None, or_else)
-            return self._number(Column(cells.name, unit=unit), values)
+            return _number(cells.name, *self._source.number_reader.read(cells, None, is_target))
+        if kind == "time":
+            return Inferred(Column(cells.name, "time"), read_times(cells))
         if kind == "date":
-            values, column = read_dates(
-                cells, Column(cells.name, "date"), self._date_format, or_else
-            )
+            values, column = read_dates(cells, None, self._date_format)
             return Inferred(column, values)
         present = len(cells.raw) - cells.raw.null_count()
         distinct = len(cells.written)

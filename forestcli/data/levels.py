@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,24 +10,29 @@ import polars as pl
 
 from forestcli.arrays import Floats
 from forestcli.data.cells import NUMBER_GAPS, SPREADSHEET_ERROR, Cells, lookup
-from forestcli.data.names import PLAIN_NUMBER, loosely, tidy
+from forestcli.data.names import PLAIN_NUMBER, TRUTH_VALUES, loosely, tidy
 from forestcli.data.schema import Column
 
 _UNSEEN_EXAMPLES = 20
 
 
 def _written(cells: Cells) -> pl.Series:
-    written = cells.written
-    for cell in written.filter(written.str.contains(SPREADSHEET_ERROR)):
-        if cell.strip() not in cells.na:
-            raise cells.error(cell, "which is a spreadsheet error")
-    return written
+    errors = cells.written.filter(cells.written.str.contains(SPREADSHEET_ERROR))
+    if odd := [cell for cell in errors if cell.strip() not in cells.na]:
+        raise replace(cells, as_categories="").error(odd, "which is a spreadsheet error")
+    return cells.written
 
 
 def _gaps_among(levels: Collection[str]) -> set[str]:
     """Among levels that are all numbers, NaN and its kin are gaps; among words they are words."""
     numeric = all(level in NUMBER_GAPS or PLAIN_NUMBER.fullmatch(level) for level in levels)
     return {"#N/A", *NUMBER_GAPS} if numeric else {"#N/A"}
+
+
+def are_truth_values(levels: Collection[str]) -> bool:
+    """True and false in any case, perhaps with some written as 1 and 0."""
+    words = {level.lower() for level in levels} - {"0", "1"}
+    return bool(words) and words <= TRUTH_VALUES.keys()
 
 
 def learn_levels(cells: Cells, na_may_be_level: bool) -> Column:
@@ -41,6 +47,8 @@ def learn_levels(cells: Cells, na_may_be_level: bool) -> Column:
         for level in found
         if level.endswith(".0") and level[:-2] in found and level[:-2].isdigit()
     }
+    if are_truth_values(found):
+        found = set({loosely(level): level for level in sorted(found)}.values())
     return Column(cells.name, "category", tuple(sorted(found, key=str.encode)))
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 
 PLAIN_NUMBER = re.compile(r"([+-]?)0*(\d+?)(?:[.,]0*|[.,](\d*?[1-9])0*)?")
+TRUTH_VALUES = {"true": "1", "false": "0"}
 
 
 def tidy(text: str) -> str:
@@ -22,8 +23,9 @@ def folded(name: str) -> str:
 
 
 def loosely(level: str) -> str:
-    """One key for 12, 12.0 and 012, and one for a word in any case, width or with a full stop."""
+    """One key for 12, 12.0 and 012, for 1 and true, and for a word in any case or width."""
     level = unicodedata.normalize("NFKC", level)
+    level = TRUTH_VALUES.get(level.lower(), level)
     if number := PLAIN_NUMBER.fullmatch(level):
         return f"{number[1].strip('+')}{number[2]}.{number[3] or ''}"
     return level.casefold().removesuffix(".")
@@ -51,3 +53,19 @@ def split_names(items: Sequence[str], is_name: Callable[[str], object]) -> list[
         for name in ([item] if is_name(item) else item.split(","))
         if name.strip()
     ]
+
+
+def split_marker(item: str, is_name: Callable[[str], object]) -> tuple[str | None, str]:
+    """The column and the text of --na COL=TEXT. A bare TEXT has no column."""
+    for equals in re.finditer("(?<=.)=", item):
+        if is_name(name := item[: equals.start()]):
+            return name, item[equals.end() :].strip()
+    return None, item
+
+
+def markers_of(name: str, items: Sequence[str], names: NameIndex) -> tuple[str, ...]:
+    """Which of the --na items apply to one column."""
+    markers = [split_marker(item, names.find) for item in items]
+    return tuple(
+        text for column, text in markers if column is None or names.find(column) == names.find(name)
+    )

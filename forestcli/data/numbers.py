@@ -1,14 +1,18 @@
 """Numbers as people write them: with decimal commas, thousands separators and units."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from forestcli.arrays import Floats
 from forestcli.data.cells import Cells
+from forestcli.data.names import TRUTH_VALUES
+from forestcli.data.schema import INFINITE, Column, Schema
 from forestcli.phrases import quoted
 
+_USUAL_SEPARATOR = {".": ",", ",": ";"}
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _THOUSANDS = "[1-9][0-9]{0,2}(?:[MARK '’_][0-9]{3})+"
 _LAKHS = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
@@ -62,96 +66,101 @@ def look_like_numbers(cells: pl.Series) -> pl.Series:
     return plain | parts["."].is_not_null() | parts[","].is_not_null()
 
 
-class NumberReader:
-    """Reads one file's numbers. A file has one decimal mark, and only plain evidence settles it."""
+def singular(unit: str) -> str:
+    return unit.removesuffix("s") if len(unit) > 2 else unit
 
-    def __init__(self, mark: str | None, sep: str, trained_mark: str | None) -> None:
-        self.mark = mark
-        # Training's mark breaks a tie only in the kind of file that goes with it.
-        self._trained_mark = (
-            trained_mark if (trained_mark, sep) in ((",", ";"), (".", ",")) else None
-        )
-        # Where semicolons separate fields, 1.234 is as likely to mean a thousand and more.
-        self._point_is_usual = sep != ";" and trained_mark != ","
 
-    @property
-    def trusts_plain_reading(self) -> bool:
-        return self.mark == "." or (self.mark is None and self._point_is_usual)
-
-    def note_plain_reading(self, values: Floats) -> None:
-        for rows in (values[:10], values):  # the first few nearly always tell
-            if self.mark is None and (rows > np.floor(rows)).any():
-                self.mark = "."
-
-    def settle(self, columns: Iterable[Cells]) -> None:
-        """Take the mark that more cells demand."""
-        votes = {".": 0, ",": 0}
-        for cells in columns:
+def demanded_mark(columns: Iterable[Cells]) -> str | None:
+    """The decimal mark that more cells demand, if any do."""
+    votes = {".": 0, ",": 0}
+    for cells in columns:
+        if not cells.typed:
             parts = dissect(cells.distinct.filter(cells.distinct.str.contains("[.,]")))
             for mark, other in (".,", ",."):
                 votes[mark] += int((parts[mark].is_not_null() & parts[other].is_null()).sum())
-        if any(votes.values()):
-            self.mark = max(votes, key=votes.__getitem__)
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
-    def read(self, cells: Cells, trained_unit: str | None, or_else: str = "") -> tuple[Floats, str]:
-        """A column's values and its unit. or_else adds a remedy to any error."""
-        plain = cells.measured.cast(pl.Float64, strict=False)
-        all_plain = plain.null_count() == cells.measured.null_count() and trained_unit != "%"
-        if all_plain and (
-            self.trusts_plain_reading or not cells.measured.str.contains(".", literal=True).any()
+
+@dataclass(frozen=True)
+class NumberReader:
+    """Reads each cell by itself. Without a mark, a cell that has two meanings is refused."""
+
+    mark: str | None
+    point_is_usual: bool  # so 1.234 is no thousand, and 1,5 is a slip
+
+    @classmethod
+    def of(cls, mark: str | None, sep: str, trained: Schema | None = None) -> "NumberReader":
+        if trained is None or trained.decimal is None:
+            return cls(mark, sep != ";")
+        # Training's mark holds only in the same kind of file.
+        if mark is None and sep == (trained.sep or _USUAL_SEPARATOR[trained.decimal]):
+            mark = trained.decimal
+        return cls(mark, sep != ";" and trained.decimal != ",")
+
+    @property
+    def trusts_plain_reading(self) -> bool:
+        return self.mark == "." or (self.mark is None and self.point_is_usual)
+
+    def read(self, cells: Cells, trained: Column | None, finite: bool) -> tuple[Floats, str]:
+        """A column's values and its unit. With finite, infinities are refused."""
+        plain, unit = self._plain(cells, cells.measured), ""
+        if plain.null_count() == cells.measured.null_count() and not (
+            trained and trained.unit == "%"
         ):
-            values, unit = plain.to_numpy(writable=True), ""
-            self.note_plain_reading(values)
+            values = plain.to_numpy(writable=True)
         else:
             parts = dissect(cells.distinct)
-            values = cells.spread(self._values(cells, parts, or_else))
-            unit = _one_unit(cells, parts["unit"], trained_unit, or_else)
-        if np.isinf(values).any():
-            raise cells.error(
-                cells.measured[int(np.isinf(values).argmax())], "which is not a finite number"
-            )
-        for marker in (
-            pl.Series(list(cells.na), dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
-        ):
-            values[values == marker] = np.nan  # --na -999 also covers -999.0
-        return values, unit
+            values = cells.spread(self._values(cells, parts, bool(trained and trained.is_flag)))
+            unit = _one_unit(cells, parts["unit"], trained.unit if trained else None)
+        markers = pl.Series(list(cells.na), dtype=pl.String).cast(pl.Float64, strict=False)
+        values[np.isin(values, markers.to_numpy())] = np.nan  # --na -999 also covers -999.0
+        if finite and np.isinf(values).any():
+            odd = cells.measured.filter(np.isinf(values)).unique(maintain_order=True)
+            raise replace(cells, as_categories="").error(odd, "which is not a finite number")
+        return values.clip(-INFINITE, INFINITE), unit
 
-    def _values(self, cells: Cells, parts: pl.DataFrame, or_else: str) -> Floats:
-        by_point, by_comma = parts["."].to_numpy(), parts[","].to_numpy()
-        mark = self.mark or self._trained_mark
-        values = by_comma if mark == "," else by_point
-        if mark is None:
-            doubtful = np.abs(by_point - by_comma) > 0
-            if self._point_is_usual:
-                doubtful &= cells.distinct.str.contains(",").to_numpy()
+    def _plain(self, cells: Cells, texts: pl.Series) -> pl.Series:
+        """Null where a cell needs a closer look."""
+        plain = texts.cast(pl.Float64, strict=False)
+        if cells.typed or self.trusts_plain_reading:
+            return plain
+        return plain.set(texts.str.contains(".", literal=True).fill_null(False), None)
+
+    def _values(self, cells: Cells, parts: pl.DataFrame, is_flag: bool) -> Floats:
+        texts, by_point, by_comma = cells.distinct, parts["."], parts[","]
+        values = self._plain(cells, texts)
+        if is_flag:
+            truths = texts.str.to_lowercase().replace_strict(TRUTH_VALUES, default=None)
+            values = values.fill_null(truths.cast(pl.Float64))
+        unread = values.is_null()
+        if len(odd := texts.filter(unread & by_point.is_null() & by_comma.is_null())):
+            raise cells.error(odd, "which is not a number")
+        if self.mark is None:
+            doubtful = unread & (by_point != by_comma).fill_null(False)
+            if self.point_is_usual:
+                doubtful &= texts.str.contains(",")
             if doubtful.any():
                 problem = "where the mark could be a decimal or separate thousands"
                 raise cells.error(
-                    cells.distinct[int(doubtful.argmax())],
-                    problem,
-                    "Pass --decimal . or --decimal ,",
+                    texts.filter(doubtful), problem, "Pass --decimal . or --decimal ,"
                 )
-        if np.isnan(values).any():
-            first = int(np.isnan(values).argmax())
-            if np.isnan(by_point[first]) and np.isnan(by_comma[first]):
-                raise cells.error(
-                    cells.distinct[first], "which is not a finite number", or_else=or_else
-                )
-            problem = f"but the file's decimal mark is {mark or '.'!r}"
+        if self.mark != ",":
+            values = values.fill_null(by_point)
+        if not self.trusts_plain_reading:
+            values = values.fill_null(by_comma)
+        if values.has_nulls():
             raise cells.error(
-                cells.distinct[first],
-                problem,
-                "Use one mark throughout, or name it with --decimal",
-                or_else,
+                texts.filter(values.is_null()),
+                f"but the decimal mark is taken to be {self.mark or '.'!r}",
+                "Use one mark throughout and name it with --decimal",
             )
-        return values
+        return values.to_numpy()
 
 
-def _one_unit(cells: Cells, units: pl.Series, trained_unit: str | None, or_else: str) -> str:
-    def singular(unit: str) -> str:
-        return unit.removesuffix("s") if len(unit) > 2 else unit
-
-    written = units.unique(maintain_order=True).to_list()
+def _one_unit(cells: Cells, units: pl.Series, trained_unit: str | None) -> str:
+    # Infinity and NaN are the same in any unit.
+    finite = cells.distinct.cast(pl.Float64, strict=False).is_finite().fill_null(True)
+    written = units.filter(finite).unique(maintain_order=True).to_list()
     unit = next(filter(None, written), "") if trained_unit is None else trained_unit
     # A bare number is in the column's unit. Not so beside percentages, where 0.5 may mean 50%,
     # nor at fit, where the one marked cell is more likely a slip.
@@ -162,6 +171,6 @@ def _one_unit(cells: Cells, units: pl.Series, trained_unit: str | None, or_else:
                 other, unit = unit, ""
             where = "other cells have" if trained_unit is None else "training had"
             problem = f"but {where} {'the unit ' + quoted(unit) if unit else 'no unit'}"
-            cell = cells.distinct.filter(units == other)[0]
-            raise cells.error(cell, problem, "Write the whole column in one way", or_else)
+            odd = cells.distinct.filter(finite & (units == other))
+            raise cells.error(odd, problem, "Write the whole column in one way")
     return unit

@@ -1,6 +1,7 @@
 """What a model knows about its columns."""
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -10,16 +11,19 @@ from typing import Any, Literal
 import numpy as np
 
 from forestcli.arrays import Ints
-from forestcli.data.names import NameIndex, split_names
+from forestcli.data.names import NameIndex, loosely, markers_of, split_names
 from forestcli.errors import UsageError
 from forestcli.phrases import quoted, suggestion
 
-Kind = Literal["number", "date", "category"]
+Kind = Literal["number", "date", "time", "category"]
 EPOCH = datetime(1970, 1, 1)
 SECONDS_PER_DAY = 86_400
+INFINITE = sys.float_info.max  # stands for an infinite feature, so that kernels see finite numbers
 
 
 def number_text(value: float) -> str:
+    if abs(value) == INFINITE:
+        value = math.copysign(math.inf, value)
     return repr(float(value)).removesuffix(".0")
 
 
@@ -28,10 +32,16 @@ def date_text(days: float) -> str:
     return moment.isoformat(" ").removesuffix(" 00:00:00")
 
 
+def time_text(hours: float) -> str:
+    minutes, milliseconds = divmod(round(hours * 3_600_000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}".removesuffix(".000")
+
+
 @dataclass(frozen=True)
 class Column:
-    """Encoded, a number is itself, a date is days since 1970, and a level is its position.
+    """How one column's cells become numbers.
 
+    A date is days since 1970, a time of day is hours since midnight, and a level is its position.
     A gap is NaN, and a level that training never saw is len(levels).
     """
 
@@ -41,6 +51,7 @@ class Column:
     unit: str = ""  # written beside every number, such as "kg"
     date_order: str = ""  # "dmy" or "mdy", if the training file had such dates
     clock: str = ""  # "local" if its times had no zone, "zoned" if they had one other than UTC
+    is_flag: bool = False  # a number that was only ever 0 or 1, for which true and false will do
 
     def text(self, value: float) -> str:
         """An encoded value as a file would hold it."""
@@ -48,13 +59,15 @@ class Column:
             return ""
         if self.kind == "category":
             return self.levels[int(value)] if value < len(self.levels) else "(unseen)"
-        return date_text(value) if self.kind == "date" else number_text(value)
+        return {"number": number_text, "date": date_text, "time": time_text}[self.kind](value)
 
     def plain(self, value: float) -> float | str | None:
         """An encoded value for CSV or JSON."""
         if math.isnan(value):
             return None
-        return float(value) if self.kind == "number" else self.text(value)
+        if self.kind == "number" and abs(value) != INFINITE:
+            return float(value)
+        return self.text(value)
 
 
 @dataclass(frozen=True)
@@ -63,10 +76,11 @@ class Schema:
     target: Column
     # How the training file was read; later files start from the same choices.
     file_columns: tuple[str, ...] = ()
-    na: tuple[str, ...] = ()
+    na: tuple[str, ...] = ()  # each is TEXT or COL=TEXT; see markers
     decimal: str | None = None
     date_format: str | None = None
     weights: str | None = None
+    sep: str | None = None
 
     @cached_property
     def names(self) -> list[str]:
@@ -83,6 +97,14 @@ class Schema:
     @cached_property
     def _index(self) -> NameIndex:
         return NameIndex(self.names)
+
+    def markers(self, name: str) -> tuple[str, ...]:
+        """What the fit's --na made missing in one column."""
+        return markers_of(name, self.na, self._file_index)
+
+    @cached_property
+    def _file_index(self) -> NameIndex:
+        return NameIndex(self.file_columns or [*self.names, self.target.name])
 
     def feature_number(self, name: str) -> int:
         found = self._index.find(name)
@@ -102,6 +124,9 @@ class Schema:
                 f"{quoted(self.target.name)} is a number, so there are no classes to choose."
             )
         found = NameIndex(self.classes).find(name)
+        found = found or [
+            k for k, text in enumerate(self.classes) if loosely(text) == loosely(name)
+        ]
         if len(found) != 1:
             raise UsageError(
                 f"The target has no class {quoted(name)}. {suggestion(name, self.classes)}"
@@ -109,7 +134,7 @@ class Schema:
         return found[0]
 
     def to_json(self) -> dict[str, Any]:
-        names = ("file_columns", "na", "decimal", "date_format", "weights")
+        names = ("file_columns", "na", "decimal", "date_format", "weights", "sep")
         rest = {name: getattr(self, name) for name in names}
         return {"features": [vars(c) for c in self.features], "target": vars(self.target), **rest}
 
@@ -126,4 +151,5 @@ class Schema:
             decimal=stored["decimal"],
             date_format=stored["date_format"],
             weights=stored["weights"],
+            sep=stored.get("sep"),
         )

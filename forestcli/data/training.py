@@ -11,7 +11,6 @@ from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
 from forestcli.data.infer import Inference, Inferred
 from forestcli.data.names import split_names
-from forestcli.data.numbers import NumberReader
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Reader
 from forestcli.data.schema import Schema
@@ -19,6 +18,8 @@ from forestcli.data.totals import refuse_footer
 from forestcli.errors import InputError, UsageError
 from forestcli.limits import MAX_CLASSES, MAX_MAGNITUDE, MAX_TRAINING_ROWS
 from forestcli.phrases import quoted
+
+_FEWEST_FOR_CLASS_CHECK = 5
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,11 @@ def read_training(
     with Reader(path, options, [roles.target]) as reader:
         plan = _Plan(reader, roles)
         blocks = _all_blocks(reader, check_size)
-    numbers = NumberReader(options.decimal, reader.sep, None)
-    inference = Inference(ColumnReader(reader, options.na, numbers), blocks)
+    source = ColumnReader(reader)
+    inference = Inference(source, blocks)
     found = inference.columns(plan.wanted, plan.categorical, plan.target)
     lines = np.concatenate([block.lines for block in blocks])
-    numeric = [each.values for each in found.values() if each.column.kind == "number"]
-    refuse_footer(reader, numeric, blocks[-1])
+    refuse_footer(reader, [(each.column, each.values) for each in found.values()], blocks[-1])
     target = _target(found[plan.target], roles.task, lambda: inference.category(plan.target))
     features = plan.usable_features(found)
     schema = Schema(
@@ -63,7 +63,8 @@ def read_training(
         target=target.column,
         file_columns=tuple(reader.names),
         na=options.na,
-        decimal="," if numbers.mark == "," else options.decimal,
+        decimal=source.number_reader.mark,
+        sep=reader.sep,
         date_format=options.date_format,
         weights=None if plan.weights is None else reader.names[plan.weights],
     )
@@ -163,13 +164,14 @@ def _target(target: Inferred, task: str | None, as_classes: Callable[[], Inferre
     name, present = quoted(target.column.name), target.values[~np.isnan(target.values)]
     if len(present) == 0:
         raise InputError(f"The target {name} is empty. Choose a column with values.")
-    if target.column.kind == "date":
+    if target.column.kind in ("date", "time"):
         raise InputError(
-            f"The target {name} holds dates. Turn them into a number, such as days since an event."
+            f"The target {name} holds {target.column.kind}s. Turn them into a number, such as the "
+            "days or hours since an event."
         )
     if target.column.kind == "category" and task == "regression":
         raise InputError(
-            f"The target {name} holds text, so it cannot be a regression. Drop --task."
+            f"The target {name} holds text or codes, so it cannot be a regression. Drop --task."
         )
     if target.column.kind == "number":
         low, high = present.min(), present.max()
@@ -183,6 +185,12 @@ def _target(target: Inferred, task: str | None, as_classes: Callable[[], Inferre
         raise InputError(
             f"The target {name} has {len(target.column.levels):,} classes, over the limit of "
             f"{MAX_CLASSES:,}. Group them, or check --target and --task."
+        )
+    if len(present) >= _FEWEST_FOR_CLASS_CHECK and len(target.column.levels) > 0.9 * len(present):
+        raise InputError(
+            f"The target {name} has {len(target.column.levels):,} classes in {len(present):,} "
+            f"rows, such as {quoted(target.column.levels[0])}, so there is nothing to learn. "
+            "Check --target and --task; if blanks separate the columns, pass --sep space."
         )
     return target
 

@@ -1,10 +1,12 @@
 """Signs in the training rows that a model will look better than it is."""
 
+import math
+import re
 from dataclasses import replace
 
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.data.names import loosely
 from forestcli.data.schema import Schema
@@ -12,6 +14,8 @@ from forestcli.phrases import listed, quoted
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _FEWEST_ROWS = 100_000, 100, 30
 _RARE_CLASS_ROWS = 10
+_ODDS_AGAINST_CHANCE = 10_000
+_FEWEST_TELLING_VALUES = 20
 _SINGULAR = {"it": "it", "them": "it", "is": "is", "has": "has", "gives": "gives"}
 _PLURAL = {"it": "they", "them": "them", "is": "are", "has": "have", "gives": "give"}
 
@@ -28,6 +32,12 @@ def _sample(data: Dataset, n_classes: int) -> Dataset:
         ]
         return data.take(np.random.default_rng(1).permutation(order))
     return data.take(order[:size])
+
+
+def _beyond_chance(sizes: Ints, tries: int) -> bool:
+    """Whether rows can be dealt into groups of these sizes in too many ways to hit on one."""
+    ways = math.lgamma(sizes.sum() + 1) - sum(math.lgamma(size + 1) for size in sizes)
+    return ways - math.lgamma(len(sizes) + 1) > math.log(_ODDS_AGAINST_CHANCE * tries)
 
 
 def _neighbour_disagreement(sample: Dataset, n_classes: int) -> Floats:
@@ -57,7 +67,12 @@ def _gap_correlation(sample: Dataset, n_classes: int) -> Floats:
 def _excess_repeats(data: Dataset) -> float:
     """The share of repeated rows beyond what so few distinct values would give anyway."""
     share = data.repeated_share()
-    if share < 0.05:
+    # Rows that merely happen to agree in their features often differ in their target.
+    if share < 0.05 or share < 0.9 * replace(data, targets=np.zeros(len(data))).repeated_share():
+        return 0.0
+    # Among a few codes, any number of rows may agree.
+    columns = (data.targets, *data.values.T)
+    if all(len(np.unique(column)) < _FEWEST_TELLING_VALUES for column in columns):
         return 0.0
     shuffled = np.random.default_rng(0).permuted(data.values, axis=0)
     return share if share > 0.05 + 2 * replace(data, values=shuffled).repeated_share() else 0.0
@@ -66,12 +81,12 @@ def _excess_repeats(data: Dataset) -> float:
 def _near_twins(schema: Schema) -> list[str]:
     warnings = []
     for column in (schema.target, *schema.features):
+        # In codes such as a, A, xQ7 and 1.10, case and zeros do tell levels apart.
+        words = [level for level in column.levels if re.search(r"[^\W\d_]{2}", level)]
+        if 10 * sum(bool(re.search("[a-z][A-Z]", word)) for word in words) > len(words) > 10:
+            continue
         first_spelling: dict[str, str] = {}
-        twins = [
-            level
-            for level in column.levels
-            if first_spelling.setdefault(loosely(level), level) != level
-        ]
+        twins = [word for word in words if first_spelling.setdefault(loosely(word), word) != word]
         if twins:
             pair = listed([first_spelling[loosely(twins[0])], twins[0]])
             warnings.append(
@@ -87,7 +102,12 @@ def audit(schema: Schema, data: Dataset) -> list[str]:
     names, n_classes = np.array(schema.names, object), len(schema.classes)
     sample = _sample(data, n_classes)
     by_gaps = _gap_correlation(sample, n_classes) > 0.9
+    for feature in np.flatnonzero(by_gaps):
+        gaps = np.bincount(np.isnan(sample.values[:, feature]))
+        by_gaps[feature] = _beyond_chance(gaps, len(names) * len(sample))
     by_value = (_neighbour_disagreement(sample, n_classes) < 0.01) & ~by_gaps
+    if n_classes:
+        by_value &= _beyond_chance(np.bincount(sample.labels), len(names))
     crowded = (schema.n_levels > 20) & (5 * schema.n_levels > len(data))
     leak = "If {it} {is} not known when you predict, leave {them} out with --ignore."
     regroup = "Group the levels, or use --ignore."
