@@ -103,15 +103,13 @@ def run(
 
     file = _read(data, reading, {**roles, "folds": tree.folds})
     rows = select_rows(file.schema, file.data, kind == "tree", na_action == "omit", holdout, seed)
-    left_out, title_lines = [list(pair) for pair in file.left_out], file.title_lines
+    left_out, notes = [list(pair) for pair in file.left_out], file.notes
     del file
     if positive is not None and len(rows.schema.classes) != 2:
         raise UsageError("--positive needs a target with exactly two classes. Drop it.")
     chosen = None if positive is None else rows.schema.class_number(positive)
-    if title_lines:
-        session.talk.note(
-            f"The header is on line {title_lines + 1}; the lines above it were skipped."
-        )
+    for note in notes:
+        session.talk.note(note)
     for note in [] if dry_run else column_notes(rows.schema, left_out):
         session.talk.note(note)
     for warning in audit(rows.schema, rows.data):

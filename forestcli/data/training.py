@@ -41,7 +41,7 @@ class TrainingFile:
     schema: Schema
     data: Dataset  # every row, even those without a target
     left_out: list[tuple[str, str]]  # each unused column, with the reason
-    title_lines: int
+    notes: list[str]  # what the reader skipped or assumed
 
 
 def read_training(
@@ -78,7 +78,7 @@ def read_training(
     left_out = [
         (reader.names[position], reason) for position, reason in sorted(plan.left_out.items())
     ]
-    return TrainingFile(reader.name, schema, data, left_out, reader.title_lines)
+    return TrainingFile(reader.name, schema, data, left_out, reader.notes)
 
 
 class _Plan:

@@ -67,8 +67,10 @@ def _gap_correlation(sample: Dataset, n_classes: int) -> Floats:
 def _excess_repeats(data: Dataset) -> float:
     """The share of repeated rows beyond what so few distinct values would give anyway."""
     share = data.repeated_share()
+    if share < 0.05:
+        return 0.0
     # Rows that merely happen to agree in their features often differ in their target.
-    if share < 0.05 or share < 0.9 * replace(data, targets=np.zeros(len(data))).repeated_share():
+    if 1 - share > 1.05 * (1 - replace(data, targets=np.zeros(len(data))).repeated_share()):
         return 0.0
     # Among a few codes, any number of rows may agree.
     columns = (data.targets, *data.values.T)
@@ -82,7 +84,9 @@ def _near_twins(schema: Schema) -> list[str]:
     warnings = []
     for column in (schema.target, *schema.features):
         # In codes such as a, A, xQ7 and 1.10, case and zeros do tell levels apart.
-        words = [level for level in column.levels if re.search(r"[^\W\d_]{2}", level)]
+        words = [
+            level for level in column.levels if len(level) > 1 and level.upper() != level.lower()
+        ]
         if 10 * sum(bool(re.search("[a-z][A-Z]", word)) for word in words) > len(words) > 10:
             continue
         first_spelling: dict[str, str] = {}

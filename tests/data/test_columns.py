@@ -370,3 +370,11 @@ def test_full_width_letters_do_not_hide_numbers_or_dates():
     lines = [f"US＄{i},Ｊａｎ {1960 + i},{i % 7}\n" for i in list(range(20)) * 3]
     schema = read(write("wide.csv", "price,day,y\n" + "".join(lines)), "y").schema
     assert [column.kind for column in schema.features] == ["number", "date"]
+
+
+def test_an_extra_field_is_row_names_only_if_training_had_them(cli):
+    write("named.csv", table([[f'"r{i}"', *row] for i, row in enumerate(ROWS)]))
+    assert "row names" in cli("fit named.csv --target y --trees 3").err
+    assert len(cli("predict named named.csv").rows) == len(ROWS)
+    cli("fit", write("plain.csv", table()), "--target y --trees 3")
+    assert "one field more" in cli("predict plain named.csv", status=1).err

@@ -112,5 +112,5 @@ def test_words_have_twins_but_codes_do_not():
         return audit(schema, selection(np.zeros((2, 1)), [0, 1]).data)
 
     letters = np.random.default_rng(0).choice(list("abcdeABCDE"), (300, 3))
-    assert twins("Oslo", "oslo") and twins("TX", "tx") and twins("no", "no.")
+    assert twins("Oslo", "oslo") and twins("TX", "tx") and twins(">50K", ">50K.")
     assert not twins("1.1", "1.10", "a", "A") and not twins(*set(map("".join, letters)))
