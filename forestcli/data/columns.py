@@ -8,7 +8,7 @@ import polars as pl
 from forestcli.arrays import Floats
 from forestcli.data.blocks import Block, TextBlock
 from forestcli.data.cells import Cells
-from forestcli.data.names import NameIndex, markers_of, split_marker
+from forestcli.data.names import markers_of, split_marker
 from forestcli.data.numbers import NumberReader
 from forestcli.data.reader import Reader
 from forestcli.data.schema import Schema
@@ -18,12 +18,12 @@ from forestcli.phrases import quoted, suggestion
 
 class ColumnReader:
     def __init__(self, reader: Reader, trained: Schema | None = None) -> None:
-        self.reader, self._names = reader, NameIndex(reader.names)
+        self.reader = reader
         self.number_reader = NumberReader.of(reader.options.decimal, reader.sep, trained)
         self._na = (*(trained.na if trained else ()), *reader.options.na)
         for item in reader.options.na:
             name, equals, _ = item.partition("=")
-            if name and equals and split_marker(item, self._names.find)[0] is None:
+            if name and equals and split_marker(item, reader.positions)[0] is None:
                 raise UsageError(
                     f"--na {quoted(item)} names no column of {reader.name}. "
                     f"{suggestion(name, reader.names)}"
@@ -32,7 +32,7 @@ class ColumnReader:
     def _markers(self, position: int) -> tuple[str, ...]:
         if not self._na:
             return ()
-        return markers_of(self.reader.names[position], self._na, self._names)
+        return markers_of(self.reader.names[position], self._na, self.reader.positions)
 
     def cells(self, blocks: Sequence[Block], positions: Sequence[int]) -> list[Cells]:
         lines = np.concatenate([block.lines for block in blocks])

@@ -63,9 +63,9 @@ def split_marker(item: str, is_name: Callable[[str], object]) -> tuple[str | Non
     return None, item
 
 
-def markers_of(name: str, items: Sequence[str], names: NameIndex) -> tuple[str, ...]:
+def markers_of(
+    name: str, items: Sequence[str], find: Callable[[str], list[int]]
+) -> tuple[str, ...]:
     """Which of the --na items apply to one column."""
-    markers = [split_marker(item, names.find) for item in items]
-    return tuple(
-        text for column, text in markers if column is None or names.find(column) == names.find(name)
-    )
+    markers = [split_marker(item, find) for item in items]
+    return tuple(text for column, text in markers if column is None or find(column) == find(name))

@@ -100,7 +100,7 @@ class Schema:
 
     def markers(self, name: str) -> tuple[str, ...]:
         """What the fit's --na made missing in one column."""
-        return markers_of(name, self.na, self._file_index)
+        return markers_of(name, self.na, self._file_index.find)
 
     @cached_property
     def _file_index(self) -> NameIndex:
