@@ -33,7 +33,7 @@ def inputs(source: Path) -> list[Path]:
     """A kernel's source, and every .pxd file that it reaches."""
     found = [source]
     for path in found:
-        names = re.findall(r"^from .*kernels\.(\w+) c?import", path.read_text("utf-8"), re.M)
+        names = re.findall(r"^(?:from|import) \S*kernels\.(\w+)", path.read_text("utf-8"), re.M)
         for name in [path.stem, *names]:
             header = KERNELS / f"{name}.pxd"
             if header.exists() and header not in found:

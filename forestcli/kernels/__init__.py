@@ -1,6 +1,6 @@
 """Compiled loops over flat arrays: no I/O, no names, no policy.
 
-Callers validate values; a kernel checks only each array's type and layout.
+Every entry point checks types, shapes and indices, and raises; inside, pointers are trusted.
 """
 
 from importlib.machinery import EXTENSION_SUFFIXES

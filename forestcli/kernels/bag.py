@@ -1,9 +1,9 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Draw the rows that a tree is grown on."""
 
 import cython
 import numpy as np
 from cython.cimports.forestcli.kernels.buffers import i32, ints, u64
+from cython.cimports.forestcli.kernels.checks import require
 from cython.cimports.forestcli.kernels.random import random_below, stream
 
 
@@ -41,6 +41,7 @@ def draw_bag(
     seed: u64, tree: u64, attempt: u64, n_rows: i32, size: i32, replace: cython.bint
 ) -> np.ndarray:
     """How many times each row is drawn."""
+    require(0 < n_rows <= 1 << 27 and size >= 0, "from 1 to 2**27 rows, and a count of draws")
     result = np.zeros(n_rows, np.int32)
     draws = ints(result)
     state: u64 = stream(seed, tree, 2 * attempt)

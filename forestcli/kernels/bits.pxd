@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 # Bit tricks without compiler builtins: the exponent of a double counts bits, with no loop.
 from libc.string cimport memcpy
 

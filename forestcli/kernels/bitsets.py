@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Sum over the rows that rules match, with each term's rows held as bits."""
 
 import cython
@@ -13,6 +12,13 @@ from cython.cimports.forestcli.kernels.buffers import (
     longs,
     scratch,
     u64,
+)
+from cython.cimports.forestcli.kernels.checks import (
+    indices,
+    long_indices,
+    require,
+    shaped,
+    writable,
 )
 from cython.cimports.libc.string import memcpy
 
@@ -43,17 +49,25 @@ def add_matched(
     totals: np.ndarray,
 ) -> None:
     """Add amounts[row] to totals[rule, groups[row]] for each match. Term 0 matches every row."""
-    bitsets, terms = cython.cast(cython.pointer[u64], longs(term_bits)), ints(rules)
-    group_of, added, sums = ints(groups), doubles(amounts), doubles(totals)
     n_words: i64 = term_bits.shape[1]
     n_rules: i64 = len(rules)
     n_terms: i64 = rules.shape[1]
     n_groups: i64 = totals.shape[1]
     width: i64 = totals.shape[2]
+    n_rows: i64 = len(groups)
+    require(n_terms > 0 and width > 0, "a term and an amount")
+    shaped(term_bits, (len(term_bits), (n_rows + 63) // 64))
+    bitsets = cython.cast(cython.pointer[u64], longs(term_bits))
+    if n_rows % 64:
+        require(not (term_bits[:, -1] >> (n_rows % 64)).any(), "no bits past the last row")
+    terms = indices(rules, (n_rules, n_terms), len(term_bits), "term")
+    group_of = indices(groups, (n_rows,), n_groups, "group")
+    added = doubles(shaped(amounts, (n_rows, width)))
+    sums = doubles(writable(totals, (n_rules, n_groups, width)))
     owner: list = []
     matched = cython.cast(cython.pointer[u64], scratch(owner, n_words, 8))
     with cython.nogil:
-        for rule in range(n_rules):
+        for rule in range(n_rules if n_rows else 0):
             intersect(bitsets, n_words, terms + rule * n_terms, n_terms, matched)
             for word in range(n_words):
                 bits: u64 = matched[word]
@@ -71,11 +85,15 @@ def bin_totals(
 ) -> np.ndarray:
     """Sum the chosen rows' amounts in each of their bins; bins is (rows, features)."""
     result = np.zeros(n_bins)
-    bin_of, rows, added, sums = ints(bins), longs(chosen), doubles(amounts), doubles(result)
     n: i64 = len(chosen)
     width: i64 = bins.shape[1]
+    bin_of, rows = ints(shaped(bins, (len(bins), width))), long_indices(chosen, n, len(bins), "row")
+    added, sums = doubles(shaped(amounts, (len(bins),))), doubles(result)
     with cython.nogil:
         for i in range(n):
+            row, amount = bin_of + rows[i] * width, added[rows[i]]
             for feature in range(width):
-                sums[bin_of[rows[i] * width + feature]] += added[rows[i]]
+                if cython.cast(u64, row[feature]) >= cython.cast(u64, n_bins):
+                    raise IndexError("a bin is out of range")
+                sums[row[feature]] += amount
     return result

@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 # Number types, and raw access to numpy arrays. Pointers stay valid while the caller holds the array.
 # Memoryviews would do the same, but triple the build time and cannot be struct members.
 
@@ -21,11 +20,13 @@ cdef inline void* data_of(object array, Py_ssize_t itemsize, bint floating) exce
     if array is None:
         return NULL
     PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
-    cdef bint fits = view.itemsize == itemsize and (view.format[0] in b"df" or view.format[1] in b"df") == floating
+    cdef char* code = view.format + (view.format[0] in b"@=")
+    cdef bint fits = code[0] == ord("d") if floating else code[0] in b"?bBiIlLqQ"
+    fits = fits and view.itemsize == itemsize and (view.len == 0 or <size_t>view.buf % itemsize == 0)
     cdef void* start = view.buf if view.len else NULL
     PyBuffer_Release(&view)
     if not fits:
-        raise TypeError("array of the wrong type passed to a kernel")
+        raise TypeError("a kernel was given an array of the wrong type, byte order or alignment")
     return start
 
 
@@ -52,6 +53,18 @@ cdef inline void* scratch(list owner, i64 count, i64 itemsize) except NULL:
     owner.append(array)
     # Start on a cache line, so that threads never share one.
     return <void*>((<size_t>longs(array) + 63) & ~(<size_t>63))
+
+
+cdef inline f64* new_doubles(list owner, i64 count) except NULL:
+    return <f64*>scratch(owner, count, sizeof(f64))
+
+
+cdef inline i32* new_ints(list owner, i64 count) except NULL:
+    return <i32*>scratch(owner, count, sizeof(i32))
+
+
+cdef inline u8* new_octets(list owner, i64 count) except NULL:
+    return <u8*>scratch(owner, count, sizeof(u8))
 
 
 cdef struct Pool:

@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Grow a CART tree as rpart does, working out each node's complexity on the way back up."""
 
 import cython
@@ -10,13 +9,22 @@ from cython.cimports.forestcli.kernels.buffers import (
     f64,
     i32,
     i64,
-    ints,
+    new_doubles,
+    new_ints,
+    new_octets,
     octets,
     reserve,
     scratch,
     u8,
 )
 from cython.cimports.forestcli.kernels.cart_state import CANDIDATE_ITEMS, Candidate, Cart
+from cython.cimports.forestcli.kernels.checks import (
+    claim,
+    long_indices,
+    require,
+    shaped,
+    weights_of,
+)
 from cython.cimports.forestcli.kernels.primaries import add_primaries
 from cython.cimports.forestcli.kernels.route import (
     LEFT,
@@ -53,6 +61,7 @@ class CartGrower:
     """Grows one tree. for_report asks for competitors and for surrogates that no row will need."""
 
     owner: list
+    is_idle: cython.bint
     cart: Cart
     costs: cython.pointer[f64]
     cancelled: cython.pointer[u8]
@@ -64,49 +73,57 @@ class CartGrower:
     rows: cython.pointer[i32]
     nodes: cython.pointer[Grown]
     n_nodes: i32
+    most_nodes: i64
     class_weights: Pool
 
     def __init__(
         self, problem: object, rows: np.ndarray, for_report: cython.bint, cancelled: np.ndarray
     ) -> None:
         table, settings = problem.table, problem.settings
-        self.owner = [problem, cancelled, rows.astype(np.int32)]
-        self.rows = ints(self.owner[2])
-        self.cancelled = octets(cancelled)
-        self.costs = doubles(problem.costs)
-        self.min_split, self.max_depth = settings.min_split, settings.max_depth
-        self.use_surrogate, self.for_report = settings.use_surrogate, for_report
+        require(self.owner is None, "to be set up only once")
+        owner = self.owner = [problem, cancelled]
         cart = cython.address(self.cart)
         cart.columns = columns_of(table)
-        cart.values = doubles(table.values)
+        n: i64 = len(rows)
+        n_rows, n_classes = cart.columns.n_rows, table.n_classes
+        require(0 < n <= n_rows, "some of the table's rows")
+        rows = rows.astype(np.int64, casting="safe")
+        chosen = long_indices(rows, n, n_rows, "row")
+        self.rows = new_ints(owner, n + 1)
+        for i in range(n):
+            self.rows[i] = chosen[i]
+        self.cancelled = octets(shaped(cancelled, (1,)))
+        if n_classes:
+            self.costs = doubles(shaped(problem.costs, (n_classes, n_classes)))
+            cart.altered_priors = weights_of(problem.altered_priors, n_classes, True)
+        self.min_split, self.max_depth = settings.min_split, settings.max_depth
+        self.use_surrogate, self.for_report = settings.use_surrogate, for_report
+        cart.values = doubles(shaped(table.values, (n_rows, cart.columns.n_features)))
         cart.targets = doubles(table.targets)
-        cart.has_gaps = octets(table.has_gaps)
-        cart.weights = doubles(problem.weights)
-        cart.altered_priors = doubles(problem.altered_priors)
+        cart.has_gaps = octets(shaped(table.has_gaps, (cart.columns.n_features,)))
+        cart.weights = weights_of(problem.weights, n_rows, True)
         cart.max_compete = settings.max_compete if for_report else 0
         cart.max_surrogate, cart.surrogate_style = settings.max_surrogate, settings.surrogate_style
         cart.search.n_classes, cart.search.min_leaf = table.n_classes, settings.min_bucket
         cart.search.information = settings.criterion == "information"
         cart.search.like_rpart = True
         cart.search.exhaustive_levels = 20  # half a million subsets; rpart has no limit
-        n: i64 = len(rows)
-        open_search(cython.address(cart.search), self.owner, n, table.n_levels.max())
-        cart.sides = cython.cast(cython.pointer[u8], scratch(self.owner, n, 1))
+        open_search(cython.address(cart.search), owner, n, table.n_levels.max())
+        cart.sides = new_octets(owner, n)
         cart.samples = cython.cast(
-            cython.pointer[Sample], scratch(self.owner, n + 1, cython.sizeof(Sample))
+            cython.pointer[Sample], scratch(owner, n + 1, cython.sizeof(Sample))
         )
         cart.subset = cython.cast(
-            cython.pointer[Sample], scratch(self.owner, n + 1, cython.sizeof(Sample))
+            cython.pointer[Sample], scratch(owner, n + 1, cython.sizeof(Sample))
         )
-        cart.keys = cython.cast(cython.pointer[i32], scratch(self.owner, n, 4))
-        cart.feature_scores = cython.cast(
-            cython.pointer[f64], scratch(self.owner, cart.columns.n_features, 8)
-        )
+        cart.keys = new_ints(owner, n)
+        cart.feature_scores = new_doubles(owner, cart.columns.n_features)
+        self.most_nodes = 2 * n // cart.search.min_leaf + 1
         self.nodes = cython.cast(
-            cython.pointer[Grown],
-            scratch(self.owner, 2 * n // settings.min_bucket + 1, cython.sizeof(Grown)),
+            cython.pointer[Grown], scratch(owner, self.most_nodes + 2, cython.sizeof(Grown))
         )
         self.add_node(-1, 0, n)
+        self.is_idle = True
 
     def __dealloc__(self) -> None:
         free(self.cart.levels.items)
@@ -114,10 +131,12 @@ class CartGrower:
         free(self.class_weights.items)
 
     def root_risk(self) -> float:
+        require(self.n_nodes > 0, "to be set up first")
         return self.nodes[0].risk
 
     def grow(self, alpha: f64) -> tuple:
         """Nodes, class weights, candidates and level lists, with discarded branches."""
+        claim(cython.address(self.is_idle))  # for good: it grows one tree
         self.alpha = alpha
         with cython.nogil:
             self.grow_all()
@@ -125,6 +144,7 @@ class CartGrower:
             raise MemoryError
         if self.cancelled[0]:
             raise InterruptedError
+        require(self.n_nodes <= self.most_nodes, "values that agree with their ranks")
         return (
             copied(self.nodes, self.n_nodes, cython.sizeof(Grown), GROWN_NODE),
             copied(self.class_weights.items, self.class_weights.size, 8, np.float64).reshape(
@@ -154,7 +174,7 @@ class CartGrower:
         self.nodes[0].ceiling = self.nodes[0].risk
         at: i32 = 0
         while at >= 0 and not self.cancelled[0] and not self.out_of_memory():
-            if self.try_split(at):
+            if self.n_nodes <= self.most_nodes and self.try_split(at):
                 at = self.nodes[at].child
             else:
                 self.become_leaf(self.nodes + at, self.alpha)

@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 # What the parts of the CART grower share.
 
 from libc.math cimport INFINITY, nextafter

@@ -1,8 +1,8 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Choose a forest node's split, among features drawn at random."""
 
 import cython
-from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, scratch, u8
+from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, new_ints, new_octets
+from cython.cimports.forestcli.kernels.checks import require
 from cython.cimports.forestcli.kernels.choose import Choice, Chooser
 from cython.cimports.forestcli.kernels.levels import search_levels
 from cython.cimports.forestcli.kernels.numeric import search_numeric
@@ -30,15 +30,16 @@ def open_chooser(
     n: i64 = len(table.targets)
     most_levels: i64 = table.n_levels.max()
     chooser.mtry = settings.mtry
+    require(0 < chooser.mtry <= len(table.n_levels), "an mtry from 1 to the number of features")
     chooser.search.n_classes = table.n_classes
     chooser.search.min_leaf = settings.min_bucket
     chooser.search.exhaustive_levels = FEW_LEVELS
     open_search(cython.address(chooser.search), owner, n, most_levels)
-    chooser.features = cython.cast(cython.pointer[i32], scratch(owner, len(table.n_levels), 4))
-    chooser.spare_keys = cython.cast(cython.pointer[i32], scratch(owner, n, 4))
-    chooser.keys = cython.cast(cython.pointer[i32], scratch(owner, n, 4))
-    chooser.levels = cython.cast(cython.pointer[i32], scratch(owner, most_levels + 1, 4))
-    chooser.side_of_level = cython.cast(cython.pointer[u8], scratch(owner, most_levels + 1, 1))
+    chooser.features = new_ints(owner, len(table.n_levels))
+    chooser.spare_keys = new_ints(owner, n)
+    chooser.keys = new_ints(owner, n)
+    chooser.levels = new_ints(owner, most_levels + 1)
+    chooser.side_of_level = new_octets(owner, most_levels + 1)
 
 
 @cython.cfunc

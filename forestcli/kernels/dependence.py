@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Average a forest's predictions over rows whose fixed features are set to given points.
 
 Two sets go down a tree together: splits on the fixed features divide the points, and all other
@@ -8,7 +7,8 @@ keeps its own leaf. So the sums here are changes from each row's own prediction.
 
 import cython
 import numpy as np
-from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, scratch, u32
+from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, new_ints, scratch, u32
+from cython.cimports.forestcli.kernels.checks import claim, require, require_index, shaped, writable
 from cython.cimports.forestcli.kernels.route import (
     LEVEL_LIST,
     LEVEL_MASK,
@@ -102,6 +102,7 @@ def first_above(points: cython.pointer[f64], low: i32, high: i32, threshold: f64
 @cython.cclass
 class Walker:
     owner: list
+    is_idle: cython.bint
     forest: Forest
     tree: Tree
     columns: cython.pointer[f64]
@@ -127,50 +128,63 @@ class Walker:
 
         origin is taken off regression leaves, to keep sums small.
         """
-        self.owner = [trees, columns, queries]
+        require(self.owner is None, "to be set up only once")
+        queries = [tuple(query) for query in queries]
+        owner = self.owner = [trees, columns, queries]
         self.forest, self.columns, self.origin = forest_of(trees), doubles(columns), origin
-        self.n_features, self.n_rows, self.n_queries = len(columns), columns.shape[1], len(queries)
+        self.n_features, self.n_rows = columns.shape
+        self.n_queries = len(queries)
+        require(self.forest.all.values == cython.NULL, "a forest")
+        require(self.n_features >= self.forest.all.n_columns, "every column that the trees read")
         self.queries = cython.cast(
             cython.pointer[Query], scratch(self.owner, self.n_queries, cython.sizeof(Query))
         )
         most_points: i64 = 0
         for i in range(self.n_queries):
-            first, second, points, ordered, mass_before, by_point, by_row, by_both = queries[i]
-            self.queries[i] = Query(
-                first,
-                second,
-                doubles(points),
-                points.shape[1],
-                ordered,
-                doubles(mass_before),
-                doubles(by_point),
-                doubles(by_row),
-                doubles(by_both),
-            )
+            self.queries[i] = self.checked(queries[i])
             most_points = max(most_points, self.queries[i].n_points)
         size: i64 = trees.sizes.max()
-        self.by_leaf, self.rows = self.integers(self.n_rows), self.integers(self.n_rows)
-        self.row_starts, self.row_counts = self.integers(size), self.integers(size)
-        self.parents, self.next_split = self.integers(size), self.integers(size)
-        self.own_leaves = self.integers(self.n_rows)
-        self.first_split = self.integers(self.n_features)
-        self.point_order = self.integers(most_points)
+        self.by_leaf, self.rows = new_ints(owner, self.n_rows), new_ints(owner, self.n_rows)
+        self.row_starts, self.row_counts = new_ints(owner, size), new_ints(owner, size)
+        self.parents, self.next_split = new_ints(owner, size), new_ints(owner, size)
+        self.own_leaves = new_ints(owner, self.n_rows)
+        self.first_split = new_ints(owner, self.n_features)
+        self.point_order = new_ints(owner, most_points)
         self.stack = cython.cast(
             cython.pointer[Visit], scratch(self.owner, size + 2, cython.sizeof(Visit))
         )
+        self.is_idle = True
 
     @cython.cfunc
-    def integers(self, count: i64) -> cython.pointer[i32]:
-        return cython.cast(cython.pointer[i32], scratch(self.owner, count, 4))
+    def checked(self, query: tuple) -> Query:
+        first, second, points, ordered, mass_before, by_point, by_row, by_both = query
+        require_index(first, self.n_features, "feature")
+        require_index(second, self.n_features, "feature")
+        n_fixed, n = points.shape
+        require(n > 0 and n_fixed >= len({first, second}), "points for each fixed feature")
+        outputs = n_outputs(cython.address(self.forest.all))
+        if by_row is not None:
+            writable(by_row, (self.n_rows, outputs))
+            shaped(mass_before, (n + 1,))
+        if by_both is not None:
+            writable(by_both, (self.n_rows, n + 1, outputs))
+        writable(by_point, (n + 1, outputs))
+        return Query(
+            first, second, doubles(points), n, ordered, doubles(mass_before),
+            doubles(by_point), doubles(by_row), doubles(by_both),
+        )  # fmt: skip
 
     def add_trees(self, first: i32, last: i32) -> int:
         """Add these trees to the queries' sums. Returns the work done so far, in row steps."""
+        require(0 <= first <= last <= self.forest.n_trees, "a range of the forest's trees")
+        claim(cython.address(self.is_idle))
         with cython.nogil:
             for index in range(first, last):
                 self.tree = tree_at(cython.address(self.forest), index)
                 self.sort_rows()
                 for number in range(self.n_queries):
                     self.answer(self.queries + number)
+        self.is_idle = True
         return self.steps
 
     @cython.cfunc

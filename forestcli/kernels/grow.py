@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Grow one tree of a forest."""
 
 import cython
@@ -11,6 +10,8 @@ from cython.cimports.forestcli.kernels.buffers import (
     i32,
     i64,
     ints,
+    new_doubles,
+    new_ints,
     octets,
     push,
     reserve,
@@ -19,6 +20,7 @@ from cython.cimports.forestcli.kernels.buffers import (
     u32,
     u64,
 )
+from cython.cimports.forestcli.kernels.checks import claim, require, shaped, weights_of
 from cython.cimports.forestcli.kernels.choose import Choice, Chooser, choose_split, open_chooser
 from cython.cimports.forestcli.kernels.random import stream
 from cython.cimports.forestcli.kernels.route import (
@@ -66,6 +68,7 @@ class Grower:
     """Reusable working memory for one thread."""
 
     owner: list
+    is_idle: cython.bint
     tables: cython.pointer[Columns]  # all rows, then ever smaller copies
     copies_pay: cython.bint
     chooser: Chooser
@@ -85,10 +88,14 @@ class Grower:
     flags: u32
 
     def __init__(self, table: object, settings: object, cancelled: np.ndarray) -> None:
+        require(self.owner is None, "to be set up only once")
         owner = self.owner = [table, cancelled]
-        n: i64 = len(table.targets)
-        self.targets, self.row_weights = doubles(table.targets), doubles(table.weights)
-        self.cancelled, self.n_rows = octets(cancelled), n
+        columns = columns_of(table)
+        n: i64 = columns.n_rows
+        self.targets, self.n_rows = doubles(table.targets), n
+        if table.weights is not None:
+            self.row_weights = weights_of(table.weights, n, False)
+        self.cancelled = octets(shaped(cancelled, (1,)))
         self.min_node_size = settings.min_node_size
         self.max_depth = n if settings.max_depth is None else min(settings.max_depth, n)
         open_chooser(cython.address(self.chooser), owner, table, settings)
@@ -99,9 +106,10 @@ class Grower:
             cython.pointer[Pending], scratch(owner, n + 1, cython.sizeof(Pending))
         )
         self.nodes = cython.cast(cython.pointer[Node], scratch(owner, 2 * n, cython.sizeof(Node)))
-        self.counts = cython.cast(cython.pointer[i32], scratch(owner, 2 * n, 4))
-        self.weights = cython.cast(cython.pointer[f64], scratch(owner, 2 * n, 8))
-        self.open_tables(columns_of(table))
+        self.counts = new_ints(owner, 2 * n)
+        self.weights = new_doubles(owner, 2 * n)
+        self.open_tables(columns)
+        self.is_idle = True
 
     @cython.cfunc
     def open_tables(self, columns: Columns) -> cython.void:
@@ -129,10 +137,22 @@ class Grower:
 
     def grow(self, bag: np.ndarray, seed: u64, tree: u64, attempt: u64) -> tuple:
         """Nodes, pool, counts, weights and flags of a tree on rows drawn bag[row] times."""
-        draws = ints(bag)
+        draws = ints(shaped(bag, (self.n_rows,)))
+        total: u64 = 0
+        for row in range(self.n_rows):
+            total += cython.cast(u32, draws[row])  # which makes a negative count too large
+        require(0 < total <= 0x7FFFFFFF, "a bag that is not empty and has no negative counts")
+        claim(cython.address(self.is_idle))
         self.chooser.state = stream(seed, tree, 2 * attempt + 1)
         with cython.nogil:
             self.grow_from(self.take_rows(draws))
+        try:
+            return self.result()
+        finally:
+            self.is_idle = True
+
+    @cython.cfunc
+    def result(self) -> tuple:
         if self.pool.exhausted:
             raise MemoryError
         if self.cancelled[0]:

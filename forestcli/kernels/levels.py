@@ -1,7 +1,6 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """The best division of one unordered feature's levels at one node.
 
-Throughout, width is the number of class weights that a level has; 0 if one pull says all.
+Throughout, width is the number of class weights that a level has; 0 if one gradient says all.
 """
 
 import cython
@@ -21,13 +20,13 @@ from cython.cimports.forestcli.kernels.search import (
     Search,
     class_score,
     exceeds,
-    pull_score,
+    gradient_score,
 )
 from cython.cimports.libc.string import memset
 
 POWER_ITERATIONS = cython.declare(i32, 3)
 # The totals of the levels on the left, apart from their class weights, which are in search.left.
-Side = cython.struct(weight=f64, pull=f64, draws=i64)
+Side = cython.struct(weight=f64, gradient=f64, draws=i64)
 
 
 @cython.cfunc
@@ -56,7 +55,7 @@ def tally_rows(
         if width:
             cells[keys[i] * width + slots[i]] += item.weight
         else:
-            totals[keys[i]].pull += item.pull
+            totals[keys[i]].gradient += item.gradient
     for i in range(n if search.min_leaf > 1 else 0):
         totals[keys[i]].draws += search.samples[i].draws
 
@@ -105,7 +104,7 @@ def score_each_level(search: cython.pointer[Search], width: i64) -> f64:
     for i in range(search.n_levels):
         level = search.level_totals + search.levels[i]
         classes = classes_of(search, search.levels[i], width)
-        squares: f64 = squared(level.pull)
+        squares: f64 = squared(level.gradient)
         for slot in range(width):
             squares += squared(classes[slot] - level.weight * search.shares[slot])
         search.scores[i] = squares / level.weight
@@ -200,8 +199,8 @@ def move_level(
     left.weight += sign * total.weight
     left.draws += sign * total.draws
     if width == 0:
-        left.pull += sign * total.pull
-        return pull_score(search, left.weight, left.pull)
+        left.gradient += sign * total.gradient
+        return gradient_score(search, left.weight, left.gradient)
     for slot in range(width):
         search.left[slot] += sign * classes_of(search, level, width)[slot]
     return class_score(search, left.weight, search.left, width)
@@ -230,10 +229,12 @@ def search_ordered(search: cython.pointer[Search], bar: f64, width: i64) -> f64:
     else:
         for i in range(search.n_levels):
             level = search.levels[i]
-            pull: f64 = (
-                first_class_pull(search, level) if width else search.level_totals[level].pull
+            gradient: f64 = (
+                first_class_gradient(search, level)
+                if width
+                else search.level_totals[level].gradient
             )
-            search.scores[i] = pull / search.level_totals[level].weight
+            search.scores[i] = gradient / search.level_totals[level].weight
     order, left = search.links, empty_side(search, width)
     start_order(search, order)
     order_by_score(
@@ -253,7 +254,7 @@ def search_ordered(search: cython.pointer[Search], bar: f64, width: i64) -> f64:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def first_class_pull(search: cython.pointer[Search], level: i32) -> f64:
+def first_class_gradient(search: cython.pointer[Search], level: i32) -> f64:
     slot: i32 = search.present[1] < search.present[0]
     return (
         classes_of(search, level, 2)[slot] - search.level_totals[level].weight * search.shares[slot]

@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """The exact best cut of one ordered feature at one node.
 
 Most rows are never sorted. They go into buckets of neighbouring ranks, the cuts between buckets
@@ -24,7 +23,7 @@ from cython.cimports.forestcli.kernels.search import (
     Search,
     class_score,
     exceeds,
-    pull_score,
+    gradient_score,
     side_product,
 )
 from cython.cimports.libc.string import memset
@@ -69,12 +68,12 @@ def offer_sorted(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def scan_sorted_pulls(
+def scan_sorted_gradients(
     search: cython.pointer[Search],
     entries: cython.pointer[u64],
     n: i32,
     weight: f64,
-    pull: f64,
+    gradient: f64,
     cut: cython.pointer[Cut],
 ) -> cython.void:
     """Score the cuts between sorted rows, given the totals of all that lies before them."""
@@ -84,9 +83,9 @@ def scan_sorted_pulls(
     for i in range(n - 1):
         item = search.items + entry_position(entries[i])
         weight += item.weight
-        pull += item.pull
+        gradient += item.gradient
         tied: i32 = entry_key(entries[i]) == entry_key(entries[i + 1])
-        score = pull_score(search, weight, pull) + penalty[tied]
+        score = gradient_score(search, weight, gradient) + penalty[tied]
         search.scores[i] = score
         top = max(top, score)
     offer_sorted(search, entries, top, cut)
@@ -159,7 +158,7 @@ def search_sorted(
         search.ordered[i] = entry_of(keys.of_row[i], i)
     entries = sort_entries(search.ordered, search.n, search.spare, keys.low, keys.high)
     if search.scalar:
-        scan_sorted_pulls(search, entries, search.n, 0.0, 0.0, cut)
+        scan_sorted_gradients(search, entries, search.n, 0.0, 0.0, cut)
     elif search.like_rpart:
         scan_sorted_classes(search, entries, cut)
     else:
@@ -176,16 +175,16 @@ def scan_buckets(
     """Score the cut after each bucket, and leave running totals in the buckets."""
     top: f64 = NO_CUT
     weight: f64 = 0.0
-    pull: f64 = 0.0
+    gradient: f64 = 0.0
     buckets = search.buckets
     for b in range(last):
         weight += buckets[b].weight
-        pull += buckets[b].pull
-        buckets[b].weight, buckets[b].pull = weight, pull
-        score = pull_score(search, weight, pull)
+        gradient += buckets[b].gradient
+        buckets[b].weight, buckets[b].gradient = weight, gradient
+        score = gradient_score(search, weight, gradient)
         search.scores[b] = score
         top = max(top, score)
-    buckets[last].weight, buckets[last].pull = search.weight - search.lightest, 0.0
+    buckets[last].weight, buckets[last].gradient = search.weight - search.lightest, 0.0
     if not exceeds(cut.score, top):
         offer(cut, top, low + (earliest(search.scores, top) << shift))
 
@@ -204,7 +203,7 @@ def search_each_rank(
         bucket = buckets + keys.of_row[i]
         item = items[i]
         bucket.weight += item.weight
-        bucket.pull += item.pull
+        bucket.gradient += item.gradient
     scan_buckets(search, last, keys.low, 0, cut)
 
 
@@ -221,8 +220,8 @@ def fill_buckets(
         bucket = buckets + ((keys.of_row[i] - origin) >> shift)
         item = items[i]
         bucket.weight += item.weight
-        bucket.pull += item.pull
-        bucket.spread += abs(item.pull)
+        bucket.gradient += item.gradient
+        bucket.spread += abs(item.gradient)
         links[i] = bucket.head
         bucket.head = i + 1
 
@@ -236,7 +235,7 @@ def could_win(
 ) -> cython.bint:
     """Whether the rows of a bucket, in the most favourable order, could score above bar."""
     before = bucket - 1
-    reach = abs(before.pull + bucket.pull) + bucket.spread
+    reach = abs(before.gradient + bucket.gradient) + bucket.spread
     return reach * reach >= 4 * bar * min(
         side_product(search, before.weight), side_product(search, bucket.weight)
     )
@@ -262,7 +261,7 @@ def open_bucket(
         link = search.links[link - 1]
     if n > 1:
         entries = sort_entries(search.ordered, n, search.spare, low, high)
-        scan_sorted_pulls(search, entries, n, (bucket - 1).weight, (bucket - 1).pull, cut)
+        scan_sorted_gradients(search, entries, n, (bucket - 1).weight, (bucket - 1).gradient, cut)
 
 
 @cython.cfunc

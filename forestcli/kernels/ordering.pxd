@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 # Stable sorts: of scores, and of entries, each a key in the high half and a position in the low half.
 
 from libc.string cimport memcpy, memset

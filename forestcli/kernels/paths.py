@@ -1,73 +1,72 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Credit each step down a tree to the feature that was split on."""
 
 import cython
 import numpy as np
-from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, u32
+from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, u32
+from cython.cimports.forestcli.kernels.checks import indices, require, writable
 from cython.cimports.forestcli.kernels.route import (
+    LANES,
     STAY,
+    Lane,
     Tree,
     feature_of,
     forest_of,
     is_split,
     n_outputs,
     route,
+    rows_for,
     tree_at,
+    walk_lanes,
 )
 from cython.cimports.forestcli.kernels.values import fill_values
 
-LANES = cython.declare(i32, 64)  # rows that step together
 # Row r explains the outputs from first_outputs[r] on. Its sums are (outputs, 1 + features).
+# Both arrays start at the row in the first lane.
 Job = cython.struct(
-    table=cython.pointer[f64],
     width=i64,
     first_outputs=cython.pointer[i32],
     outputs=i64,
     values=cython.pointer[f64],
     sums=cython.pointer[f64],
 )
-# A row on its way down: its last step was a split on feature, from the node before.
-Walker = cython.struct(row=i64, node=i32, before=i32, feature=i32)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def step(
-    tree: cython.pointer[Tree], job: cython.pointer[Job], walker: cython.pointer[Walker]
-) -> cython.void:
-    """A row that has finished stays where it is."""
-    node = tree.nodes + walker.node
-    side: u32 = route(tree, walker.node, job.table + walker.row * job.width)
-    walker.before, walker.feature = walker.node, feature_of(node)
-    if tree.fallback == cython.NULL or (is_split(node) and side != STAY):
-        walker.node = node.child + side  # a leaf is its own child
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def credit(job: cython.pointer[Job], stride: i64, walker: Walker) -> cython.void:
-    values: cython.pointer[f64] = job.values + job.first_outputs[walker.row]
-    before, after = values + walker.before * stride, values + walker.node * stride
-    sums: cython.pointer[f64] = (
-        job.sums + walker.row * job.outputs * (job.width + 1) + 1 + walker.feature
-    )
-    sums[0] += after[0] - before[0]
+def credit(job: cython.pointer[Job], row: i64, column: i64, start: i64, end: i64) -> cython.void:
+    """Add the change between two positions in the nodes' values."""
+    values = job.values + job.first_outputs[row]
+    sums = job.sums + row * job.outputs * (job.width + 1) + column
+    sums[0] += values[end] - values[start]
     for output in range(1, job.outputs):
-        sums[output * (job.width + 1)] += after[output] - before[output]
+        sums[output * (job.width + 1)] += values[end + output] - values[start + output]
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def add_baseline(job: cython.pointer[Job], row: i64) -> cython.void:
-    for output in range(job.outputs):
-        root_value = job.values[job.first_outputs[row] + output]
-        job.sums[(row * job.outputs + output) * (job.width + 1)] += root_value
+def advance(
+    tree: cython.pointer[Tree], lanes: cython.pointer[Lane], n: i64, context: cython.p_void
+) -> cython.void:
+    """In separate loops, because a store whose address comes late holds up the loads after it."""
+    job = cython.cast(cython.pointer[Job], context)[0]
+    stride: i64 = n_outputs(tree)
+    before = cython.declare(u32[LANES])
+    for _ in range(3):
+        for i in range(n):
+            before[i] = lanes[i].node
+            node, side = tree.nodes + before[i], route(tree, before[i], lanes[i].row)
+            if tree.fallback == cython.NULL or (is_split(node) and side != STAY):
+                lanes[i].node = node.child + side
+            else:  # it goes no further, so park it on the last node, which is always a leaf
+                before[i] = lanes[i].node = tree.size - 1
+        for i in range(n):
+            column = 1 + feature_of(tree.nodes + before[i])
+            start, end = before[i] * stride, lanes[i].node * stride
+            credit(cython.address(job), lanes[i].number, column, start, end)
 
 
 @cython.cfunc
@@ -75,45 +74,37 @@ def add_baseline(job: cython.pointer[Job], row: i64) -> cython.void:
 @cython.nogil
 @cython.exceptval(check=False)
 def walk_rows(
-    tree: cython.pointer[Tree], job: cython.pointer[Job], start: i64, n: i32
+    tree: cython.pointer[Tree], job: Job, table: cython.pointer[f64], start: i64, n: i64
 ) -> cython.void:
-    """In separate loops, because a store whose address comes late holds up the loads after it."""
-    walkers = cython.declare(Walker[64])
+    lanes = cython.declare(Lane[LANES])
+    ends = cython.declare(i32[LANES])
+    job.first_outputs += start
+    job.sums += start * job.outputs * (job.width + 1)
     for lane in range(n):
-        walkers[lane] = Walker(start + lane, 0, 0, 0)
-        add_baseline(job, start + lane)
-    while n:
-        for _ in range(3):
-            for lane in range(n):
-                step(tree, job, walkers + lane)
-            for lane in range(n):
-                credit(job, n_outputs(tree), walkers[lane])
-        moving: i32 = 0
-        for lane in range(n):
-            walker = walkers[moving] = walkers[lane]
-            moving += walker.node != walker.before
-        n = moving
+        lanes[lane] = Lane(table + (start + lane) * job.width, 0, lane)
+        for output in range(job.outputs):
+            baseline = job.values[job.first_outputs[lane] + output]
+            job.sums[(lane * job.outputs + output) * (job.width + 1)] += baseline
+    walk_lanes(tree, lanes, n, advance, cython.address(job), ends)
 
 
 def add_path_contributions(
     trees: object, table: np.ndarray, first_outputs: np.ndarray, totals: np.ndarray
 ) -> None:
     forest = forest_of(trees)
-    values = np.empty(int(trees.sizes.max()) * trees.n_outputs)
-    job = Job(
-        doubles(table),
-        table.shape[1],
-        ints(first_outputs),
-        totals.shape[1],
-        doubles(values),
-        doubles(totals),
-    )
+    rows, available = rows_for(cython.address(forest.all), table), trees.n_outputs
     n: i64 = len(table)
+    width, outputs = table.shape[1], totals.shape[1]
+    require(1 <= outputs <= available, "from one output to as many as the trees have")
+    firsts = indices(first_outputs, (n,), available - outputs + 1, "first output")
+    values = np.empty(int(trees.sizes.max()) * available)
+    sums = doubles(writable(totals, (n, outputs, width + 1)))
+    job = Job(width, firsts, outputs, doubles(values), sums)
     with cython.nogil:
         for index in range(forest.n_trees):
             tree = tree_at(cython.address(forest), index)
             fill_values(cython.address(tree), job.values)
             start: i64 = 0
             while start < n:
-                walk_rows(cython.address(tree), cython.address(job), start, min(LANES, n - start))
+                walk_rows(cython.address(tree), job, rows, start, min(LANES, n - start))
                 start += LANES

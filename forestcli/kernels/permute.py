@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """One tree's rise in loss when each group of features is shuffled among some rows."""
 
 import cython
@@ -9,31 +8,33 @@ from cython.cimports.forestcli.kernels.buffers import (
     i32,
     i64,
     ints,
+    new_ints,
     scratch,
     squared,
     u32,
     u64,
 )
+from cython.cimports.forestcli.kernels.checks import indices, is_target, optional, require, shaped
 from cython.cimports.forestcli.kernels.random import random_below, stream
 from cython.cimports.forestcli.kernels.route import (
+    LANES,
     LEVEL_LIST,
     LEVEL_MASK,
     MISSING_RIGHT,
-    SPLIT,
-    Node,
+    Lane,
     Tree,
     feature_of,
     forest_side,
     is_split,
+    rows_for,
     tree_of,
+    walk_lanes,
 )
-from cython.cimports.libc.string import memcpy
 
-LANES = cython.declare(i32, 128)  # detours that step together
+BATCH = cython.declare(i32, 4 * LANES)  # permuted rows that wait before they are walked
 # A row that has left its own path because one group's values now come from a donor row.
-Detour = cython.struct(
-    row=cython.pointer[f64],
-    donor=cython.pointer[f64],
+PermutedRow = cython.struct(
+    sources=cython.pointer[f64][2],  # the row itself, then its donor
     group=i32,
     node=u32,
     target=f64,
@@ -45,7 +46,8 @@ Shuffle = cython.struct(
     groups=cython.pointer[i32],
     outputs=cython.pointer[f64],
     rises=cython.pointer[f64],
-    detours=cython.pointer[Detour],
+    queue=cython.pointer[PermutedRow],
+    ends=cython.pointer[i32],
     waiting=i32,
 )
 
@@ -64,60 +66,52 @@ def loss_at(shuffle: cython.pointer[Shuffle], node: i32, target: f64) -> f64:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def step_detour(
-    shuffle: cython.pointer[Shuffle], detour: cython.pointer[Detour], possible: u32
+def step(
+    shuffle: cython.pointer[Shuffle], lanes: cython.pointer[Lane], n: i64, possible: u32
 ) -> cython.void:
-    node: cython.pointer[Node] = shuffle.tree.nodes + detour.node
-    feature = feature_of(node)
-    is_shuffled: i64 = shuffle.groups[feature] == detour.group
-    source: cython.pointer[f64] = detour.row + (detour.donor - detour.row) * is_shuffled
-    detour.node = node.child + forest_side(node, shuffle.tree.pool, source[feature], possible)
+    nodes, groups, queue = shuffle.tree.nodes, shuffle.groups, shuffle.queue
+    for i in range(n):
+        node, permuted = nodes + lanes[i].node, queue + lanes[i].number
+        feature = feature_of(node)
+        is_shuffled: i64 = groups[feature] == permuted.group
+        x = permuted.sources[is_shuffled][feature]
+        lanes[i].node = node.child + forest_side(node, shuffle.tree.pool, x, possible)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def walk_detours(
-    shuffle: cython.pointer[Shuffle], first: i32, n: i32, possible: u32
+def advance(
+    tree: cython.pointer[Tree], lanes: cython.pointer[Lane], n: i64, job: cython.p_void
 ) -> cython.void:
-    """Step up to LANES together, so that their cache misses overlap."""
-    lanes = cython.declare(cython.pointer[Detour][128])
-    moving = cython.declare(u32[128])
-    for lane in range(n):
-        lanes[lane] = shuffle.detours + first + lane
-    while n:
-        for _ in range(2):
-            for lane in range(n):
-                step_detour(shuffle, lanes[lane], possible)
-        for lane in range(n):
-            moving[lane] = shuffle.tree.nodes[lanes[lane].node].code & SPLIT
-        kept: i32 = 0
-        for lane in range(n):
-            lanes[kept] = lanes[lane]
-            kept += moving[lane]
-        n = kept
+    shuffle = cython.cast(cython.pointer[Shuffle], job)
+    for _ in range(2):
+        if tree.flags & (LEVEL_MASK | LEVEL_LIST):
+            step(shuffle, lanes, n, MISSING_RIGHT | LEVEL_MASK | LEVEL_LIST)
+        else:
+            step(shuffle, lanes, n, MISSING_RIGHT)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def finish_detours(shuffle: cython.pointer[Shuffle]) -> cython.void:
+def score_permuted(shuffle: cython.pointer[Shuffle]) -> cython.void:
+    lanes = cython.declare(Lane[LANES])
     first: i32 = 0
     while first < shuffle.waiting:
-        n = min(LANES, shuffle.waiting - first)
-        if shuffle.tree.flags & (LEVEL_MASK | LEVEL_LIST):
-            walk_detours(shuffle, first, n, MISSING_RIGHT | LEVEL_MASK | LEVEL_LIST)
-        else:
-            walk_detours(shuffle, first, n, MISSING_RIGHT)
+        n: i32 = min(LANES, shuffle.waiting - first)
+        for i in range(n):
+            lanes[i] = Lane(cython.NULL, shuffle.queue[first + i].node, first + i)
+        walk_lanes(cython.address(shuffle.tree), lanes, n, advance, shuffle, shuffle.ends)
         first += LANES
     width: i64 = max(shuffle.tree.n_classes, 1)
     for i in range(shuffle.waiting):
-        detour = shuffle.detours + i
-        column: i64 = cython.cast(i32, detour.target) if shuffle.tree.n_classes else 0
-        rise: f64 = loss_at(shuffle, detour.node, detour.target) - detour.own_loss
-        shuffle.rises[detour.group * width + column] += detour.weight * rise
+        permuted = shuffle.queue + i
+        column: i64 = cython.cast(i32, permuted.target) if shuffle.tree.n_classes else 0
+        rise: f64 = loss_at(shuffle, shuffle.ends[i], permuted.target) - permuted.own_loss
+        shuffle.rises[permuted.group * width + column] += permuted.weight * rise
     shuffle.waiting = 0
 
 
@@ -125,8 +119,11 @@ def finish_detours(shuffle: cython.pointer[Shuffle]) -> cython.void:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def find_detours(
-    shuffle: cython.pointer[Shuffle], detour: Detour, stamp: i32, left_at: cython.pointer[i32]
+def find_permuted(
+    shuffle: cython.pointer[Shuffle],
+    permuted: PermutedRow,
+    stamp: i32,
+    left_at: cython.pointer[i32],
 ) -> cython.void:
     """Follow a row's own path, and note where each group would first take it elsewhere."""
     tree, first = cython.address(shuffle.tree), shuffle.waiting
@@ -134,23 +131,24 @@ def find_detours(
     while is_split(tree.nodes + at):
         node = tree.nodes + at
         feature = feature_of(node)
-        own = forest_side(node, tree.pool, detour.row[feature], tree.flags | MISSING_RIGHT)
-        other = forest_side(node, tree.pool, detour.donor[feature], tree.flags | MISSING_RIGHT)
-        detour.group, detour.node = shuffle.groups[feature], node.child + other
-        leaves: i32 = (own != other) & (left_at[detour.group] != stamp)
-        shuffle.detours[shuffle.waiting] = detour
+        own = forest_side(node, tree.pool, permuted.sources[0][feature], tree.flags | MISSING_RIGHT)
+        other = forest_side(
+            node, tree.pool, permuted.sources[1][feature], tree.flags | MISSING_RIGHT
+        )
+        permuted.group, permuted.node = shuffle.groups[feature], node.child + other
+        leaves: i32 = (own != other) & (left_at[permuted.group] != stamp)
+        shuffle.queue[shuffle.waiting] = permuted
         shuffle.waiting += leaves
-        left_at[detour.group] += leaves * (stamp - left_at[detour.group])
+        left_at[permuted.group] += leaves * (stamp - left_at[permuted.group])
         at = node.child + own
     for i in range(first, shuffle.waiting):
-        shuffle.detours[i].own_loss = loss_at(shuffle, at, detour.target)
+        shuffle.queue[i].own_loss = loss_at(shuffle, at, permuted.target)
 
 
 def shuffled(rows: np.ndarray, seed: u64, tree: u64) -> np.ndarray:
-    result = np.empty_like(rows)
-    order = ints(result)
     n: i32 = len(rows)
-    memcpy(order, ints(rows), n * cython.sizeof(i32))
+    result = shaped(rows, (n,)).copy()
+    order = ints(result)
     state: u64 = stream(seed, tree, 1 << 20)
     for i in range(n - 1, 0, -1):
         other = random_below(cython.address(state), i + 1)
@@ -169,28 +167,34 @@ def loss_rises(
     n_groups: i32,
 ) -> np.ndarray:
     """Weighted sums, as (groups, true classes). outputs holds each node's mean or class."""
+    tree = tree_of(trees, index)
+    x = rows_for(cython.address(tree), data.values)
+    n: i32 = len(rows)
+    n_rows: i64 = len(data.values)
+    width: i64 = data.values.shape[1]
+    targets = doubles(shaped(data.targets, (n_rows,)))
+    weights = doubles(optional(data.weights, (n_rows,)))
+    own, other = indices(rows, (n,), n_rows, "row"), indices(donors, (n,), n_rows, "row")
+    for i in range(n if tree.n_classes else 0):
+        require(is_target(targets[own[i]], tree.n_classes), "classes that the trees know")
+    require(outputs.size == tree.size, "one output for each node")
+    group_of = indices(groups, (width,), n_groups, "group")
     result = np.zeros((n_groups, trees.n_outputs))
     owner: list = []
-    detours = cython.cast(
-        cython.pointer[Detour], scratch(owner, n_groups + LANES + 1, cython.sizeof(Detour))
+    room: i64 = len(result) + BATCH + 1
+    queue = cython.cast(
+        cython.pointer[PermutedRow], scratch(owner, room, cython.sizeof(PermutedRow))
     )
-    left_at = cython.cast(cython.pointer[i32], scratch(owner, n_groups, 4))
-    shuffle = Shuffle(
-        tree_of(trees, index), ints(groups), doubles(outputs), doubles(result), detours, 0
-    )
-    x, targets, weights = doubles(data.values), doubles(data.targets), doubles(data.weights)
-    own, other = ints(rows), ints(donors)
-    n: i32 = len(rows)
-    width: i64 = data.values.shape[1]
+    ends, left_at = new_ints(owner, room), new_ints(owner, n_groups)
+    shuffle = Shuffle(tree, group_of, doubles(outputs), doubles(result), queue, ends, 0)
+    permuted = cython.declare(PermutedRow)
+    permuted.group, permuted.node, permuted.own_loss = 0, 0, 0
     with cython.nogil:
         for i in range(n):
-            weight: f64 = weights[own[i]] if weights != cython.NULL else 1.0
-            find_detours(
-                cython.address(shuffle),
-                Detour(x + own[i] * width, x + other[i] * width, 0, 0, targets[own[i]], weight, 0),
-                i + 1,
-                left_at,
-            )
-            if shuffle.waiting >= LANES or i == n - 1:
-                finish_detours(cython.address(shuffle))
+            permuted.sources[0], permuted.sources[1] = x + own[i] * width, x + other[i] * width
+            permuted.target = targets[own[i]]
+            permuted.weight = weights[own[i]] if weights != cython.NULL else 1.0
+            find_permuted(cython.address(shuffle), permuted, i + 1, left_at)
+            if shuffle.waiting >= BATCH or i == n - 1:
+                score_permuted(cython.address(shuffle))
     return result

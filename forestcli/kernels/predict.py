@@ -1,20 +1,29 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Send rows down trees."""
 
 import cython
 import numpy as np
-from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, octets
+from cython.cimports.forestcli.kernels.bits import bit_length, lowest_bit
+from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, octets, u32, u64
+from cython.cimports.forestcli.kernels.checks import indices, optional, require, shaped
 from cython.cimports.forestcli.kernels.route import (
     LANES,
+    LEVEL_LIST,
+    LEVEL_MASK,
+    MISSING_RIGHT,
     Forest,
     Lane,
+    Node,
     Tree,
     add_value,
-    descend_lanes,
+    descend,
+    feature_of,
     forest_of,
+    forest_side,
     n_outputs,
+    rows_for,
     tree_at,
     tree_of,
+    walk_lanes,
 )
 
 CACHED_NODES = cython.declare(i64, 20_000)
@@ -24,6 +33,7 @@ COUNTS_OF_VOTES = cython.declare(i32, 32)
 Rows = cython.struct(
     table=cython.pointer[f64], width=i64, chosen=cython.pointer[i32], n=i64, gaps=cython.bint
 )
+Pace = cython.struct(steps=i32, gaps=cython.bint)
 
 
 @cython.cfunc
@@ -41,6 +51,61 @@ def any_missing(values: cython.pointer[f64], n: i64) -> cython.bint:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def step(
+    tree: cython.pointer[Tree], lanes: cython.pointer[Lane], n: i64, possible: u32
+) -> cython.void:
+    """Without branches: rows at level lists are only marked, and take their step afterwards."""
+    nodes = tree.nodes
+    was_at = cython.declare(cython.pointer[Node][LANES])
+    listed: u64 = 0
+    for i in range(n):
+        node = nodes + lanes[i].node
+        x = lanes[i].row[feature_of(node)]
+        lanes[i].node = node.child + forest_side(node, cython.NULL, x, possible & ~LEVEL_LIST)
+        if possible & LEVEL_LIST:
+            was_at[i], listed = node, 2 * listed + ((node.code // LEVEL_LIST) & 1)
+    while listed:
+        i = n - 1 - lowest_bit(listed)
+        node, listed = was_at[i], listed & (listed - 1)
+        x = lanes[i].row[feature_of(node)]
+        lanes[i].node = node.child + forest_side(node, tree.pool, x, LEVEL_LIST)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def take_steps(
+    tree: cython.pointer[Tree], lanes: cython.pointer[Lane], n: i64, pace: Pace, levels: u32
+) -> cython.void:
+    for _ in range(pace.steps):
+        if pace.gaps:
+            step(tree, lanes, n, levels | MISSING_RIGHT)
+        else:
+            step(tree, lanes, n, levels)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def advance(
+    tree: cython.pointer[Tree], lanes: cython.pointer[Lane], n: i64, job: cython.p_void
+) -> cython.void:
+    pace = cython.cast(cython.pointer[Pace], job)
+    if tree.flags & LEVEL_LIST:
+        take_steps(tree, lanes, n, pace[0], LEVEL_MASK | LEVEL_LIST)
+    elif tree.flags & LEVEL_MASK:
+        take_steps(tree, lanes, n, pace[0], LEVEL_MASK)
+    else:
+        take_steps(tree, lanes, n, pace[0], 0)
+    pace.steps = 3
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def walk(
     tree: cython.pointer[Tree], rows: cython.pointer[Rows], start: i64, ends: cython.pointer[i32]
 ) -> i64:
@@ -49,7 +114,13 @@ def walk(
     count: i64 = min(LANES, rows.n - start)
     for lane in range(count):
         lanes[lane] = Lane(rows.table + rows.width * rows.chosen[start + lane], 0, lane)
-    descend_lanes(tree, lanes, count, rows.gaps, ends)
+    if tree.fallback != cython.NULL:
+        for lane in range(count):
+            ends[lane] = descend(tree, 0, lanes[lane].row)
+    else:
+        # Few rows finish above the depth of a balanced tree.
+        pace = Pace(bit_length(tree.size // 3), rows.gaps)
+        walk_lanes(tree, lanes, count, advance, cython.address(pace), ends)
     return count
 
 
@@ -94,15 +165,15 @@ def add_group(
 @cython.nogil
 @cython.exceptval(check=False)
 def is_open(
-    votes: cython.pointer[f64], stakes: cython.pointer[f64], n_classes: i64, votes_left: f64
+    votes: cython.pointer[f64], class_weights: cython.pointer[f64], n_classes: i64, votes_left: f64
 ) -> cython.bint:
     """Whether a second class could still draw level with the leader."""
     lead: f64 = 0.0
     for label in range(n_classes):
-        lead = max(lead, votes[label] * stakes[label])
+        lead = max(lead, votes[label] * class_weights[label])
     rivals: i32 = 0
     for label in range(n_classes):
-        rivals += (votes[label] + votes_left) * stakes[label] >= lead * (1 - 1e-9)
+        rivals += (votes[label] + votes_left) * class_weights[label] >= lead * (1 - 1e-9)
     return rivals > 1
 
 
@@ -113,27 +184,28 @@ def is_open(
 def keep_open_rows(
     rows: cython.pointer[Rows],
     sums: cython.pointer[f64],
-    stakes: cython.pointer[f64],
+    class_weights: cython.pointer[f64],
     n_classes: i64,
     votes_left: f64,
 ) -> cython.void:
     kept: i64 = 0
     for i in range(rows.n):
         row = rows.chosen[kept] = rows.chosen[i]
-        kept += is_open(sums + row * n_classes, stakes, n_classes, votes_left)
+        kept += is_open(sums + row * n_classes, class_weights, n_classes, votes_left)
     rows.n = kept
 
 
-def summed_values(trees: object, table: np.ndarray, class_stakes: np.ndarray | None) -> np.ndarray:
+def summed_values(trees: object, table: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """The trees' values for each row, added in tree order.
 
-    With stakes, a row's sums stop once it is certain which is the largest when times its stake.
+    With class weights, a row's sums stop once it is certain which is the largest when weighted.
     """
     forest = forest_of(trees)
-    totals = np.zeros((len(table), trees.n_outputs))
+    values = rows_for(cython.address(forest.all), table)
+    totals = np.zeros((len(table), n_outputs(cython.address(forest.all))))
     every_row = np.arange(len(table), dtype=np.int32)
-    rows = Rows(doubles(table), table.shape[1], ints(every_row), len(table), True)
-    sums, stakes = doubles(totals), doubles(class_stakes)
+    rows = Rows(values, table.shape[1], ints(every_row), len(table), True)
+    sums, class_weights = doubles(totals), doubles(optional(weights, (forest.all.n_classes,)))
     done: i32 = 0
     next_count: i32 = forest.n_trees // 2 + 1
     with cython.nogil:
@@ -143,9 +215,13 @@ def summed_values(trees: object, table: np.ndarray, class_stakes: np.ndarray | N
             last = group_end(cython.address(forest), done)
             add_group(cython.address(forest), done, last, cython.address(rows), sums)
             done = last
-            if stakes != cython.NULL and done >= next_count:
+            if class_weights != cython.NULL and done >= next_count:
                 keep_open_rows(
-                    cython.address(rows), sums, stakes, forest.all.n_classes, forest.n_trees - done
+                    cython.address(rows),
+                    sums,
+                    class_weights,
+                    forest.all.n_classes,
+                    forest.n_trees - done,
                 )
                 next_count = done + forest.n_trees // COUNTS_OF_VOTES
     return totals
@@ -157,7 +233,9 @@ def final_nodes(
     """The node of one tree where each chosen row ends. gaps may be False if no value is missing."""
     tree = tree_of(trees, index)
     result = np.empty(len(chosen), np.int32)
-    rows, ends = Rows(doubles(table), table.shape[1], ints(chosen), len(chosen), gaps), ints(result)
+    values, ends = rows_for(cython.address(tree), table), ints(result)
+    numbers = indices(chosen, result.shape, len(table), "row")
+    rows = Rows(values, table.shape[1], numbers, len(chosen), gaps)
     start: i64 = 0
     with cython.nogil:
         while start < rows.n:
@@ -167,8 +245,10 @@ def final_nodes(
 
 def out_of_bag_rows(packed_bag: np.ndarray, n_rows: i32) -> np.ndarray:
     """The rows whose bit is clear; the first row is the lowest bit."""
+    require(0 <= n_rows < 1 << 30, "a count of rows")
+    bits = octets(shaped(packed_bag, ((n_rows + 7) // 8,)))
     result = np.empty(n_rows + 1, np.int32)
-    bits, rows = octets(packed_bag), ints(result)
+    rows = ints(result)
     n: i32 = 0
     with cython.nogil:
         for row in range(n_rows):

@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """A CART node's primary split and its competitors."""
 
 import cython
@@ -91,7 +90,7 @@ def first_is_lower(search: cython.pointer[Search], sides: cython.pointer[i32]) -
         sample = search.samples[i]
         weights[sides[i]] += sample.weight
         totals[sides[i]] += (
-            sample.weight * sample.target if search.n_classes else search.items[i].pull
+            sample.weight * sample.target if search.n_classes else search.items[i].gradient
         )
     return exceeds(totals[1] / weights[1], totals[0] / weights[0])
 

@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Weakest-link complexities of a forest's nodes, and its predictions at many cp levels at once."""
 
 import cython
@@ -9,10 +8,12 @@ from cython.cimports.forestcli.kernels.buffers import (
     i32,
     i64,
     ints,
+    new_ints,
     octets,
     scratch,
     u8,
 )
+from cython.cimports.forestcli.kernels.checks import indices, shaped, writable
 from cython.cimports.forestcli.kernels.route import Tree, is_split, n_outputs, tree_of
 from cython.cimports.forestcli.kernels.values import fill_values
 
@@ -54,8 +55,8 @@ def complexities(trees: object, index: i32, gains_by_node: np.ndarray) -> np.nda
     result = np.zeros(tree.size)
     owner: list = []
     groups = cython.cast(cython.pointer[Group], scratch(owner, tree.size, cython.sizeof(Group)))
-    heaps = cython.cast(cython.pointer[i32], scratch(owner, tree.size, 4))
-    gains, kappa = doubles(gains_by_node), doubles(result)
+    heaps = new_ints(owner, tree.size)
+    gains, kappa = doubles(shaped(gains_by_node, (tree.size,))), doubles(result)
     with cython.nogil:
         for node in range(tree.size - 1, -1, -1):
             heaps[node] = EMPTY
@@ -133,14 +134,18 @@ def add_pruned_predictions(
     outputs: i64 = n_outputs(cython.address(tree))
     all_values = np.empty((tree.size, outputs))
     all_stops = np.empty((tree.size, n_levels), np.int32)
-    values, stops, split_from = doubles(all_values), ints(all_stops), octets(first_levels)
-    ends, bagged, sums = ints(leaves), octets(in_bag), doubles(totals)
+    values, stops = doubles(all_values), ints(all_stops)
+    split_from = octets(shaped(first_levels, (tree.size,)))
+    ends, bagged = indices(leaves, (n,), tree.size, "node"), octets(shaped(in_bag, (n,)))
+    sums = doubles(writable(totals, (n, 2, n_levels, outputs)))
     with cython.nogil:
         fill_values(cython.address(tree), values)
         fill_stops(cython.address(tree), split_from, n_levels, stops)
         for row in range(n):
             own_stops = stops + ends[row] * n_levels
-            own_sums = sums + (2 * row + bagged[row]) * n_levels * outputs
+            own_sums: cython.pointer[f64] = (
+                sums + (2 * row + (bagged[row] != 0)) * n_levels * outputs
+            )
             if outputs == 1:  # as a constant, which spares regression the inner loop
                 add_stops(own_stops, n_levels, values, 1, own_sums)
             else:

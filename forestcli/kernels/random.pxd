@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 # SplitMix64. Each (seed, tree, purpose) has its own stream, so threads cannot change a result.
 
 from forestcli.kernels.buffers cimport u32, u64

@@ -1,10 +1,10 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Number a column's distinct values."""
 
 import cython
 import numpy as np
 from cython.cimports.forestcli.kernels.bits import bits_of
-from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, longs, u64
+from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, u64
+from cython.cimports.forestcli.kernels.checks import long_indices, shaped
 
 SLOT_BITS = cython.declare(i32, 13)
 MOST_HASHED = cython.declare(i32, 2048)
@@ -28,6 +28,7 @@ def codes_by_hashing(column: np.ndarray) -> tuple | None:
     result = np.empty(len(column), np.int32)
     found = np.empty(MOST_HASHED)
     table = np.zeros(1 << SLOT_BITS, np.int32)
+    shaped(column, result.shape)
     values, codes, distinct, slots = doubles(column), ints(result), doubles(found), ints(table)
     n: i64 = len(column)
     count: i32 = 0
@@ -50,11 +51,9 @@ def codes_by_hashing(column: np.ndarray) -> tuple | None:
 def ranks_by_order(sorted_values: np.ndarray, order: np.ndarray) -> tuple:
     """Ranks from 1, and the distinct values. Gaps are given as -inf, and get rank 0."""
     result, found = np.empty(len(order), np.int32), np.empty(len(order) + 1)
-    values = doubles(sorted_values)
-    rows = longs(order)
-    ranks = ints(result)
-    distinct = doubles(found)
-    n: i64 = len(order)
+    n: i32 = len(order)
+    values, rows = doubles(shaped(sorted_values, (n,))), long_indices(order, n, n, "row")
+    ranks, distinct = ints(result), doubles(found)
     count: i32 = 0
     previous: f64 = -np.inf
     with cython.nogil:

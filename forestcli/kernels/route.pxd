@@ -1,8 +1,8 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
-# The node layout (mirrored in model/trees.py) and the one place that routes a row.
+# The node layout and the one place that routes a row.
 
-from forestcli.kernels.bits cimport bits_of, lowest_bit
+from forestcli.kernels.bits cimport bits_of
 from forestcli.kernels.buffers cimport doubles, f64, i8, i32, i64, ints, longs, octets, u8, u32, u64
+from forestcli.kernels.checks cimport require_index
 
 cdef enum:
     # Flags in the low byte of Node.code; the feature number is above them.
@@ -51,6 +51,7 @@ cdef struct Tree:
     f64* weights  # NULL when equal to counts
     i32 size
     i32 n_classes  # 0 for regression
+    i32 n_columns  # the fewest that a row may have
     u8 flags  # all the flags that its nodes use
     # CART only, NULL otherwise:
     f64* values
@@ -66,7 +67,7 @@ cdef struct Forest:
     i32 n_trees
 
 
-cdef inline Forest forest_of(object trees) except *:
+cdef inline Forest unverified_forest(object trees) except *:
     cdef Forest forest
     forest.all.nodes = <Node*>longs(trees.nodes)
     forest.all.pool = doubles(trees.pool)
@@ -84,6 +85,19 @@ cdef inline Forest forest_of(object trees) except *:
     return forest
 
 
+cdef inline Forest forest_of(object trees) except *:
+    cdef Forest forest = unverified_forest(trees)
+    forest.all.n_columns = trees.n_columns  # verifies the nodes, the first time
+    return forest
+
+
+cdef inline f64* rows_for(Tree* tree, object table) except? NULL:
+    n_rows, width = table.shape
+    if width < tree.n_columns or n_rows > 0x7FFFFFFF:
+        raise ValueError(f"these trees read {tree.n_columns} columns, but the table has shape {table.shape}")
+    return doubles(table)
+
+
 cdef inline Tree tree_at(Forest* forest, i32 index) noexcept nogil:
     cdef Tree tree = forest.all
     cdef i64 start = forest.starts[index]
@@ -99,6 +113,7 @@ cdef inline Tree tree_at(Forest* forest, i32 index) noexcept nogil:
 
 cdef inline Tree tree_of(object trees, i32 index) except *:
     cdef Forest forest = forest_of(trees)
+    require_index(index, forest.n_trees, "tree")
     return tree_at(&forest, index)
 
 
@@ -209,68 +224,25 @@ cdef inline i32 descend(Tree* tree, i32 index, f64* row) noexcept nogil:
     return index
 
 
-cdef inline void step_lanes(Tree* tree, Lane* lanes, i64 n, u32 possible) noexcept nogil:
-    """One step for each of many rows, without branches, so that their cache misses overlap.
-
-    Rows at level lists are only marked, in a register, and take their step afterwards.
-    """
-    cdef Node* nodes = tree.nodes
-    cdef Node* node
-    cdef Node* was_at[LANES]
-    cdef u64 listed = 0
-    cdef i64 i
-    for i in range(n):
-        node = nodes + lanes[i].node
-        lanes[i].node = node.child + forest_side(node, NULL, lanes[i].row[feature_of(node)], possible & ~LEVEL_LIST)
-        if possible & LEVEL_LIST:
-            was_at[i], listed = node, 2 * listed + ((node.code // LEVEL_LIST) & 1)
-    while listed:
-        i = n - 1 - lowest_bit(listed)
-        node, listed = was_at[i], listed & (listed - 1)
-        lanes[i].node = node.child + forest_side(node, tree.pool, lanes[i].row[feature_of(node)], LEVEL_LIST)
+# Moves each lane a few steps down. A leaf is its own child, so a finished lane stays put.
+ctypedef void (*Advance)(Tree* tree, Lane* lanes, i64 n, void* job) noexcept nogil
 
 
-cdef inline void take_steps(Tree* tree, Lane* lanes, i64 n, bint gaps, u32 levels, i32 steps) noexcept nogil:
-    for _ in range(steps):
-        if gaps:
-            step_lanes(tree, lanes, n, levels | MISSING_RIGHT)
-        else:
-            step_lanes(tree, lanes, n, levels)
-
-
-cdef inline i64 drop_finished(Tree* tree, Lane* lanes, i64 n, i32* ends) noexcept nogil:
-    """Note where each row is, and keep those that are not at a leaf.
-
-    Two loops, because a store whose address waits for a cache miss holds up the loads after it.
-    """
+cdef inline void walk_lanes(Tree* tree, Lane* lanes, i64 n, Advance advance, void* job, i32* ends) noexcept nogil:
+    """Take up to LANES rows to their leaves together, so that their cache misses overlap."""
     cdef u32 moving[LANES]
-    cdef i64 i, kept = 0
-    for i in range(n):
-        moving[i] = tree.nodes[lanes[i].node].code & SPLIT
-        ends[lanes[i].number] = lanes[i].node
-    for i in range(n):
-        lanes[kept] = lanes[i]
-        kept += moving[i]
-    return kept
-
-
-cdef inline void descend_lanes(Tree* tree, Lane* lanes, i64 n, bint gaps, i32* ends) noexcept nogil:
-    """descend for up to LANES rows. gaps says whether any of their values may be missing."""
-    cdef i32 lane, steps = 0, size = tree.size
-    if tree.fallback != NULL:
-        for lane in range(n):
-            ends[lane] = descend(tree, 0, lanes[lane].row)
-        return
-    while size > 2:  # few rows finish above the depth of a balanced tree
-        steps, size = steps + 1, size >> 1
+    cdef i64 i, kept
     while n:
-        if tree.flags & LEVEL_LIST:
-            take_steps(tree, lanes, n, gaps, LEVEL_MASK | LEVEL_LIST, steps)
-        elif tree.flags & LEVEL_MASK:
-            take_steps(tree, lanes, n, gaps, LEVEL_MASK, steps)
-        else:
-            take_steps(tree, lanes, n, gaps, 0, steps)
-        n, steps = drop_finished(tree, lanes, n, ends), 3
+        advance(tree, lanes, n, job)
+        # Two loops, because a store whose address waits for a cache miss holds up the loads after it.
+        for i in range(n):
+            moving[i] = tree.nodes[lanes[i].node].code & SPLIT
+            ends[lanes[i].number] = lanes[i].node
+        kept = 0
+        for i in range(n):
+            lanes[kept] = lanes[i]
+            kept += moving[i]
+        n = kept
 
 
 cdef inline void add_value(Tree* tree, i32 index, f64* sums) noexcept nogil:

@@ -1,11 +1,10 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 # The state of a split search at one node, shared by the forest and CART.
 #
 # Searches compare scores; a score times Search.scale is the drop in impurity.
 
 from libc.math cimport log
 
-from forestcli.kernels.buffers cimport doubles, f64, i32, i64, ints, longs, octets, u8, u32, u64
+from forestcli.kernels.buffers cimport f64, i32, i64, u8, u32, u64
 
 cdef enum:
     MISSING_KEY = 0  # present values rank from 1
@@ -34,12 +33,12 @@ cdef struct Sample:
 
 cdef struct Item:
     f64 weight
-    f64 pull  # weight * (target - mean); with two classes, target is 1 for the first
+    f64 gradient  # weight * (target - mean); with two classes, target is 1 for the first
 
 cdef struct Bucket:
     f64 weight
-    f64 pull
-    f64 spread  # sum of |pull|
+    f64 gradient
+    f64 spread  # sum of |gradient|
     i32 head  # 1 + the last row put in it
     i32 draws
 
@@ -69,7 +68,7 @@ cdef struct Search:
     f64 scale
     f64 impurity  # squared error or Gini, as a score: that of a split that leaves none
     bint pure
-    bint scalar  # one pull per row says all: regression, or Gini with two classes present
+    bint scalar  # one gradient per row says all: regression, or Gini with two classes present
     Item* items
     i32 n_present
     i32* present  # the classes at this node; a class's position here is its slot
@@ -96,18 +95,7 @@ cdef struct Search:
 
 cdef void open_search(Search* search, list owner, i64 n_rows, i64 most_levels) except *
 cdef void load_node(Search* search, Sample* samples, i32 n) noexcept nogil
-
-
-cdef inline Columns columns_of(object table) except *:
-    cdef Columns columns
-    columns.ranks = octets(table.ranks)
-    columns.offsets = longs(table.offsets)
-    columns.shifts = octets(table.shifts)
-    columns.n_levels = ints(table.n_levels)
-    columns.distinct = doubles(table.distinct)
-    columns.distinct_starts = longs(table.distinct_starts)
-    columns.n_features, columns.n_rows, columns.n_bytes = len(table.n_levels), len(table.targets), len(table.ranks)
-    return columns
+cdef Columns columns_of(object table) except *
 
 
 cdef inline f64 value_of_key(Columns* columns, i32 feature, i32 key) noexcept nogil:
@@ -185,11 +173,11 @@ cdef inline f64 side_product(Search* search, f64 left_weight) noexcept nogil:
     return left_weight * max(search.weight - left_weight, search.lightest)
 
 
-cdef inline f64 pull_score(Search* search, f64 left_weight, f64 left_pull) noexcept nogil:
-    return left_pull * left_pull / side_product(search, left_weight)
+cdef inline f64 gradient_score(Search* search, f64 left_weight, f64 left_gradient) noexcept nogil:
+    return left_gradient * left_gradient / side_product(search, left_weight)
 
 
-cdef inline f64 surprise(f64 found, f64 expected) noexcept nogil:
+cdef inline f64 relative_entropy(f64 found, f64 expected) noexcept nogil:
     return found * log(found / expected) if found > 0 and expected > 0 else 0
 
 
@@ -202,8 +190,8 @@ cdef inline f64 class_score(Search* search, f64 left_weight, f64* left, i64 widt
     cdef i64 slot
     if search.information:
         for slot in range(width):
-            total += surprise(left[slot], left_weight * search.shares[slot])
-            total += surprise(search.totals[slot] - left[slot], (search.weight - left_weight) * search.shares[slot])
+            total += relative_entropy(left[slot], left_weight * search.shares[slot])
+            total += relative_entropy(search.totals[slot] - left[slot], (search.weight - left_weight) * search.shares[slot])
         return total / search.weight
     for slot in range(width):
         excess = left[slot] - left_weight * search.shares[slot]

@@ -1,16 +1,75 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Prepare a node's rows for the split searches."""
 
 import cython
-from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, scratch, u8, u64
+from cython.cimports.forestcli.kernels.buffers import (
+    doubles,
+    f64,
+    i32,
+    i64,
+    ints,
+    longs,
+    new_doubles,
+    new_ints,
+    new_octets,
+    octets,
+    scratch,
+    u32,
+    u64,
+)
+from cython.cimports.forestcli.kernels.checks import is_target, require, shaped
 from cython.cimports.forestcli.kernels.search import (
     MAX_BUCKETS,
     MAX_CELLS,
     Bucket,
+    Columns,
     Item,
     Sample,
     Search,
+    key_at,
 )
+
+MOST_RANKS = cython.declare(i64, 1 << 26)  # the sorts hold a rank in 26 bits
+
+
+@cython.cfunc
+def check_ranks(columns: cython.pointer[Columns], feature: i32, n_distinct: i64) -> cython.void:
+    offset, shift = columns.offsets[feature], columns.shifts[feature]
+    n: i64 = columns.n_rows
+    require(shift <= 2 and offset % 4 == 0, "aligned ranks of 1, 2 or 4 bytes")
+    require(0 <= offset <= columns.n_bytes - (n << shift), "a rank for every row")
+    start, end = columns.distinct_starts[feature], columns.distinct_starts[feature + 1]
+    require(0 <= start <= end <= n_distinct, "the distinct values of every feature")
+    limit: i64 = columns.n_levels[feature] or end - start
+    highest: u32 = 0
+    with cython.nogil:
+        for row in range(n):
+            highest = max(highest, cython.cast(u32, key_at(columns.ranks + offset, shift, row)))
+    require(highest <= limit < MOST_RANKS, "level codes and ranks within their feature's range")
+
+
+@cython.cfunc
+@cython.exceptval(check=True)
+def columns_of(table: object) -> Columns:
+    """Checks a RankedTable's ranks and targets."""
+    columns = cython.declare(Columns)
+    n, width = len(table.targets), len(table.n_levels)
+    require(0 < n < MOST_RANKS and 0 < width < 1 << 23, "a table that is neither empty nor vast")
+    columns.n_rows, columns.n_features, columns.n_bytes = n, width, table.ranks.size
+    columns.ranks, columns.distinct = octets(table.ranks), doubles(table.distinct)
+    require(cython.cast(cython.size_t, columns.ranks) % 4 == 0, "aligned ranks")
+    columns.offsets = longs(shaped(table.offsets, (width + 1,)))
+    columns.shifts = octets(shaped(table.shifts, (width,)))
+    columns.n_levels = ints(shaped(table.n_levels, (width,)))
+    columns.distinct_starts = longs(shaped(table.distinct_starts, (width + 1,)))
+    n_distinct: i64 = table.distinct.size
+    for feature in range(columns.n_features):
+        check_ranks(cython.address(columns), feature, n_distinct)
+    targets = doubles(shaped(table.targets, (n,)))
+    n_classes: i32 = table.n_classes
+    require(0 <= n_classes <= MAX_CELLS // 2, "fewer classes")
+    for row in range(columns.n_rows):
+        require(is_target(targets[row], n_classes), "known classes or finite targets")
+    return columns
 
 
 @cython.cfunc
@@ -18,32 +77,33 @@ from cython.cimports.forestcli.kernels.search import (
 def open_search(
     search: cython.pointer[Search], owner: list, n_rows: i64, most_levels: i64
 ) -> cython.void:
-    """Allocate for nodes of up to n_rows. n_classes must be set."""
+    """Allocate for nodes of up to n_rows. n_classes and min_leaf must be set."""
+    require(search.min_leaf > 0, "a positive leaf size")
     classes: i64 = search.n_classes + 1
     levels: i64 = most_levels + 2
     longest: i64 = max(n_rows, levels) + 64
     search.items = cython.cast(cython.pointer[Item], scratch(owner, n_rows, cython.sizeof(Item)))
-    search.present = cython.cast(cython.pointer[i32], scratch(owner, classes, 4))
-    search.slot_of_class = cython.cast(cython.pointer[i32], scratch(owner, classes, 4))
-    search.slots = cython.cast(cython.pointer[i32], scratch(owner, n_rows, 4))
-    search.totals = cython.cast(cython.pointer[f64], scratch(owner, classes, 8))
-    search.shares = cython.cast(cython.pointer[f64], scratch(owner, classes, 8))
-    search.keys = cython.cast(cython.pointer[i32], scratch(owner, longest, 4))
-    search.links = cython.cast(cython.pointer[i32], scratch(owner, longest, 4))
+    search.present = new_ints(owner, classes)
+    search.slot_of_class = new_ints(owner, classes)
+    search.slots = new_ints(owner, n_rows)
+    search.totals = new_doubles(owner, classes)
+    search.shares = new_doubles(owner, classes)
+    search.keys = new_ints(owner, longest)
+    search.links = new_ints(owner, longest)
     search.ordered = cython.cast(cython.pointer[u64], scratch(owner, longest, 8))
     search.spare = cython.cast(cython.pointer[u64], scratch(owner, longest, 8))
-    search.scores = cython.cast(cython.pointer[f64], scratch(owner, longest + MAX_CELLS, 8))
-    search.left = cython.cast(cython.pointer[f64], scratch(owner, 2 * classes, 8))
-    search.cells = cython.cast(cython.pointer[f64], scratch(owner, MAX_CELLS, 8))
+    search.scores = new_doubles(owner, longest + MAX_CELLS)
+    search.left = new_doubles(owner, 2 * classes)
+    search.cells = new_doubles(owner, MAX_CELLS)
     search.buckets = cython.cast(
         cython.pointer[Bucket], scratch(owner, MAX_BUCKETS + 2, cython.sizeof(Bucket))
     )
     search.level_totals = cython.cast(
         cython.pointer[Bucket], scratch(owner, levels, cython.sizeof(Bucket))
     )
-    search.level_classes = cython.cast(cython.pointer[f64], scratch(owner, levels * classes, 8))
-    search.levels = cython.cast(cython.pointer[i32], scratch(owner, levels, 4))
-    search.sides = cython.cast(cython.pointer[u8], scratch(owner, levels, 1))
+    search.level_classes = new_doubles(owner, levels * classes)
+    search.levels = new_ints(owner, levels)
+    search.sides = new_octets(owner, levels)
     search.n_present = 0
 
 
@@ -71,7 +131,7 @@ def load_targets(search: cython.pointer[Search]) -> cython.void:
     for i in range(search.n):
         deviation: f64 = samples[i].target - origin - offset
         search.items[i] = Item(samples[i].weight, samples[i].weight * deviation)
-        squares += search.items[i].pull * deviation
+        squares += search.items[i].gradient * deviation
     search.impurity = squares / weight
     search.weight, search.lightest, search.draws = weight, lightest, draws
     search.mean = origin + offset
@@ -133,7 +193,7 @@ def load_classes(search: cython.pointer[Search]) -> cython.void:
         deviation[first] = search.shares[1 - first]
         deviation[1 - first] = -search.shares[first]
         for i in range(search.n):
-            search.items[i].pull = search.items[i].weight * deviation[search.slots[i]]
+            search.items[i].gradient = search.items[i].weight * deviation[search.slots[i]]
 
 
 @cython.cfunc

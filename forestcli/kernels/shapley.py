@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Path-dependent SHAP values, by quadrature along each path.
 
 Let p be the share of a leaf's cover that survives one feature's splits, and o be 1 if the row does.
@@ -9,7 +8,17 @@ and each edge credits the change in its feature's h. For d features, d / 2 Gauss
 
 import cython
 import numpy as np
-from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, scratch, u8
+from cython.cimports.forestcli.kernels.buffers import (
+    doubles,
+    f64,
+    i32,
+    i64,
+    new_doubles,
+    new_ints,
+    scratch,
+    u8,
+)
+from cython.cimports.forestcli.kernels.checks import claim, require, require_index, shaped, writable
 from cython.cimports.forestcli.kernels.route import (
     STAY,
     Tree,
@@ -17,6 +26,7 @@ from cython.cimports.forestcli.kernels.route import (
     is_split,
     n_outputs,
     route,
+    rows_for,
     tree_of,
     weight_of,
 )
@@ -38,6 +48,7 @@ Edge = cython.struct(
 @cython.cclass
 class TreeExplainer:
     owner: list
+    is_idle: cython.bint
     tree: Tree
     values: cython.pointer[f64]
     expected: cython.pointer[f64]
@@ -56,14 +67,13 @@ class TreeExplainer:
     out_stride: i64
 
     def __init__(self, trees: object, index: i32) -> None:
+        require(self.owner is None, "to be set up only once")
         self.owner = [trees]
         self.tree = tree_of(trees, index)
         size: i64 = self.tree.size
-        self.values = cython.cast(
-            cython.pointer[f64], scratch(self.owner, size * n_outputs(cython.address(self.tree)), 8)
-        )
-        self.expected = cython.cast(cython.pointer[f64], scratch(self.owner, size, 8))
-        self.depths = cython.cast(cython.pointer[i32], scratch(self.owner, 4 * size, 4))
+        self.values = new_doubles(self.owner, size * n_outputs(cython.address(self.tree)))
+        self.expected = new_doubles(self.owner, size)
+        self.depths = new_ints(self.owner, 4 * size)
         self.earlier = self.depths + size
         with cython.nogil:
             fill_values(cython.address(self.tree), self.values)
@@ -71,6 +81,7 @@ class TreeExplainer:
         self.path = cython.cast(
             cython.pointer[Edge], scratch(self.owner, deepest + 2, cython.sizeof(Edge))
         )
+        self.is_idle = True
 
     @cython.cfunc
     @cython.inline
@@ -103,11 +114,15 @@ class TreeExplainer:
         totals: np.ndarray,
     ) -> None:
         """Add one output's baseline and values to totals[:, slot]. points come in whole passes."""
-        x, sums, t, w = doubles(table), doubles(totals), doubles(points), doubles(weights)
+        x = rows_for(cython.address(self.tree), table)
         n: i64 = len(table)
         n_passes: i32 = len(points) // 8
-        self.width = table.shape[1]
-        self.output = output
+        require_index(output, n_outputs(cython.address(self.tree)), "output")
+        require_index(slot, totals.shape[1], "slot")
+        sums = doubles(writable(totals, (n, totals.shape[1], table.shape[1] + 1)))
+        t, w = doubles(shaped(points, (8 * n_passes,))), doubles(shaped(weights, points.shape))
+        claim(cython.address(self.is_idle))
+        self.width, self.output = table.shape[1], output
         self.out_stride = totals.shape[1] * totals.shape[2]
         sums += slot * (self.width + 1)
         with cython.nogil:
@@ -124,6 +139,7 @@ class TreeExplainer:
                     self.n_rows = min(ROWS, n - start)
                     self.walk()
                     start += ROWS
+        self.is_idle = True
 
     @cython.cfunc
     @cython.inline

@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """The splits on other features that best mimic a CART node's primary split."""
 
 import cython

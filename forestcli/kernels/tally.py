@@ -1,9 +1,9 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Count where a table's values fall, for comparing a batch with the training rows."""
 
 import cython
 import numpy as np
 from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, longs
+from cython.cimports.forestcli.kernels.checks import shaped, writable
 
 BINS = cython.declare(i32, 14)  # below the first of 12 edges, between them, above the last, missing
 
@@ -25,12 +25,11 @@ def add_to_bins(
     table: np.ndarray, edges_by_feature: np.ndarray, bins: np.ndarray, extremes: np.ndarray
 ) -> None:
     """Add to each feature's bins, and widen its (lowest, highest) extremes."""
-    values = doubles(table)
-    edges = doubles(edges_by_feature)
-    counts = longs(bins)
-    ends = doubles(extremes)
     n: i64 = table.shape[0]
     width: i64 = table.shape[1]
+    values = doubles(shaped(table, (n, width)))
+    edges = doubles(shaped(edges_by_feature, (width, BINS - 2)))
+    counts, ends = longs(writable(bins, (width, BINS))), doubles(writable(extremes, (width, 2)))
     with cython.nogil:
         for row in range(n):
             for feature in range(width):

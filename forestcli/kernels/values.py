@@ -1,4 +1,3 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Derive what forests do not store: the values of inner nodes, and the gains of splits."""
 
 import cython
@@ -13,6 +12,7 @@ from cython.cimports.forestcli.kernels.buffers import (
     octets,
     squared,
 )
+from cython.cimports.forestcli.kernels.checks import require, require_index, shaped, writable
 from cython.cimports.forestcli.kernels.route import (
     Node,
     Tree,
@@ -62,8 +62,8 @@ def split_gains(trees: object, index: i32, values_by_node: np.ndarray) -> np.nda
     """Each node's in-bag drop in squared error or Gini impurity; 0 at leaves."""
     tree = tree_of(trees, index)
     result = np.zeros(tree.size)
-    gains, values = doubles(result), doubles(values_by_node)
     width: i64 = n_outputs(cython.address(tree))
+    gains, values = doubles(result), doubles(shaped(values_by_node, (tree.size, width)))
     with cython.nogil:
         for node in range(tree.size):
             if is_split(tree.nodes + node):
@@ -82,7 +82,7 @@ def split_gains(trees: object, index: i32, values_by_node: np.ndarray) -> np.nda
 def sum_upwards(trees: object, index: i32, amounts: np.ndarray) -> None:
     """Add each node's amount to all its ancestors."""
     tree = tree_of(trees, index)
-    sums = doubles(amounts)
+    sums = doubles(writable(amounts, (tree.size,)))
     with cython.nogil:
         for node in range(tree.size - 1, -1, -1):
             if is_split(tree.nodes + node):
@@ -102,13 +102,15 @@ def node_depths(trees: object, index: i32) -> np.ndarray:
 
 def reachable(tree_arrays: object, stays_split: np.ndarray) -> np.ndarray:
     """Which nodes of a single tree a row can reach if only these splits remain."""
-    nodes = cython.cast(cython.pointer[Node], longs(tree_arrays.nodes))
-    result = np.zeros(len(stays_split), bool)
-    reached, open_ = octets(result), octets(stays_split)
+    size: i32 = len(stays_split)
+    require(size > 0, "a root")
+    nodes = cython.cast(cython.pointer[Node], longs(shaped(tree_arrays.nodes, (size, 2))))
+    result = np.zeros(size, bool)
+    reached, open_ = octets(result), octets(shaped(stays_split, (size,)))
     reached[0] = True
-    node: i32
-    for node in range(len(stays_split)):
+    for node in range(size):
         if reached[node] and open_[node]:
+            require_index(nodes[node].child, size - 1, "child")
             reached[nodes[node].child] = reached[nodes[node].child + 1] = True
     return result
 

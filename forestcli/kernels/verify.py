@@ -1,23 +1,28 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
-"""Check loaded nodes, so that no file can send a kernel outside its arrays."""
+"""Check nodes, so that no file or caller can send a kernel outside its arrays."""
 
 import cython
 import numpy as np
-from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, ints, longs, scratch, u8
+from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, ints, longs, octets, u8
+from cython.cimports.forestcli.kernels.checks import require, shaped
 from cython.cimports.forestcli.kernels.route import (
+    LEFT,
     LEVEL_LIST,
     LEVEL_MASK,
     LIST_AS_BITS,
+    MASK_BITS,
+    STAY,
     Node,
     Tree,
     feature_of,
-    forest_of,
     is_split,
+    n_outputs,
     tree_at,
+    unverified_forest,
 )
 from cython.cimports.libc.string import memset
 
-Bounds = cython.struct(n_levels=cython.pointer[i32], n_features=i32, pool_size=i64)
+# Without n_levels, a split may be of any kind. n_columns is one past the last feature met so far.
+Bounds = cython.struct(n_levels=cython.pointer[i32], n_features=i32, pool_size=i64, n_columns=i32)
 
 
 @cython.cfunc
@@ -38,14 +43,15 @@ def span_fits(node: cython.pointer[Node], bounds: cython.pointer[Bounds]) -> cyt
 @cython.nogil
 @cython.exceptval(check=False)
 def split_is_sound(node: cython.pointer[Node], bounds: cython.pointer[Bounds]) -> cython.bint:
-    if feature_of(node) >= bounds.n_features:
+    feature, length = feature_of(node), node.payload.span.length
+    bounds.n_columns = max(bounds.n_columns, feature + 1)
+    if node.code & LIST_AS_BITS and not (node.code & LEVEL_LIST and length > 0):
         return False
-    by_level: cython.bint = (node.code & (LEVEL_LIST | LEVEL_MASK)) != 0
-    if by_level != (bounds.n_levels[feature_of(node)] > 0):
-        return False
-    if node.code & LIST_AS_BITS:
-        n_words: i32 = bounds.n_levels[feature_of(node)] // 64 + 1
-        if not node.code & LEVEL_LIST or node.payload.span.length != n_words:
+    if bounds.n_levels != cython.NULL:
+        by_level: cython.bint = (node.code & (LEVEL_LIST | LEVEL_MASK)) != 0
+        if feature >= bounds.n_features or by_level != (bounds.n_levels[feature] > 0):
+            return False
+        if node.code & LIST_AS_BITS and length != bounds.n_levels[feature] // MASK_BITS + 1:
             return False
     return not node.code & LEVEL_LIST or span_fits(node, bounds)
 
@@ -99,26 +105,87 @@ def tree_is_sound(
     return True
 
 
+@cython.cfunc
+def longest_part(starts: cython.pointer[i64], parts: i64, total: i64, least: i64) -> i64:
+    """Offsets must run from 0 to total, in steps of at least least."""
+    require(starts[0] == 0 and starts[parts] == total, "offsets that span their array")
+    longest: i64 = 0
+    for i in range(parts):
+        require(starts[i] + least <= starts[i + 1] <= total, "rising offsets")
+        longest = max(longest, starts[i + 1] - starts[i])
+    return longest
+
+
+@cython.cfunc
+def check_splits(splits: object, bounds: cython.pointer[Bounds]) -> cython.void:
+    n: i64 = len(splits)
+    nodes = cython.cast(cython.pointer[Node], longs(shaped(splits, (n, 2))))
+    for index in range(n):
+        require(split_is_sound(nodes + index, bounds), "splits whose indices are in range")
+
+
+@cython.cfunc
+def check_cart(trees: object, tree: cython.pointer[Tree], size: i32) -> cython.void:
+    require(len(trees.flags) == 1, "one CART tree at a time")
+    shaped(trees.values, (size, n_outputs(tree)))
+    shaped(trees.fallback, (size,))
+    for index in range(size):
+        require(LEFT <= tree.fallback[index] <= STAY, "a side for each fallback")
+    starts = shaped(trees.surrogate_starts, (size + 1,)).astype(np.int64)
+    longest_part(longs(starts), size, len(trees.surrogates), 0)
+
+
+@cython.cfunc
+def bounds_for(n_levels: object, pool_size: i64) -> Bounds:
+    if n_levels is None:
+        return Bounds(cython.NULL, 0, pool_size, 1)  # even a leaf reads the first column
+    require(len(n_levels) > 0, "a feature")
+    return Bounds(ints(shaped(n_levels, (len(n_levels),))), len(n_levels), pool_size, 1)
+
+
+def columns_read(trees: object, n_levels: np.ndarray | None = None) -> int:
+    """One past the last feature that the trees use. Raises unless every index is in range."""
+    forest, size = unverified_forest(trees), len(trees.nodes)
+    bounds = bounds_for(n_levels, trees.pool.size)
+    require(forest.n_trees > 0 and forest.all.n_classes >= 0, "a tree, and a count of classes")
+    shaped(trees.nodes, (size, 2))
+    shaped(trees.counts, (size,))
+    shaped(trees.flags, (forest.n_trees,))
+    if trees.weights is None or trees.weights.size:
+        shaped(trees.weights, (size,))
+    shaped(trees.starts, (forest.n_trees + 1,))
+    shaped(trees.pool_starts, (forest.n_trees + 1,))
+    largest: i32 = int(longest_part(forest.starts, forest.n_trees, size, 1))
+    longest_part(forest.pool_starts, forest.n_trees, bounds.pool_size, 0)
+    if forest.all.values != cython.NULL or forest.all.fallback != cython.NULL:
+        check_cart(trees, cython.address(forest.all), size)
+        check_splits(trees.surrogates, cython.address(bounds))
+    seen = np.empty(largest, np.uint8)
+    has_parent = octets(seen)
+    with cython.nogil:
+        for index in range(forest.n_trees):
+            tree = tree_at(cython.address(forest), index)
+            bounds.pool_size = forest.pool_starts[index + 1] - forest.pool_starts[index]
+            if not tree_is_sound(cython.address(tree), cython.address(bounds), has_parent):
+                raise ValueError("a kernel needs nodes whose indices are in range")
+    return bounds.n_columns
+
+
 def trees_are_sound(trees: object, n_levels: np.ndarray) -> bool:
-    """Whether every index in the nodes is in range. The arrays' lengths must already agree."""
-    forest = forest_of(trees)
-    bounds = Bounds(ints(n_levels), len(n_levels), 0)
-    owner: list = []
-    has_parent = cython.cast(cython.pointer[u8], scratch(owner, np.diff(trees.starts).max(), 1))
-    for index in range(forest.n_trees):
-        tree = tree_at(cython.address(forest), index)
-        bounds.pool_size = forest.pool_starts[index + 1] - forest.pool_starts[index]
-        if not tree_is_sound(cython.address(tree), cython.address(bounds), has_parent):
-            return False
+    """Whether every index is in range, and every split suits its feature."""
+    try:
+        # Filling the cached property spares a loaded forest a second pass over its nodes.
+        vars(trees)["n_columns"] = columns_read(trees, n_levels)
+    except ValueError:
+        return False
     return True
 
 
 def splits_are_sound(splits: np.ndarray, n_levels: np.ndarray, pool_size: i64) -> bool:
     """The same for a list of surrogates or competitors."""
-    nodes = cython.cast(cython.pointer[Node], longs(splits))
-    bounds = Bounds(ints(n_levels), len(n_levels), pool_size)
-    index: i64
-    for index in range(len(splits)):
-        if not split_is_sound(nodes + index, cython.address(bounds)):
-            return False
+    bounds = bounds_for(n_levels, pool_size)
+    try:
+        check_splits(splits, cython.address(bounds))
+    except ValueError:
+        return False
     return True

@@ -1,16 +1,26 @@
 """The flat node arrays that hold every tree and forest. kernels/route.pxd reads the same layout."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from forestcli.arrays import Array, Bools, Bytes, Floats, Ints, row_major
-from forestcli.kernels import predict, values
+from forestcli.kernels import predict, values, verify
+from forestcli.kernels.layout import (  # noqa: F401
+    FEATURE_SHIFT,
+    FLIPPED,
+    LEFT,
+    LEVEL_LIST,
+    LEVEL_MASK,
+    LIST_AS_BITS,
+    MISSING_RIGHT,
+    RIGHT,
+    SPLIT,
+    STAY,
+    UNSEEN_RIGHT,
+)
 from forestcli.threads import Workers
-
-SPLIT, MISSING_RIGHT, LEVEL_MASK, LEVEL_LIST, UNSEEN_RIGHT, FLIPPED = 1, 2, 4, 8, 16, 32
-LIST_AS_BITS, FEATURE_SHIFT = 64, 8
-LEFT, RIGHT, STAY = 0, 1, 2
 
 # The first five fields share eight bytes; a node's code says which one it uses.
 NODE = np.dtype(
@@ -72,6 +82,11 @@ class Trees:
 
     def __len__(self) -> int:
         return len(self.flags)
+
+    @cached_property
+    def n_columns(self) -> int:
+        """The fewest that a table may have. Kernels ask first, so the nodes are verified once."""
+        return verify.columns_read(self)
 
     @property
     def n_outputs(self) -> int:
