@@ -12,6 +12,7 @@ from cython.cimports.forestcli.kernels.checks import (
     writable,
 )
 from cython.cimports.forestcli.kernels.route import Tree, add_value, is_split, n_outputs, tree_of
+from cython.cimports.libc.stdint import INT32_MAX
 
 
 @cython.cfunc
@@ -63,6 +64,8 @@ def add_tree(
                 is_target(targets[row], outputs) and 0 <= leaders[row] < outputs
             ):
                 raise ValueError("a kernel needs classes that the trees know")
+            if voters[row] == INT32_MAX:
+                raise OverflowError("too many votes")
             votes = sums + row * outputs
             weight = weights[row] if weights != cython.NULL else 1.0
             group = cython.cast(i32, targets[row]) if tree.n_classes else 0
