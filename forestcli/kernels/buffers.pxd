@@ -96,7 +96,7 @@ cdef inline void push(Pool* pool, f64 item) noexcept nogil:
 
 cdef inline object copied(const void* start, i64 count, i64 itemsize, object dtype):
     import numpy
-    return numpy.frombuffer((<const char*>start)[: count * itemsize] if count else b"", dtype)
+    return numpy.frombuffer((<const char*>start)[: count * itemsize], dtype)
 
 
 cdef inline f64 squared(f64 number) noexcept nogil:
