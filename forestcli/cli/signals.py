@@ -22,7 +22,20 @@ def _stop(signal_number: int, frame: object) -> None:
     raise Stopped(signal_number)
 
 
+class _KeepWaitsInterruptible:
+    """polars, as it loads, makes waits resume after Ctrl-C, so one on an idle pipe would never end.
+
+    It is loaded late or never, so this watches the imports of its parts. It finds no module.
+    """
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name.startswith("polars."):
+            signal.siginterrupt(signal.SIGINT, True)
+
+
 def stop_on_signals() -> None:
+    if hasattr(signal, "siginterrupt"):
+        sys.meta_path.insert(0, _KeepWaitsInterruptible())
     for number in signal.Signals:
         ignored = signal.getsignal(number) == signal.SIG_IGN  # by nohup, or in a background job
         if number.name in ("SIGINT", "SIGTERM", "SIGHUP") and not ignored:

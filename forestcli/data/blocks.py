@@ -4,7 +4,6 @@ Columns go by position. Users' names never reach polars, which would read some a
 """
 
 import csv
-import signal
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -13,10 +12,6 @@ import numpy as np
 import polars as pl
 
 from forestcli.arrays import Bools, Floats, Ints
-
-# Importing polars makes waits resume after Ctrl-C, so one on an idle pipe would never end.
-if hasattr(signal, "siginterrupt"):
-    signal.siginterrupt(signal.SIGINT, True)
 
 
 class Block(ABC):

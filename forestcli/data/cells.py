@@ -32,6 +32,7 @@ class Cells:
     na: Collection[str]
     typed: bool = False  # the file holds numbers, so no decimal mark or unit applies
     as_categories: str = ""  # the option that would keep every cell, where there is one
+    has_lines: bool = True  # which --drop-lines could drop
 
     @cached_property
     def measured(self) -> pl.Series:
@@ -69,7 +70,8 @@ class Cells:
         if not remedy:
             markers = [shlex.quote(f"{self.name}={text[:60]}") for text in (cell, *others)]
             message += f". If it means missing, pass --na {' --na '.join(markers)}"
-            message += f"; if that line is not data, --drop-lines {line}"
+            if self.has_lines:
+                message += f"; if that line is not data, --drop-lines {line}"
         return InputError(re.sub(r"[\r\n]", " ", message) + ".")
 
 

@@ -46,6 +46,7 @@ class ColumnReader:
                 self.reader.place,
                 self._markers(position),
                 position in typed,
+                has_lines=self.reader.is_text,
             )
             for position, pieces in zip(positions, parts, strict=True)
         ]

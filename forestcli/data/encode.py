@@ -12,7 +12,7 @@ from forestcli.data.dataset import Dataset
 from forestcli.data.dates import read_dates
 from forestcli.data.levels import LevelCoder
 from forestcli.data.options import ReadOptions
-from forestcli.data.reader import Reader
+from forestcli.data.reader import Data, Reader
 from forestcli.data.schema import Column, Schema
 from forestcli.data.times import read_times
 from forestcli.data.totals import refuse_footer
@@ -93,8 +93,8 @@ def _name_by_position(reader: Reader, schema: Schema) -> None:
             reader.rename(names)
             return
     raise InputError(
-        f"{reader.name} has {len(reader.names)} columns and no header, but the training file had "
-        f"{len(schema.file_columns)}. Give it a header line."
+        f"{reader.subject} has {len(reader.names)} columns and no header, but the training file "
+        f"had {len(schema.file_columns)}. Give it a header line."
     )
 
 
@@ -109,9 +109,10 @@ def _positions(reader: Reader, names: list[str]) -> list[int]:
     if absent:
         similar = nearest(absent[0], [name for name in reader.names if name not in exact])
         hint = f" Is {quoted(similar)} meant?" if similar else ""
+        layout = "; if the header was misread, pass --sep, --skip-rows or --no-header"
         raise InputError(
-            f"{reader.name} lacks {listed(absent)}, which the model needs.{hint} Add or rename the "
-            "column; if the header was misread, pass --sep, --skip-rows or --no-header."
+            f"{reader.subject} lacks {listed(absent)}, which the model needs.{hint} Add or rename "
+            f"the column{reader.text_hint(layout)}."
         )
     positions = [reader.position(name) for name in names]
     if len(set(positions)) < len(positions):
@@ -124,9 +125,9 @@ def _positions(reader: Reader, names: list[str]) -> list[int]:
 
 
 def read_dataset(
-    path: str, options: ReadOptions, schema: Schema, with_target: bool = False
+    data: Data, options: ReadOptions, schema: Schema, with_target: bool = False
 ) -> Dataset:
-    with Reader(path, options, schema.names) as reader:
+    with Reader(data, options, schema.names) as reader:
         return encode_all(reader, schema, with_target)
 
 
@@ -138,7 +139,7 @@ def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
         parts.append(vars(part))
         last = block
     if last is None:
-        raise InputError(f"{reader.name} has a header but no rows. Give it some.")
+        raise InputError(f"{reader.subject} has a header but no rows. Give it some.")
     data = Dataset(
         **{
             name: np.concatenate([part[name] for part in parts])

@@ -9,7 +9,6 @@ from functools import cached_property
 
 from forestcli.data.names import folded, tidy
 from forestcli.data.options import BLANKS, ReadOptions
-from forestcli.limits import MAX_RECORD_BYTES
 
 SEPARATORS = ",;\t|"
 SAMPLE_LINES = 64
@@ -18,8 +17,6 @@ _WORD = re.compile(r'"((?:[^"]|"")*+)"(?![^ \t\r\n])|([^ \t\r\n]+)')
 _NUMBER = re.compile(r"[-+.,\d]+")
 # Not 12 500 or 555 0100, which may be one value.
 _ALIGNED_NUMBERS = re.compile(r"[\d.]  +[-+.]?\d|\.\d+ [-+]?\d*\.\d")
-
-csv.field_size_limit(2 * MAX_RECORD_BYTES)
 
 
 @dataclass(frozen=True)

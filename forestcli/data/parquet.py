@@ -50,6 +50,10 @@ class ParquetBlock(Block):
         return values, ~typed | np.isinf(values).any(axis=0)
 
 
+def rows_per_block(width: int) -> int:
+    return min(65_536, _CELLS_PER_BLOCK // width)
+
+
 def as_text(series: pl.Series) -> pl.Series:
     if series.dtype == pl.Duration:
         return series.alias("cell").dt.to_string("iso")
@@ -85,9 +89,7 @@ class ParquetSource:
     def blocks(self) -> Iterator[Block]:
         done = 0
         try:
-            for frame in self._frame.collect_batches(
-                chunk_size=min(65_536, _CELLS_PER_BLOCK // len(self.names))
-            ):
+            for frame in self._frame.collect_batches(chunk_size=rows_per_block(len(self.names))):
                 if frame.height:
                     yield ParquetBlock(
                         frame.get_columns(), np.arange(done, done + frame.height) + 1

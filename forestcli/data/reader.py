@@ -1,13 +1,16 @@
-"""The one reader, for files and pipes alike."""
+"""The one reader, for files, pipes and tables in memory alike."""
 
+import csv
 import io
 import itertools
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Self
 
 from forestcli.data import header, parquet
 from forestcli.data.blocks import Block, TextBlock
+from forestcli.data.frames import FrameSource, Table
 from forestcli.data.names import NameIndex, tidy
 from forestcli.data.options import ReadOptions
 from forestcli.data.records import RecordCutter, too_long
@@ -15,6 +18,8 @@ from forestcli.data.source import Source, TextStream
 from forestcli.errors import InputError
 from forestcli.limits import MAX_COLUMNS, MAX_RECORD_BYTES
 from forestcli.phrases import quoted, suggestion
+
+Data = str | os.PathLike[str] | Table  # the path "-" is standard input
 
 _BYTE_ORDER_MARK = "\ufeff".encode()
 _SAMPLE_BYTES, _LARGEST_SAMPLE = 64 << 10, 4 * MAX_RECORD_BYTES
@@ -24,6 +29,8 @@ _BLOCK_BYTES, _LARGEST_BLOCK_BYTES = 8 << 20, 64 << 20
 
 class CsvSource:
     def __init__(self, source: Source, options: ReadOptions, expected: Collection[str]) -> None:
+        # The csv module has one limit for the whole process, so it is only ever raised.
+        csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
         self._name, self._stream = source.name, TextStream(source, options.encoding)
         self._text = b""
         try:
@@ -88,23 +95,30 @@ class CsvSource:
 class Reader:
     """A table's names, and its rows in blocks.
 
-    expected names help to tell the header from titles.
+    expected names help to tell the header from titles. subject is the name as it opens a sentence.
     """
 
-    def __init__(self, path: str, options: ReadOptions, expected: Collection[str] = ()) -> None:
-        source = Source(path)
-        self.name, self.options, self.is_text = source.name, options, source.format != "parquet"
-        self._source: CsvSource | parquet.ParquetSource
-        if self.is_text:
-            self._source = CsvSource(source, options, expected)
-            self.sep, self.title_lines = self._source.cutter.sep, self._source.layout.title_lines
+    def __init__(self, data: Data, options: ReadOptions, expected: Collection[str] = ()) -> None:
+        self._source: CsvSource | parquet.ParquetSource | FrameSource
+        self.path: str | None = None
+        self.options, self.sep, self.title_lines = options, ",", 0
+        if isinstance(data, str | os.PathLike):
+            self.path = os.fsdecode(data)
+            source = Source(self.path)
+            self.name = self.subject = source.name
+            if source.format == "parquet":
+                self._source = parquet.ParquetSource(source, expected)
+            else:
+                self._source = text = CsvSource(source, options, expected)
+                self.sep, self.title_lines = text.cutter.sep, text.layout.title_lines
         else:
-            self._source = parquet.ParquetSource(source, expected)
-            self.sep, self.title_lines = ",", 0
+            self._source = FrameSource(data)
+            self.name, self.subject = self._source.name, self._source.subject
+        self.is_text = isinstance(self._source, CsvSource)
         if len(self._source.names) > MAX_COLUMNS:
             self._source.close()
             raise InputError(
-                f"{self.name} has {len(self._source.names):,} columns, over the limit of "
+                f"{self.subject} has {len(self._source.names):,} columns, over the limit of "
                 f"{MAX_COLUMNS:,}. Cut it down to those you need."
             )
         self.rename([tidy(name) for name in self._source.names])
@@ -151,6 +165,10 @@ class Reader:
     def place(self, line: int) -> str:
         return f"{'line' if self.is_text else 'row'} {line} of {self.name}"
 
+    def text_hint(self, remedy: str) -> str:
+        """A remedy that only a text file can use."""
+        return remedy if self.is_text else ""
+
     def positions(self, name: str) -> list[int]:
         return self._index.find(name)
 
@@ -158,7 +176,7 @@ class Reader:
         found = self.positions(name)
         if not found:
             raise InputError(
-                f"{self.name} has no column {quoted(name)}. "
+                f"{self.subject} has no column {quoted(name)}. "
                 f"{suggestion(name, self.names)}{self._layout_hints(name)}"
             )
         if len(found) > 1:

@@ -12,7 +12,7 @@ from forestcli.data.dataset import Dataset
 from forestcli.data.infer import Inference, Inferred
 from forestcli.data.names import split_names
 from forestcli.data.options import ReadOptions
-from forestcli.data.reader import Reader
+from forestcli.data.reader import Data, Reader
 from forestcli.data.schema import Schema
 from forestcli.data.totals import refuse_footer
 from forestcli.errors import InputError, UsageError
@@ -45,10 +45,10 @@ class TrainingFile:
 
 
 def read_training(
-    path: str, options: ReadOptions, roles: Roles, check_size: Callable[[int], None]
+    table: Data, options: ReadOptions, roles: Roles, check_size: Callable[[int], None]
 ) -> TrainingFile:
     """check_size hears how many cells have been read so far, and may refuse."""
-    with Reader(path, options, [roles.target]) as reader:
+    with Reader(table, options, [roles.target]) as reader:
         plan = _Plan(reader, roles)
         blocks = _all_blocks(reader, check_size)
     source = ColumnReader(reader)
@@ -137,9 +137,10 @@ class _Plan:
             found[position] for position in self._candidates if position not in self.left_out
         ]
         if not features:
+            hint = self._reader.text_hint(", or check --sep")
             raise InputError(
-                f"{self._reader.name} has no column to predict from, apart from empty ones and "
-                "identifiers. Name some with --features, or check --sep."
+                f"{self._reader.subject} has no column to predict from, apart from empty ones and "
+                f"identifiers. Name some with --features{hint}."
             )
         return features
 
@@ -151,12 +152,12 @@ def _all_blocks(reader: Reader, check_size: Callable[[int], None]) -> list[Block
         rows += len(block)
         if rows > MAX_TRAINING_ROWS:
             raise InputError(
-                f"{reader.name} has over {MAX_TRAINING_ROWS:,} rows, the limit for a fit. "
+                f"{reader.subject} has over {MAX_TRAINING_ROWS:,} rows, the limit for a fit. "
                 "Take a sample."
             )
         check_size(rows * len(reader.names))
     if not blocks:
-        raise InputError(f"{reader.name} has a header but no rows. A fit needs at least two.")
+        raise InputError(f"{reader.subject} has a header but no rows. A fit needs at least two.")
     return blocks
 
 
