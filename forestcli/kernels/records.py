@@ -1,9 +1,9 @@
-# cython: language_level=3, cdivision=True, infer_types=True, auto_pickle=False
 """Check in one pass that CSV text is a run of plain, full records."""
 
 import cython
 import numpy as np
 from cython.cimports.forestcli.kernels.buffers import i32, i64, longs, u8
+from cython.cimports.forestcli.kernels.checks import require
 from cython.cimports.libc.string import memchr
 
 LF = cython.declare(u8, 10)
@@ -139,8 +139,8 @@ def scan_records(data: bytes, sep: u8, width: i64, header: bytes, longest: i64) 
     """The line on which each whole record starts, then the next line; and the bytes that they take.
 
     None if there is no whole record, or if one is odd, ragged, blank, too long or like a header.
-    data must end in a line feed.
     """
+    require(data.endswith(b"\n") and width > 0, "text that ends in a line feed, and a width")
     rest, header_text = text_of(data), text_of(header)
     first_lines = np.empty(len(data) // width + 1, np.int64)
     lines, record = longs(first_lines), Record(0, 0, False, False)

@@ -24,6 +24,7 @@ from forestcli.kernels import values as node_values
 from forestcli.kernels.cart import CartGrower
 from forestcli.kernels.dependence import Walker
 from forestcli.kernels.grow import Grower
+from forestcli.kernels.records import scan_records
 from forestcli.kernels.shapley import TreeExplainer
 from forestcli.learn.cart_problem import Problem
 from forestcli.learn.cart_tree import grow_tree
@@ -149,6 +150,7 @@ def healthy_calls():
             yield grow, problem.table, ForestSettings(1, 5, 1), cancelled, np.ones(80, np.int32)
             yield grow_cart, problem, rows, cancelled
     x, column = chosen.data.values, np.arange(80.0)
+    yield scan_records, b"1,2\n3,4\n", ord(","), 2, b"x,y", 100
     yield bag.draw_bag, 0, 0, 0, 80, 80, True
     yield bag.draw_bag, 0, 0, 0, 80, 50, False
     yield predict.out_of_bag_rows, np.zeros(10, np.uint8), 80
