@@ -30,11 +30,11 @@ package: .venv/dev
 	.ci/check-package $(BIN)/python
 
 docs: .venv/dev kernels
-	$(BIN)/python tests/manual.py
+	$(BIN)/python docs/generate.py
 
 bench: .venv/dev kernels
-	tests/benchmarks/install-peers .bench
-	$(BIN)/python tests/benchmarks/run.py --folder .bench $(ONLY)
+	benchmarks/install-peers .bench
+	$(BIN)/python benchmarks/run.py --folder .bench $(ONLY)
 
 .venv/built: pyproject.toml
 	@command -v $(firstword $(CC)) >/dev/null || { \

@@ -11,6 +11,7 @@ Ints = NDArray[np.signedinteger[Any]]
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Array = NDArray[Any]
+Columns = dict[str, Sequence[Any] | Array]  # columns by name
 
 # numpy transposes a large table several times faster in tiles that stay in the cache.
 _TILE_CELLS, _TILE_COLUMNS = 65_536, 64
@@ -40,3 +41,11 @@ def side_by_side(columns: Sequence[Floats]) -> Floats:
     for rows, some in _tiles(*result.shape):
         result[rows, some] = np.array([column[rows] for column in columns[some]]).T
     return result
+
+
+def columns_of(heads: Sequence[str], rows: Sequence[Sequence[Any]]) -> Columns:
+    return {head: [row[i] for row in rows] for i, head in enumerate(heads)}
+
+
+def stacked(tables: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}

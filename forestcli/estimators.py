@@ -15,12 +15,15 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from forestcli.arrays import Array, Floats, Ints, row_major
 from forestcli.data.dataset import Dataset
-from forestcli.explain.impurity import mean_gains
-from forestcli.learn.forest import grow_forest
-from forestcli.learn.metrics import variance
-from forestcli.learn.ranks import rank_table, rank_values
+from forestcli.data.schema import Column, Schema, number_text
+from forestcli.explain.importance import split_gains
+from forestcli.learn.oob import oob_scores
+from forestcli.learn.ranks import rank_values
+from forestcli.learn.selection import Selection
+from forestcli.learn.tasks import task_for
+from forestcli.library.fit import Fitting, fit_rows
+from forestcli.library.session import Session
 from forestcli.limits import MAX_LEVELS, MAX_MAGNITUDE, MAX_TRAINING_ROWS
-from forestcli.model.settings import ForestSettings
 from forestcli.threads import Workers
 
 _COUNT = Interval(Integral, 1, 10**9, closed="both")
@@ -84,13 +87,13 @@ class _Forest(BaseEstimator):
     def feature_importances_(self) -> Floats:
         """Each feature's share of the fall in impurity."""
         check_is_fitted(self)
-        gains = mean_gains(self.trees_, self.n_features_in_, self._workers())
+        gains = split_gains(self.model_.model, self._workers())
         return gains / (gains.sum() or 1)
 
     def _workers(self) -> Workers:
         return Workers(effective_n_jobs(self.n_jobs))
 
-    def _settings(self, n_features: int, classify: bool) -> ForestSettings:
+    def _options(self, n_features: int) -> Fitting:
         mtry = self.max_features
         if isinstance(mtry, str):
             mtry = math.isqrt(n_features)
@@ -101,15 +104,13 @@ class _Forest(BaseEstimator):
                 else max(int(mtry * n_features), 1)
             )
         seed = self.random_state
-        return ForestSettings.with_defaults(
-            n_features,
-            classify,
+        return Fitting(
             trees=self.n_estimators,
             mtry=mtry,
             min_node_size=self.min_node_size,
             min_bucket=self.min_samples_leaf,
             max_depth=self.max_depth,
-            replace=self.bootstrap,
+            no_replace=not self.bootstrap,
             sample_fraction=self.max_samples,
             seed=int(
                 seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
@@ -139,7 +140,9 @@ class _Forest(BaseEstimator):
         n_levels[features] = [max(len(self.categories_[i]), 1) for i in features]
         return n_levels
 
-    def _grow(self, values: Floats, targets: Floats, sample_weight: Any, n_classes: int) -> Floats:
+    def _grow(
+        self, values: Floats, targets: Floats, sample_weight: Any, classes: tuple[str, ...]
+    ) -> Floats:
         """Returns the out-of-bag scores, NaN for rows that have none."""
         self._validate_params()
         n_levels, weights = self._learn_categories(values), None
@@ -157,14 +160,23 @@ class _Forest(BaseEstimator):
         data = data.take(data.row_weights > 0)
         if len(data) == 0:
             raise ValueError("Every sample weight is zero.")
-        workers, settings = self._workers(), self._settings(values.shape[1], n_classes > 0)
-        table = rank_table(data.values, data.targets, data.weights, n_classes, n_levels, workers)
-        grown = grow_forest(data, table, settings, np.empty(0), workers)
-        self.trees_, report = grown.trees, grown.tally.report()
-        unit = 1 if n_classes else variance(data)
-        self.oob_score_ = 1 - report.loss / unit if report and unit else math.nan
-        scores = np.full((len(values), n_classes or 1), np.nan)
-        scores[data.rows] = grown.tally.scores()
+        features = tuple(
+            Column(f"x{i}", "category", tuple(map(number_text, self.categories_[i])) or ("0",))
+            if i in self.categories_
+            else Column(f"x{i}")
+            for i in range(values.shape[1])
+        )
+        schema = Schema(features, Column("y", "category" if classes else "number", classes))
+        rows, session = (
+            Selection(schema, task_for(schema, data), data),
+            Session(None, self._workers().jobs),
+        )
+        self.model_ = fit_rows(session, rows, self._options(values.shape[1]))
+        model = self.model_.model
+        unit = 1 if classes else model.origin.baseline_loss
+        self.oob_score_ = 1 - model.oob.loss / unit if model.oob and unit else math.nan
+        scores = np.full((len(values), model.task.n_outputs), np.nan)
+        scores[data.rows] = oob_scores(model, self.model_.training(), session.workers)
         return scores
 
     def _table(self, X: Any) -> Floats:
@@ -175,7 +187,7 @@ class _Forest(BaseEstimator):
 
     def _scores(self, X: Any) -> Floats:
         table = self._table(X)
-        return self.trees_.predict(table, self._workers())
+        return self.model_.model.predict(table, self._workers()).scores
 
 
 class ForestRegressor(RegressorMixin, _Forest):
@@ -185,7 +197,7 @@ class ForestRegressor(RegressorMixin, _Forest):
         values, targets = validate_data(
             self, _without_categoricals(X), y, y_numeric=True, **_AS_TABLE
         )
-        self.oob_prediction_ = self._grow(values, targets.astype(float), sample_weight, 0)[:, 0]
+        self.oob_prediction_ = self._grow(values, targets.astype(float), sample_weight, ())[:, 0]
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -200,7 +212,7 @@ class ForestClassifier(ClassifierMixin, _Forest):
         check_classification_targets(targets)
         self.classes_, labels = np.unique(targets, return_inverse=True)
         self.oob_decision_function_ = self._grow(
-            values, labels.astype(float), sample_weight, len(self.classes_)
+            values, labels.astype(float), sample_weight, tuple(map(str, self.classes_))
         )
         return self
 
@@ -209,4 +221,4 @@ class ForestClassifier(ClassifierMixin, _Forest):
 
     def predict(self, X: Any) -> Array:
         table = self._table(X)
-        return self.classes_[self.trees_.predict_classes(table, np.empty(0), self._workers())]
+        return self.classes_[self.model_.model.answers(table, self._workers())]

@@ -1,5 +1,6 @@
 """Pieces of messages."""
 
+import json
 from collections.abc import Collection, Iterable
 
 
@@ -29,3 +30,8 @@ def suggestion(name: str, known: Collection[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def no_formula(name: str) -> str:
+    """A name that begins a cell of ours, in quotes if a spreadsheet would calculate the cell."""
+    return json.dumps(name, ensure_ascii=False) if name.startswith(tuple("=+-@＝＋－＠")) else name

@@ -1,19 +1,24 @@
 """Data and small helpers for the tests."""
 
 import json
+import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from forestcli.data.dataset import Dataset
 from forestcli.data.options import ReadOptions
 from forestcli.data.schema import Column, Schema
 from forestcli.data.training import Roles, read_training
-from forestcli.learn.fit import fit_forest
-from forestcli.learn.rows import Selection, select_rows
-from forestcli.model.settings import ForestSettings
+from forestcli.errors import InputError
+from forestcli.learn.forest_fit import fit_forest
+from forestcli.learn.selection import Selection, select_rows
+from forestcli.learn.tasks import task_for
+from forestcli.model.conditions import decode_splits
 from forestcli.threads import Workers
 
 ROOT = Path(__file__).parent.parent
@@ -34,6 +39,14 @@ def installed(*arguments, **options):
     return subprocess.run(
         [COMMAND, *map(str, arguments)], capture_output=True, timeout=120, **options
     )
+
+
+@contextmanager
+def refused(pattern, error=InputError):
+    """Expect an error whose message, as the command words it, matches."""
+    with pytest.raises(error) as raised:
+        yield raised
+    assert re.search(pattern, raised.value.message), raised.value.message
 
 
 def write(name, contents):
@@ -62,14 +75,20 @@ def selection(values, targets, n_levels=None, n_classes=0, weights=None):
         np.arange(1, len(values) + 1),
         weights,
     )
-    return Selection(Schema(features, column("y", n_classes)), data)
+    schema = Schema(features, column("y", n_classes))
+    return Selection(schema, task_for(schema, data), data)
 
 
 def forest(rows, **settings):
-    chosen = ForestSettings.with_defaults(
-        len(rows.schema.features), bool(rows.schema.classes), **settings
-    )
-    return fit_forest(rows, chosen, WORKERS)
+    return fit_forest(rows, WORKERS, **settings)
+
+
+def loss(model, data):
+    return model.task.loss(model.answers(data.values, WORKERS), data)
+
+
+def split_at(tree, record, n_levels):
+    return decode_splits(np.atleast_1d(record), tree, np.array(n_levels))[0]
 
 
 def mixed(seed, n=80, n_classes=0, weighted=False):

@@ -1,8 +1,5 @@
-from __future__ import annotations
-
-from collections.abc import Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -14,14 +11,11 @@ from forestcli.cli.options import (
     ModelName,
     Plotting,
     Reading,
-    counting_numbers,
+    load,
 )
+from forestcli.cli.output import print_blocks
 from forestcli.errors import UsageError
-
-if TYPE_CHECKING:
-    from forestcli.explain.batches import Explained
-
-_MOST_WATERFALLS = 6
+from forestcli.library.result import Result
 
 
 def run(
@@ -44,58 +38,31 @@ def run(
 
     Example: forestcli explain ozone sample_data/airquality.csv --row 30 --method shap
     """
-    from forestcli.cli.destination import destination
-    from forestcli.data.reader import Reader
-    from forestcli.explain.batches import explain_file
-    from forestcli.score.batch import kept_positions, require_no_clash
-    from forestcli.view.page import Page
-    from forestcli.view.pages.contributions import (
-        long_columns,
-        long_names,
-        reasons_table,
-        waterfalls,
+    from forestcli.library.explain import (
+        MOST_WATERFALLS,
+        are_few,
+        explained_parts,
+        explanation_blocks,
     )
+    from forestcli.view.destination import destination
     from forestcli.view.stream import write_table
 
-    numbers = counting_numbers(row, "--row takes row numbers from 1, such as 1,5.")
-    fitted, workers = session.store.load(model).model, session.workers
-    with Reader(data, reading, fitted.schema.names) as reader:
-        kept = kept_positions(reader, keep or ())
-        kept_names = [reader.names[position] for position in kept]
-        require_no_clash(kept_names, long_names(fitted), reader.name, "Leave it out of --keep.")
-        parts = explain_file(
-            reader, fitted, kept, numbers, fitted.chosen_outputs(class_name), method, workers
-        )
-        first, few = _first_parts(parts)
-        if output.image and not few:
-            raise UsageError(
-                f"--image draws up to {_MOST_WATERFALLS} rows. Choose them with --row."
-            )
-        if few and (output.image or output.form == "text"):
-            blocks = [
-                block
-                for part in first
-                for block in waterfalls(fitted, part, fitted.predict(part.values, workers))
-            ]
-            output.draw(Page(blocks, {}), session.talk)
-        if output.form != "text":
-            columns = (long_columns(fitted, part) for part in chain(first, parts))
-            with destination(None) as file:
-                write_table(long_names(fitted) + kept_names, columns, [], output.form, file)
-        elif not few:
-            for part in chain(first, parts):
-                session.talk.stop_progress()
-                output.draw(
-                    Page([reasons_table(fitted, part, fitted.predict(part.values, workers))], {}),
-                    session.talk,
-                )
-
-
-def _first_parts(parts: Iterator[Explained]) -> tuple[list[Explained], bool]:
-    """Enough parts to tell whether the rows are few."""
-    first = []
-    for part in parts:
+    fitted = load(model, session)
+    options: dict[str, Any] = {"method": method, "row": row, "keep": keep, "class_": class_name}
+    names, parts = explained_parts(fitted, data, **options, **reading)
+    first: list[Any] = []  # enough to tell whether the rows are few
+    while are_few(first) and (part := next(parts, None)):
         first.append(part)
-        if sum(len(each.rows) for each in first) > _MOST_WATERFALLS:
-            return first, False
-    return first, True
+    if output.image and not are_few(first):
+        raise UsageError(f"--image draws up to {MOST_WATERFALLS} rows. Choose them with --row.")
+    output.save_image(Result({}, lambda: explanation_blocks(fitted, first)), session)
+    if output.form != "text":
+        columns = (part.columns(fitted.model) for part in chain(first, parts))
+        with destination("-") as file:
+            write_table(names, columns, [], output.form, file)
+    elif are_few(first):
+        print_blocks(explanation_blocks(fitted, first))
+    else:
+        for part in chain(first, parts):
+            session.listener.stop_progress()
+            print_blocks(explanation_blocks(fitted, [part], as_table=True))

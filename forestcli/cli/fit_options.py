@@ -1,23 +1,19 @@
 """The options of fit, in groups."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from forestcli.cli.options import Group, number_in
-from forestcli.errors import UsageError
-
-_LARGE = 10**9
+from forestcli.cli.options import Group
 
 
 def _names(help_text: str) -> Any:
     return Option(metavar="COLS", help=help_text)
 
 
-def _count(least: int, help_text: str) -> Any:
-    return Option(min=least, max=_LARGE, metavar="N", help=help_text)
+def _count(help_text: str) -> Any:
+    return Option(metavar="N", help=help_text)
 
 
 def _columns(
@@ -31,15 +27,13 @@ def _columns(
     categorical: Annotated[list[str] | None, _names("Read these columns as categories.")] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="A column of row weights.")] = None,
 ) -> dict[str, Any]:
-    lists = {"features": features or (), "ignore": ignore or (), "categorical": categorical or ()}
-    return {"target": target, "task": task, "weights": weights, **lists}
+    return locals()
 
 
 @dataclass(frozen=True)
 class ForestOptions:
     trees: Annotated[
-        int | None,
-        Option(min=1, max=10**6, metavar="N", help="Forest: number of trees. [default: 500]"),
+        int | None, Option(metavar="N", help="Forest: number of trees. [default: 500]")
     ] = None
     mtry: Annotated[
         str | None,
@@ -52,14 +46,12 @@ class ForestOptions:
         ),
     ] = None
     min_node_size: Annotated[
-        int | None,
-        _count(1, "Forest: nodes this small are not split. [default: 5, or 1 for classes]"),
+        int | None, _count("Forest: nodes this small are not split. [default: 5, or 1 for classes]")
     ] = None
     sample_fraction: Annotated[
         float | None,
         Option(
             metavar="F",
-            callback=number_in(1e-9, 1),
             help=(
                 "Forest: draws per tree, as a share of rows. [default: 1, or 0.632 with "
                 "--no-replace]"
@@ -83,27 +75,6 @@ class ForestOptions:
         str | None, Option(metavar="ADDRESS", help="Forest: grow the trees on this Dask scheduler.")
     ] = None
 
-    def settings(self, n_features: int) -> dict[str, Any]:
-        if self.mtry not in (None, "all") and not (self.mtry.isdecimal() and int(self.mtry) > 0):
-            raise UsageError(
-                f"--mtry {self.mtry} is not a number of features. Give a whole number, or all."
-            )
-        mtry = None if self.mtry is None else n_features if self.mtry == "all" else int(self.mtry)
-        same = {
-            name: getattr(self, name)
-            for name in ("trees", "min_node_size", "sample_fraction", "balance", "engine")
-        }
-        return {**same, "mtry": mtry, "replace": not self.no_replace}
-
-
-def _numbers(text: str, option: str) -> list[float]:
-    try:
-        return [float(part) for part in text.split(",")]
-    except ValueError:
-        raise UsageError(
-            f"{option} has {text!r}, where numbers and commas belong. See --help for an example."
-        ) from None
-
 
 @dataclass(frozen=True)
 class TreeOptions:
@@ -111,15 +82,14 @@ class TreeOptions:
         float | None,
         Option(
             metavar="X",
-            callback=number_in(0, math.inf),
             help="Tree: the least gain worth a split, as a share of root error. [default: 0.01]",
         ),
     ] = None
     min_split: Annotated[
-        int | None, _count(1, "Tree: the fewest rows in a node that may split. [default: 20]")
+        int | None, _count("Tree: the fewest rows in a node that may split. [default: 20]")
     ] = None
     xval: Annotated[
-        int | None, _count(0, "Tree: cross-validation folds; 0 for none. [default: 10]")
+        int | None, _count("Tree: cross-validation folds; 0 for none. [default: 10]")
     ] = None
     folds: Annotated[
         str | None, Option(metavar="COL", help="Tree: a column that gives each row's fold.")
@@ -137,17 +107,15 @@ class TreeOptions:
             metavar="MATRIX", help="Tree: a row of costs for each true class, such as '0,1;2,0'."
         ),
     ] = None
-    max_compete: Annotated[
-        int | None, _count(0, "Tree: competing splits to report. [default: 4]")
-    ] = None
-    max_surrogate: Annotated[
-        int | None, _count(0, "Tree: surrogate splits to keep. [default: 5]")
-    ] = None
+    max_compete: Annotated[int | None, _count("Tree: competing splits to report. [default: 4]")] = (
+        None
+    )
+    max_surrogate: Annotated[int | None, _count("Tree: surrogate splits to keep. [default: 5]")] = (
+        None
+    )
     use_surrogate: Annotated[
         int | None,
         Option(
-            min=0,
-            max=2,
             metavar="N",
             help=(
                 "Tree: at a gap, 0 stops, 1 tries surrogates, 2 then follows the majority. "
@@ -158,32 +126,17 @@ class TreeOptions:
     surrogate_style: Annotated[
         int | None,
         Option(
-            min=0,
-            max=1,
-            metavar="N",
-            help="Tree: 1 judges surrogates on the rows that have them. [default: 0]",
+            metavar="N", help="Tree: 1 judges surrogates on the rows that have them. [default: 0]"
         ),
     ] = None
-
-    def settings(self) -> dict[str, Any]:
-        if self.folds and self.xval is not None:
-            raise UsageError("--folds and --xval both set the folds. Give one of them.")
-        priors = None if self.priors is None else _numbers(self.priors, "--priors")
-        loss = (
-            None if self.loss is None else [_numbers(row, "--loss") for row in self.loss.split(";")]
-        )
-        return {name: value for name, value in vars(self).items() if name != "folds"} | {
-            "priors": priors,
-            "loss": loss,
-        }
 
 
 ColumnRoles = Annotated[dict[str, Any], Group(_columns)]
 ForestGroup = Annotated[ForestOptions, Group(ForestOptions)]
 TreeGroup = Annotated[TreeOptions, Group(TreeOptions)]
 MaxDepth = Annotated[
-    int | None, _count(1, "The deepest node, with the root at 0. [default: none, or 30 for a tree]")
+    int | None, _count("The deepest node, with the root at 0. [default: none, or 30 for a tree]")
 ]
 MinBucket = Annotated[
-    int | None, _count(1, "The fewest rows in a leaf. [default: 1, or 7 for a tree]")
+    int | None, _count("The fewest rows in a leaf. [default: 1, or 7 for a tree]")
 ]

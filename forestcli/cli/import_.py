@@ -38,25 +38,10 @@ def run(
 
     Example: forestcli import forest.joblib --data train.csv --target price
     """
-    from forestcli.data.encode import encode_all
-    from forestcli.data.reader import Reader
-    from forestcli.learn.imported import imported_model, schema_for
-    from forestcli.learn.sklearn_file import read_estimator
+    from forestcli.library.importing import import_in
     from forestcli.model.store import name_from_path
-    from forestcli.view.pages.model import model_page
 
     name = name_from_path(str(file)) if name is None else name
     session.store.prepare(name)
-    saved = read_estimator(file)
-    with Reader(data, reading, [target]) as reader:
-        schema = schema_for(saved, reader, target, features or ())
-        rows = encode_all(reader, schema, with_target=True)
-    if saved.names is None and not features:
-        session.talk.warn(
-            "The model has no feature names, so it is given the file's columns in their order. "
-            "--features sets another."
-        )
-    model, training = imported_model(saved, schema, rows, session.workers)
-    output.emit(
-        model_page(model, session.save(name, model, training).version.label, training), session.talk
-    )
+    imported = import_in(session, file, data, target, features=features or (), **reading)
+    output.emit(imported.save(name).show(), session)

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 
 import typer
 
-from forestcli import __version__
 from forestcli.cli.streams import ReaderLeft, outlive_reader
 from forestcli.errors import ForestError
 from forestcli.files import one_run, own_descriptor
+from forestcli.version import __version__
 
 COMMANDS = {
     "fit": "Fit a random forest or a tree, and store it.",
@@ -83,7 +83,7 @@ def _with_option_groups(command_name: str, command: Callable[..., None]) -> Call
                 command(**given, **built)
                 sys.stdout.flush()
             finally:
-                built["session"].talk.stop_progress()  # a live bar hides the terminal's cursor
+                built["session"].listener.stop_progress()  # a live bar hides the terminal's cursor
 
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -152,7 +152,7 @@ def run(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except ForestError as error:
-        return _fail(str(error), error.exit_status)
+        return _fail(error.message, error.exit_status)
     except MemoryError:
         return _fail("Out of memory. Use fewer rows, trees or --jobs.", 1)
     except OSError as error:
@@ -161,7 +161,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    from forestcli.view.talk import Talk
+    from forestcli.cli.messages import Messages
 
-    Talk().error(message)
+    Messages().error(message)
     return status

@@ -3,12 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from forestcli.cli.options import Common, ModelName, Printing
-from forestcli.cli.session import Session
-
-
-def _warn_of_unreadable(session: Session) -> None:
-    for folder in session.store.unreadable():
-        session.talk.warn(f"{folder} was left out: you have no permission to read it.")
+from forestcli.library.models import Models
 
 
 def list_models(
@@ -22,11 +17,7 @@ def list_models(
 
     Example: forestcli models list
     """
-    from forestcli.view.pages.store import store_page
-
-    if name is None:
-        _warn_of_unreadable(session)
-    output.emit(store_page(session.store, name), session.talk)
+    output.emit(Models(session).list(name), session)
 
 
 def tag(
@@ -39,12 +30,7 @@ def tag(
 
     Example: forestcli models tag ozone prod
     """
-    if delete:
-        session.store.untag(model, label)
-        session.talk.note(f"Removed the tag {label}")
-    else:
-        version = session.store.tag(model, label)
-        session.talk.note(f"{version.name}@{label} is now {version.label}")
+    Models(session).tag(model, label, delete=delete)
 
 
 def remove(
@@ -58,23 +44,18 @@ def remove(
 
     Example: forestcli models rm ozone@1
     """
-    for version in session.store.remove(model, force):
-        session.talk.note(f"Deleted {version.label}")
+    Models(session).rm(model, force=force)
 
 
 def collect_garbage(
     session: Common,
-    keep: Annotated[
-        int, Option(min=1, metavar="N", help="Newest versions of each name to keep.")
-    ] = 1,
+    keep: Annotated[int, Option(metavar="N", help="Newest versions of each name to keep.")] = 1,
 ) -> None:
     """Delete old versions. Tagged ones always stay.
 
     Example: forestcli models gc --keep 3
     """
-    _warn_of_unreadable(session)
-    for version in session.store.collect_garbage(keep):
-        session.talk.note(f"Deleted {version.label}")
+    Models(session).gc(keep=keep)
 
 
 ACTIONS = {"list": list_models, "tag": tag, "rm": remove, "gc": collect_garbage}

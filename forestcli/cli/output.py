@@ -1,17 +1,15 @@
-"""Send a page where the user asked."""
-
-from __future__ import annotations
+"""Send a result where the user asked."""
 
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from forestcli.errors import UsageError, require_extra
+from forestcli.library.result import Result, check_image
+from forestcli.library.session import Session
 
 if TYPE_CHECKING:
-    from forestcli.view.page import Page
-    from forestcli.view.talk import Talk
+    from forestcli.view.page import Block
 
 
 @dataclass(frozen=True)
@@ -20,32 +18,28 @@ class Output:
     image: Path | None = None
 
     def __post_init__(self) -> None:
-        if self.image and self.image.suffix.lower() not in (".png", ".svg"):
-            raise UsageError(f"--image {self.image} must end in .png or .svg.")
         if self.image:
-            require_extra("plot", "matplotlib", "--image")
+            check_image(self.image)
 
-    def emit(self, page: Page, talk: Talk) -> None:
-        self.draw(page, talk)
-        if self.form != "text":
-            from forestcli.cli.destination import destination
-            from forestcli.view.formats import page_csv, page_json
-
-            with destination(None) as file:  # data is UTF-8 whatever the locale
-                file.write((page_csv if self.form == "csv" else page_json)(page).encode())
-
-    def draw(self, page: Page, talk: Talk) -> None:
-        """The parts that are for people: warnings, the image, and text."""
-        for warning in page.warnings:
-            talk.warn(warning)
-        if self.image:
-            from forestcli.view.image import save_image
-
-            save_image(page.blocks, self.image)
-            talk.note(f"Saved {self.image}")
+    def emit(self, result: Result, session: Session) -> None:
+        session.listener.stop_progress()
+        self.save_image(result, session)
         if self.form == "text":
-            from forestcli.view.screen import Screen
-            from forestcli.view.terminal import draw_blocks
+            print_blocks(result.blocks)
+        else:
+            from forestcli.view.destination import write_text
 
-            sys.stdout.writelines(draw_blocks(page.blocks, Screen.of(sys.stdout)))
-            sys.stdout.flush()
+            write_text("-", [result.to_csv() if self.form == "csv" else result.to_json()])
+
+    def save_image(self, result: Result, session: Session) -> None:
+        if self.image:
+            result.save_image(self.image)
+            session.listener.note(f"Saved {self.image}")
+
+
+def print_blocks(blocks: "list[Block]") -> None:
+    from forestcli.view.screen import Screen
+    from forestcli.view.terminal import draw_blocks
+
+    sys.stdout.writelines(draw_blocks(blocks, Screen.of(sys.stdout)))
+    sys.stdout.flush()

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from forestcli.cli.options import Common, ModelName, Plotting
+from forestcli.cli.options import Common, ModelName, Plotting, load
 
 
 def run(
@@ -15,16 +15,4 @@ def run(
 
     Example: forestcli printcp cart --plot
     """
-    from forestcli.learn.prune_forest import ForestPruner
-    from forestcli.view.pages.complexity import cp_page
-
-    stored = session.store.load(model)
-    fitted = stored.model
-    table = (
-        fitted.cart.table
-        if fitted.cart
-        else ForestPruner(fitted, session.workers).table(stored.training())
-    )
-    output.emit(
-        cp_page(fitted, stored.version.label, table, plot or output.image is not None), session.talk
-    )
+    output.emit(load(model, session).printcp(plot=plot or output.image is not None), session)

@@ -1,4 +1,4 @@
-from forestcli.cli.options import Common, ModelName, Printing
+from forestcli.cli.options import Common, ModelName, Printing, load
 
 
 def run(model: ModelName, output: Printing, session: Common) -> None:
@@ -6,13 +6,4 @@ def run(model: ModelName, output: Printing, session: Common) -> None:
 
     Example: forestcli summary ozone
     """
-    from forestcli.view.pages.cart_summary import cart_summary_page
-    from forestcli.view.pages.forest_summary import forest_summary_page
-
-    stored = session.store.load(model)
-    page = (
-        cart_summary_page(stored.model)
-        if stored.model.cart
-        else forest_summary_page(stored.model, stored.version.label)
-    )
-    output.emit(page, session.talk)
+    output.emit(load(model, session).summary(), session)

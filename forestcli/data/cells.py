@@ -86,7 +86,7 @@ class Problems:
         try:
             yield
         except InputError as error:
-            self._messages[name] = str(error)
+            self._messages[name] = error.message
 
     def report(self) -> None:
         names, messages = list(self._messages), list(self._messages.values())

@@ -48,6 +48,9 @@ class Dataset:
         """Of rows that repeat an earlier one."""
         return float(np.count_nonzero(np.diff(np.sort(self.hashes())) == 0) / len(self))
 
+    def mean(self, by_row: Array) -> float:
+        return float(np.average(by_row, weights=self.weights))
+
     @property
     def row_weights(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from forestcli.arrays import Ints
-from forestcli.data.names import NameIndex, loosely, markers_of, split_names
+from forestcli.data.names import NameIndex, markers_of, split_names
 from forestcli.errors import UsageError
 from forestcli.phrases import quoted, suggestion
 
@@ -117,39 +117,3 @@ class Schema:
     def feature_numbers(self, items: Sequence[str]) -> list[int]:
         """Of names that may be joined by commas."""
         return [self.feature_number(name) for name in split_names(items, self._index.find)]
-
-    def class_number(self, name: str) -> int:
-        if not self.classes:
-            raise UsageError(
-                f"{quoted(self.target.name)} is a number, so there are no classes to choose."
-            )
-        found = NameIndex(self.classes).find(name)
-        found = found or [
-            k for k, text in enumerate(self.classes) if loosely(text) == loosely(name)
-        ]
-        if len(found) != 1:
-            raise UsageError(
-                f"The target has no class {quoted(name)}. {suggestion(name, self.classes)}"
-            )
-        return found[0]
-
-    def to_json(self) -> dict[str, Any]:
-        names = ("file_columns", "na", "decimal", "date_format", "weights", "sep")
-        rest = {name: getattr(self, name) for name in names}
-        return {"features": [vars(c) for c in self.features], "target": vars(self.target), **rest}
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Schema":
-        def column(fields: dict[str, Any]) -> Column:
-            return Column(**{**fields, "levels": tuple(fields["levels"])})
-
-        return cls(
-            features=tuple(column(fields) for fields in stored["features"]),
-            target=column(stored["target"]),
-            file_columns=tuple(stored["file_columns"]),
-            na=tuple(stored["na"]),
-            decimal=stored["decimal"],
-            date_format=stored["date_format"],
-            weights=stored["weights"],
-            sep=stored.get("sep"),
-        )

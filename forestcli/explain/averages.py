@@ -8,8 +8,7 @@ import numpy as np
 from forestcli.arrays import Floats, Ints, row_major
 from forestcli.kernels.dependence import Walker
 from forestcli.model.model import Model
-from forestcli.model.rule_list import RuleList
-from forestcli.model.trees import FEATURE_SHIFT, LEVEL_LIST, LEVEL_MASK, SPLIT, as_records
+from forestcli.model.predictor import Additive, TreeModel
 from forestcli.threads import Workers
 
 Transform = Callable[[Floats], Floats]
@@ -33,34 +32,12 @@ class Averages:
     curves: Floats | None  # (rows, points, outputs)
 
 
-def thresholds_of(model: Model, feature: int, with_surrogates: bool = True) -> Floats:
-    """Where the model's answer can change as an ordered feature rises."""
-    if isinstance(model.predictor, RuleList):
-        found = np.array(
-            [
-                end
-                for rule in model.predictor.rules
-                for c in rule
-                if c.feature == feature
-                for end in (c.low, c.high)
-            ]
-        )
-    else:
-        splits = as_records(
-            np.concatenate(
-                [model.trees.nodes, model.trees.surrogates[: None if with_surrogates else 0]]
-            )
-        )
-        kind = splits["code"] & (SPLIT | LEVEL_MASK | LEVEL_LIST)
-        found = splits["threshold"][(splits["code"] >> FEATURE_SHIFT == feature) & (kind == SPLIT)]
-    return np.unique(found[np.isfinite(found)])
-
-
-def _can_walk(model: Model, transform: Transform | None) -> bool:
-    """The walk needs splits that read one feature, and a scale on which means can be taken."""
-    return (
-        transform is None and not isinstance(model.predictor, RuleList) and not model.trees.is_cart
-    )
+def _walkable(model: Model, transform: Transform | None) -> Additive | None:
+    """The walk needs splits that read one feature, and a scale on which trees add up."""
+    if transform or not isinstance(model.predictor, TreeModel):
+        return None
+    additive = model.predictor.additive
+    return None if additive.link or additive.trees.has_surrogates else additive
 
 
 def _new_walker(
@@ -94,11 +71,13 @@ def _new_walker(
 
 
 def _by_walking(
-    model: Model, values: Floats, queries: Sequence[Query], workers: Workers
+    model: Model, additive: Additive, values: Floats, queries: Sequence[Query], workers: Workers
 ) -> list[Averages]:
-    trees, columns = model.trees, row_major(values.T)
-    own = trees.predict(values, workers)
-    origin = 0.0 if trees.n_classes else float(own.mean())
+    trees, columns = additive.trees, row_major(values.T)
+    own = additive.scores(values, workers)
+    # Sums are taken about a typical leaf, so that they keep their precision.
+    origin = 0.0 if trees.n_classes else float((own - additive.offset).mean())
+    origin *= additive.divisor / len(trees)
 
     def walk(batch: slice) -> list[list]:
         walker, sums = _new_walker(model, columns, origin, queries)
@@ -117,8 +96,7 @@ def _by_walking(
                 total += part
 
     def finished(changes: Floats, base: Floats) -> Floats:
-        result = base + changes / len(trees)
-        return np.clip(result, 0, 1) if trees.n_classes else result
+        return np.clip(base + changes / additive.divisor, *model.task.score_range)
 
     return [
         Averages(
@@ -132,16 +110,12 @@ def _by_walking(
 
 def _alike_points(model: Model, query: Query) -> tuple[Floats, Ints]:
     """One point from each cell that the model cannot tell apart, and each point's cell."""
-    cells = [
-        np.where(
-            np.isnan(column),
-            -1,
-            column
-            if model.schema.n_levels[f]
-            else np.searchsorted(thresholds_of(model, f), column),
-        )
-        for f, column in zip(query.features, query.points.T, strict=True)
-    ]
+    cells = []
+    for feature, column in zip(query.features, query.points.T, strict=True):
+        cell = column
+        if not model.schema.n_levels[feature]:
+            cell = np.searchsorted(model.predictor.thresholds(feature), column)
+        cells.append(np.where(np.isnan(column), -1, cell))
     _, first, cell_of_point = np.unique(
         cells[0] * (cells[-1].max() + 2) + cells[-1], return_index=True, return_inverse=True
     )
@@ -158,11 +132,12 @@ def _by_predicting(
     table, means, curves, by_row = values.copy(), [], [], np.zeros(1)
     for point, mass in zip(points, masses, strict=True):
         table[:, query.features] = point
-        scores = model.predictor.predict(table, workers)
+        scores = model.predictor.scores(table, workers)
         scores = transform(scores) if transform else scores
         means.append(scores.mean(axis=0))
         by_row = by_row + mass * scores
-        curves += [scores] * query.each_row
+        if query.each_row:
+            curves.append(scores)
     return Averages(
         np.array(means)[cell_of_point],
         None if query.masses is None else by_row,
@@ -177,8 +152,8 @@ def averages(
     workers: Workers,
     transform: Transform | None = None,
 ) -> list[Averages]:
-    if _can_walk(model, transform):
-        return _by_walking(model, values, queries, workers)
+    if additive := _walkable(model, transform):
+        return _by_walking(model, additive, values, queries, workers)
     inner = Workers(max(workers.jobs // len(queries), 1))
     return list(
         workers.map(
@@ -196,14 +171,14 @@ def count_steps(
 
     It is counted on one tree rather than timed, so that it repeats.
     """
-    n_trees = 1 if isinstance(model.predictor, RuleList) else len(model.trees)
+    n_trees = len(model.trees) if isinstance(model.predictor, TreeModel) else 1
     sums = sum(
         len(q.points) * (len(values) if q.each_row else 1) + len(values) * (q.masses is not None)
         for q in queries
     )
-    if sums * len(model.schema.classes or "1") > _MOST_SUMS:
+    if sums * model.task.n_outputs > _MOST_SUMS:
         return np.inf
-    if _can_walk(model, transform):
+    if _walkable(model, transform):
         return n_trees * _new_walker(model, row_major(values.T), 0, queries)[0].add_trees(0, 1)
     return (
         _STEPS_PER_PREDICTION

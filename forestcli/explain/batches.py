@@ -15,6 +15,8 @@ from forestcli.model.model import Model
 from forestcli.phrases import counted
 from forestcli.threads import Workers
 
+BASELINE = "(baseline)"
+
 
 @dataclass(frozen=True, eq=False)
 class Explained:
@@ -27,6 +29,25 @@ class Explained:
     outputs: list[int]
     amounts: Floats  # (rows, outputs, 1 + features)
 
+    def columns(self, model: Model) -> list[pl.Series]:
+        """Of the long table, whose names long_names gives, then the kept ones."""
+        row, slot, term = np.indices(self.amounts.shape, np.int64).reshape(3, -1)
+        no_cells = pl.Series([None] * len(self.rows), dtype=pl.String)
+        cells = pl.concat([no_cells, *self.cells], rechunk=True)
+        classes = model.task.class_column(self.outputs).values()
+        return [
+            pl.Series(self.rows[row]),
+            pl.Series([BASELINE, *model.schema.names]).gather(term),
+            cells.gather(term * len(self.rows) + row),
+            pl.Series(self.amounts.ravel()),
+            *(pl.Series(names).gather(slot) for names in classes),
+            *(series.gather(row) for series in self.kept.values()),
+        ]
+
+
+def long_names(model: Model) -> list[str]:
+    return ["row", "feature", "value", "contribution", *model.task.class_column([0])]
+
 
 def explain_file(
     reader: Reader,
@@ -38,7 +59,7 @@ def explain_file(
     workers: Workers,
 ) -> Iterator[Explained]:
     """wanted are row numbers; none means all."""
-    encoder, trees, last = Encoder(reader, model.schema), model.trees, 0
+    encoder, additive, last = Encoder(reader, model.schema), model.tree_model.additive, 0
     positions = [reader.position(name) for name in model.schema.names]
     for block, data in encoder:
         last = int(data.rows[-1])
@@ -46,7 +67,7 @@ def explain_file(
         if len(at):
             cells = [series.gather(at) for series in block.text(positions + kept)]
             data = data.take(at)
-            for rows, amounts in contributions(trees, data.values, outputs, method, workers):
+            for rows, amounts in contributions(additive, data.values, outputs, method, workers):
                 passed = {
                     reader.names[p]: series[rows]
                     for p, series in zip(kept, cells[len(positions) :], strict=True)

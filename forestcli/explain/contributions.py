@@ -8,18 +8,26 @@ import numpy as np
 from forestcli.arrays import Floats, Ints
 from forestcli.kernels.paths import add_path_contributions
 from forestcli.kernels.shapley import POINTS_PER_PASS, TreeExplainer
-from forestcli.model.trees import Trees
+from forestcli.model.predictor import Additive
 from forestcli.threads import Workers
 
 _SUMS_PER_TASK, _MOST_PATH_ROWS = 1_000_000, 16_384
 _SHAP_NODES_PER_TASK, _FEWEST_SHAP_ROWS = 50_000_000, 64
 
 
-def path_contributions(trees: Trees, values: Floats, first_outputs: Ints, n_outputs: int) -> Floats:
+def path_contributions(
+    additive: Additive, values: Floats, first_outputs: Ints, n_outputs: int
+) -> Floats:
     """(rows, outputs, 1 + features), baseline first. Each row has its own first output."""
     totals = np.zeros((len(values), n_outputs, values.shape[1] + 1))
-    add_path_contributions(trees, values, first_outputs.astype(np.int32), totals)
-    return totals / len(trees)
+    add_path_contributions(additive.trees, values, first_outputs.astype(np.int32), totals)
+    return _as_margins(additive, totals, first_outputs[:, None] + np.arange(n_outputs))
+
+
+def _as_margins(additive: Additive, totals: Floats, outputs: Ints) -> Floats:
+    totals /= additive.divisor
+    totals[:, :, 0] += np.broadcast_to(additive.offset, additive.trees.n_outputs)[outputs]
+    return totals
 
 
 @cache
@@ -28,15 +36,16 @@ def _gauss_points(count: int) -> tuple[Floats, Floats]:
     return (points + 1) / 2, weights / 2
 
 
-def shap_values(trees: Trees, values: Floats, outputs: Sequence[int]) -> Floats:
+def shap_values(additive: Additive, values: Floats, outputs: Sequence[int]) -> Floats:
     """Laid out as path_contributions."""
+    trees = additive.trees
     totals = np.zeros((len(values), len(outputs), values.shape[1] + 1))
     for index in range(len(trees)):
         explainer = TreeExplainer(trees, index)
         passes = max(-(-explainer.most_features // (2 * POINTS_PER_PASS)), 1)
         for slot, output in enumerate(outputs):
             explainer.add(values, output, slot, *_gauss_points(passes * POINTS_PER_PASS), totals)
-    return totals / len(trees)
+    return _as_margins(additive, totals, np.array(outputs))
 
 
 def row_pieces(
@@ -48,21 +57,19 @@ def row_pieces(
 
 
 def contributions(
-    trees: Trees, values: Floats, outputs: Sequence[int], method: str, workers: Workers
+    additive: Additive, values: Floats, outputs: Sequence[int], method: str, workers: Workers
 ) -> Iterator[tuple[slice, Floats]]:
     """A few rows at a time, so that output can stream. outputs must be consecutive."""
 
     def explain(rows: slice) -> Floats:
         if method == "shap":
-            return shap_values(trees, values[rows], outputs)
+            return shap_values(additive, values[rows], outputs)
         return path_contributions(
-            trees, values[rows], np.full(len(values[rows]), outputs[0]), len(outputs)
+            additive, values[rows], np.full(len(values[rows]), outputs[0]), len(outputs)
         )
 
-    most = (
-        max(_SHAP_NODES_PER_TASK // len(trees.nodes), _FEWEST_SHAP_ROWS)
-        if method == "shap"
-        else _MOST_PATH_ROWS
-    )
+    most = _MOST_PATH_ROWS
+    if method == "shap":
+        most = max(_SHAP_NODES_PER_TASK // len(additive.trees.nodes), _FEWEST_SHAP_ROWS)
     pieces = row_pieces(values, len(outputs), workers, most)
     return zip(pieces, workers.map(explain, pieces, "Explaining"), strict=True)

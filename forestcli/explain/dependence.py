@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Array, Columns, Floats, stacked
 from forestcli.data.dataset import Dataset
-from forestcli.explain.averages import Query, averages, thresholds_of
+from forestcli.data.schema import Column
+from forestcli.explain.averages import Query, averages
 from forestcli.explain.grids import default_grid, inside_hull, with_steps
 from forestcli.explain.sampling import Sampling
+from forestcli.model.ensemble import Ensemble
 from forestcli.model.model import Model
+from forestcli.model.predictor import TreeModel
 from forestcli.threads import Workers
 
 POINTS, PAIR_POINTS = 51, 26
@@ -25,6 +29,11 @@ class Curve:
     mean: Floats  # (grid, outputs)
     each_row: Floats | None  # (rows, grid, outputs)
     when_missing: Floats | None = None  # for a number or date that has gaps
+
+    def smoothed(self, column: Column, output: int) -> Floats:
+        if column.kind == "category":
+            return self.mean[:, output]
+        return loess(self.grid, self.mean[:, [output]])[:, 0]
 
     def centred(self) -> "Curve":
         """Measured from the first grid point."""
@@ -44,6 +53,25 @@ class Dependence:
     def centred(self) -> "Dependence":
         return replace(self, curves=[curve.centred() for curve in self.curves])
 
+    def table(self, model: Model, outputs: list[int], smooth: bool = False) -> Columns:
+        parts = []
+        for curve, output in product(self.curves, outputs):
+            column = model.schema.features[curve.feature]
+            lines = curve.mean[None] if curve.each_row is None else curve.each_row
+            size = len(lines) * len(curve.grid)
+            part: Columns = {
+                "feature": np.full(size, column.name, object),
+                "value": np.tile(_plain(column, curve.grid), len(lines)),
+                "prediction": lines[:, :, output].ravel(),
+            }
+            if curve.each_row is not None:
+                part["row"] = np.repeat(self.rows.rows, len(curve.grid))
+            part |= model.task.class_column(np.full(size, output))
+            if smooth:
+                part["smooth"] = np.tile(curve.smoothed(column, output), len(lines))
+            parts.append(part)
+        return stacked(parts)
+
 
 @dataclass(frozen=True, eq=False)
 class PairDependence:
@@ -52,6 +80,23 @@ class PairDependence:
     mean: Floats  # (first grid, second grid, outputs); NaN outside a hull
     rows: Dataset
     n_available: int
+
+    def table(self, model: Model, outputs: list[int]) -> Columns:
+        first, second = (model.schema.features[feature] for feature in self.features)
+        slot, i, j = np.nonzero(~np.isnan(self.mean[:, :, outputs].transpose(2, 0, 1)))
+        output = np.array(outputs)[slot]
+        return {
+            "feature": [first.name] * len(i),
+            "value": _plain(first, self.grids[0])[i],
+            "prediction": self.mean[i, j, output],
+            "feature2": [second.name] * len(i),
+            "value2": _plain(second, self.grids[1])[j],
+            **model.task.class_column(output),
+        }
+
+
+def _plain(column: Column, grid: Floats) -> Array:
+    return np.array([column.plain(value) for value in grid], object)
 
 
 def centred_logit(probabilities: Floats) -> Floats:
@@ -62,11 +107,13 @@ def centred_logit(probabilities: Floats) -> Floats:
 def grid_for(
     model: Model, data: Dataset, feature: int, points: int | None, paired: bool = False
 ) -> Floats:
-    column = model.schema.features[feature]
+    column, predictor = model.schema.features[feature], model.predictor
     count = points or (PAIR_POINTS if paired else POINTS)
     grid = default_grid(column, data.values[:, feature], count, count if paired or points else None)
-    if points is None and column.kind != "category" and model.kind != "forest":
-        steps = thresholds_of(model, feature, with_surrogates=False)
+    if points is None and column.kind != "category" and not isinstance(predictor, Ensemble):
+        steps = predictor.thresholds(feature)
+        if isinstance(predictor, TreeModel):
+            steps = predictor.trees.thresholds(feature, with_surrogates=False)
         return with_steps(grid, steps) if len(steps) <= _MOST_STEPS else grid
     return grid
 
@@ -136,7 +183,7 @@ def loess(x: Floats, y: Floats) -> Floats:
     smooth = y.copy()
     known = np.flatnonzero(~np.isnan(x))
     for i in known if len(known) > 5 else ():
-        offsets = x[known] - x[i]
+        offsets = x[known] / 2 - x[i] / 2
         offsets /= np.sort(np.abs(offsets))[int(0.75 * len(known)) - 1]
         roots = np.maximum(1 - np.abs(offsets) ** 3, 0)[:, None] ** 1.5
         smooth[i] = np.linalg.lstsq(np.vander(offsets, 3) * roots, y[known] * roots)[0][-1]
@@ -145,6 +192,5 @@ def loess(x: Floats, y: Floats) -> Floats:
 
 def plottable(data: Dataset, features: Sequence[int]) -> list[int]:
     """Those that have a value in some row."""
-    return [feature for feature in features if not np.isnan(data.values[:, feature]).all()] or list(
-        features
-    )
+    present = [feature for feature in features if not np.isnan(data.values[:, feature]).all()]
+    return present or list(features)

@@ -3,7 +3,7 @@
 import csv
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, time
 
 import numpy as np
@@ -84,14 +84,14 @@ _PARSERS: dict[str, tuple[Callable[[str], float], str]] = {
 }
 
 
-def parse_grid(column: Column, listed: str) -> Floats:
-    """One line of CSV. NA asks for a missing value."""
-    texts = (
-        [listed]
-        if listed in column.levels
-        else next(csv.reader([" ".join(listed.splitlines())])) or [""]
-    )
-
+def parse_grid(column: Column, items: Iterable[object]) -> Floats:
+    """A text may hold several values, as one line of CSV. NA or None asks for a missing value."""
+    texts = []
+    for item in [items] if isinstance(items, str) else items:
+        text = "" if item is None else " ".join(str(item).splitlines())
+        texts += [text] if text in column.levels or not text else next(csv.reader([text]))
+    if not texts:
+        raise UsageError("--grid is empty. Give it some values.")
     levels = NameIndex(column.levels)
 
     def parse(text: str) -> float:

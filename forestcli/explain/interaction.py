@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from forestcli.arrays import Floats, Ints
+from forestcli.arrays import Columns, Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.explain.averages import Query, averages
 from forestcli.explain.sampling import Sampling
@@ -28,6 +28,20 @@ class Interaction:
             squares[:, outputs].mean(axis=1) for squares in (self.numerators, self.denominators)
         )
         return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0), np.sqrt(top)
+
+    @property
+    def is_paired(self) -> bool:
+        return len(self.terms[0]) == 2
+
+    def table(self, model: Model, outputs: Sequence[int]) -> Columns:
+        """The strongest first."""
+        h2, strength = np.hstack([self.measures([output]) for output in outputs])
+        order = np.argsort(-strength, kind="stable")
+        names = np.array(model.schema.names, object)[np.tile(self.terms, (len(outputs), 1))[order]]
+        table: Columns = {"feature": names[:, 0], "h2": h2[order], "strength": strength[order]}
+        if self.is_paired:
+            table["feature2"] = names[:, 1]
+        return table | model.task.class_column(np.repeat(outputs, len(self.terms))[order])
 
 
 def _at_own_values(
@@ -62,7 +76,7 @@ def overall(
 
     values = sampling.rows(model, data, lambda some: [query for query, _ in plan(some)]).values
     queries, owns = zip(*plan(values), strict=True)
-    predictions = model.predictor.predict(values, workers)
+    predictions = model.predictor.scores(values, workers)
     noise = _rounding_noise(predictions)
     found = averages(model, values, queries, workers)
     numerators = [
@@ -96,7 +110,7 @@ def pairwise(
     queries, owns = zip(*(_at_own_values(values, term) for term in terms), strict=True)
     found = averages(model, values, queries, workers)
     effects = {term: each.by_point[own] for term, each, own in zip(terms, found, owns, strict=True)}
-    noise = _rounding_noise(model.predictor.predict(values, workers))
+    noise = _rounding_noise(model.predictor.scores(values, workers))
     numerators = [
         _mean_square(effects[pair] - effects[pair[:1]] - effects[pair[1:]], noise) for pair in pairs
     ]

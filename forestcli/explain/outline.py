@@ -1,15 +1,19 @@
 """One tree as a list of nodes for people to read, whether CART or part of a forest."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.kernels.bag import draw_bag
-from forestcli.model.conditions import Split, decode_split
+from forestcli.model.cart import Cart
+from forestcli.model.conditions import Split, decode_splits, splits_above
+from forestcli.model.forest import Forest
 from forestcli.model.model import Model, Training
-from forestcli.model.settings import ForestSettings
+from forestcli.model.task import Classification
 from forestcli.model.trees import LEFT, RIGHT, as_records
 
 
@@ -38,25 +42,60 @@ class Entry:
     weight: float
     risk: float  # NaN if it is not known
     values: Floats
-    label: int | None
+    answer: float  # its mean, or its class number
     is_leaf: bool
 
 
-def cart_cut(model: Model, position: int) -> Cut:
-    """One of the splits that CartDetail lists."""
-    assert model.cart
-    split = decode_split(
-        as_records(model.cart.splits)[position], model.trees, model.schema.n_levels
-    )
-    below, above = model.cart.split_scores[position, 2:].tolist()
-    return Cut(split, below, above, strict=True)
+@dataclass(frozen=True)
+class Candidate:
+    """One of the splits that rpart lists for a node."""
+
+    role: str  # primary, competitor or surrogate
+    cut: Cut
+    count: int
+    improve: float = math.nan
+    agree: float = math.nan
+    adj: float = math.nan
+
+
+def cart_candidates(model: Model, cart: Cart) -> list[list[Candidate]]:
+    """By node. A leaf has none."""
+    records = as_records(cart.splits)
+    splits = decode_splits(records, cart.trees, model.schema.n_levels)
+    by_node: list[list[Candidate]] = []
+    for node, (start, end) in enumerate(pairwise(cart.split_starts.tolist())):
+        by_node.append([])
+        unit = 1 if isinstance(model.task, Classification) else float(cart.risks[node])
+        for at in range(start, end):
+            score, adj, below, above = cart.split_scores[at].tolist()
+            cut, count = Cut(splits[at], below, above, strict=True), int(records["child"][at])
+            if at >= end - cart.n_surrogates[node]:
+                by_node[-1].append(Candidate("surrogate", cut, count, agree=score, adj=adj))
+            else:
+                role = "primary" if at == start else "competitor"
+                by_node[-1].append(Candidate(role, cut, count, score / unit))
+    return by_node
+
+
+class _CartNodes:
+    """rpart's own records of each node."""
+
+    def __init__(self, model: Model, cart: Cart) -> None:
+        self._risks, self._candidates = cart.risks, cart_candidates(model, cart)
+
+    def risk(self, node: int, weight: float, values: Floats, answer: float) -> float:
+        return float(self._risks[node])
+
+    def cut(self, node: int, child: int) -> Cut:
+        return self._candidates[node][0].cut
 
 
 def _bag_weights(model: Model, training: Training, tree: int) -> Floats | None:
     """Only bits of each bag are stored, so repeats come from drawing it again."""
-    settings, n = model.settings, len(training.data)
+    forest, n = model.predictor, len(training.data)
     draws: Ints = np.ones(n, np.int32)
-    if isinstance(settings, ForestSettings) and settings.engine != "imported":
+    if isinstance(forest, Forest) and forest.settings.engine != "imported":
+        settings = forest.settings
         draws = draw_bag(settings.seed, tree, 0, n, settings.bag_size(n), settings.replace)
     elif len(model.trees) > 1 or model.trees.counts[0] != n:
         return None
@@ -66,20 +105,26 @@ def _bag_weights(model: Model, training: Training, tree: int) -> Floats | None:
 class _TrainingRows:
     """Follows the training rows down a forest's tree, for what its nodes do not store."""
 
-    def __init__(self, model: Model, training: Training | None, tree: int) -> None:
-        self._data = training.data if training else None
-        self._weights = (
-            _bag_weights(model, training, tree) if training and not model.schema.classes else None
-        )
+    def __init__(
+        self, model: Model, training: Training | None, tree: int, max_depth: int | None
+    ) -> None:
+        self._task, self._data = model.task, training.data if training else None
+        self._weights = _bag_weights(model, training, tree) if training else None
         self._rows = {0: np.arange(len(self._data or ()))}
+        self._splits = splits_above(model.trees.tree(tree), model.schema.n_levels, max_depth)
 
-    def risk(self, node: int, mean: float) -> float:
+    def risk(self, node: int, weight: float, values: Floats, answer: float) -> float:
+        if isinstance(self._task, Classification):
+            return float(round(weight * (1 - values[int(answer)]), 9))
         if self._data is None or self._weights is None:
             return math.nan
         rows = self._rows[node]
-        return float(self._weights[rows] @ (self._data.targets[rows] - mean) ** 2)
+        return float(
+            self._weights[rows] @ self._task.losses(np.array(answer), self._data.targets[rows])
+        )
 
-    def cut(self, node: int, child: int, split: Split) -> Cut:
+    def cut(self, node: int, child: int) -> Cut:
+        split = self._splits[node]
         if self._data is None:
             return Cut(split, split.threshold, split.threshold, strict=False)
         rows = self._rows.pop(node)
@@ -92,49 +137,31 @@ class _TrainingRows:
 
 
 def outline(
-    model: Model, index: int = 0, training: Training | None = None, max_depth: int | None = None
+    model: Model,
+    index: int = 0,
+    training: Callable[[], Training | None] = lambda: None,
+    max_depth: int | None = None,
 ) -> list[Entry]:
-    """In preorder."""
-    tree, cart = model.trees.tree(index), model.cart
-    values = tree.node_values(0)
-    records = tree.records
-    covers = tree.covers
-    is_split = tree.is_split
-    labels = model.node_labels(values)
-    rows = _TrainingRows(model, None if cart else training, index)
+    """In preorder. The training rows are fetched only for a tree that has no records of its own."""
+    tree, prediction = model.trees.tree(index), model.tree_model.node_answers(index, model.task)
+    children, covers, is_split = tree.records["child"], tree.covers, tree.is_split
+    nodes: _CartNodes | _TrainingRows
+    if isinstance(model.predictor, Cart):
+        nodes = _CartNodes(model, model.predictor)
+    else:
+        nodes = _TrainingRows(model, training(), index, max_depth)
     entries = []
     waiting: list[tuple[int, int, int, Cut | None]] = [(1, 0, 0, None)]
     while waiting:
         number, node, depth, reached_by = waiting.pop()
-        label = int(labels[node]) if len(labels) else None
-        if cart:
-            risk = cart.risks[node]
-        else:
-            risk = (
-                rows.risk(node, values[node, 0])
-                if label is None
-                else round(covers[node] * (1 - values[node, label]), 9)
-            )
+        n, weight, is_leaf = int(tree.counts[node]), covers[node], not is_split[node]
+        values, answer = prediction.scores[node], float(prediction.answers[node])
+        risk = nodes.risk(node, weight, values, answer)
         entries.append(
-            Entry(
-                number,
-                node,
-                depth,
-                reached_by,
-                int(tree.counts[node]),
-                covers[node],
-                risk,
-                values[node],
-                label,
-                not is_split[node],
-            )
+            Entry(number, node, depth, reached_by, n, weight, risk, values, answer, is_leaf)
         )
-        if is_split[node] and depth != max_depth:
-            child = int(records["child"][node])
-            cut = (
-                cart_cut(model, cart.split_starts[node])
-                if cart
-                else rows.cut(node, child, decode_split(records[node], tree, model.schema.n_levels))
-            )
+        if not is_leaf and depth != max_depth:
+            child = int(children[node])
+            cut = nodes.cut(node, child)
             waiting += [(2 * number + side, child + side, depth + 1, cut) for side in (RIGHT, LEFT)]
     return entries

@@ -7,15 +7,11 @@ from forestcli.arrays import Floats, Ints
 from forestcli.data.decode import decoded
 from forestcli.data.schema import Schema
 from forestcli.explain.contributions import path_contributions, row_pieces
-from forestcli.model.model import Model, Prediction
+from forestcli.model.model import Model
+from forestcli.model.task import Prediction
+from forestcli.phrases import no_formula
+from forestcli.score.results import Addition
 from forestcli.threads import Workers
-
-
-def spoken_outputs(model: Model, prediction: Prediction) -> Ints:
-    """Per row, the output to explain: the positive class of two, or else the one predicted."""
-    if len(model.schema.classes) > 2:
-        return prediction.labels
-    return np.full(len(prediction.scores), model.positive or 0)
 
 
 def _value_texts(schema: Schema, features: Ints, values: Floats) -> pl.Series:
@@ -31,7 +27,11 @@ def reason_texts(
     schema: Schema, values: Floats, contributions: Floats, count: int
 ) -> list[pl.Series]:
     """Such as Temp=85 (+12.3), largest first, and empty once nothing more contributes."""
-    names, rows, sizes = pl.Series(schema.names), np.arange(len(values)), np.abs(contributions)
+    names, rows, sizes = (
+        pl.Series(list(map(no_formula, schema.names))),
+        np.arange(len(values)),
+        np.abs(contributions),
+    )
     columns = []
     for _ in range(count):
         features = sizes.argmax(axis=1)
@@ -55,16 +55,17 @@ def reason_texts(
     return columns
 
 
-class TopReasons:
-    def __init__(self, model: Model, count: int, workers: Workers) -> None:
-        self._model, self._trees, self._count, self._workers = model, model.trees, count, workers
+def top_reasons(model: Model, count: int, workers: Workers) -> Addition:
+    additive = model.tree_model.additive
 
-    def __call__(self, values: Floats, prediction: Prediction) -> list[pl.Series]:
-        outputs = spoken_outputs(self._model, prediction)
+    def fill(values: Floats, prediction: Prediction) -> list[pl.Series]:
+        outputs = model.task.explained_outputs(prediction)
 
         def explain(rows: slice) -> list[pl.Series]:
-            found = path_contributions(self._trees, values[rows], outputs[rows], 1)[:, 0, 1:]
-            return reason_texts(self._model.schema, values[rows], found, self._count)
+            found = path_contributions(additive, values[rows], outputs[rows], 1)[:, 0, 1:]
+            return reason_texts(model.schema, values[rows], found, count)
 
-        pieces = self._workers.map(explain, row_pieces(values, 1, self._workers))
+        pieces = workers.map(explain, row_pieces(values, 1, workers))
         return [pl.concat(parts) for parts in zip(*pieces, strict=True)]
+
+    return Addition([f"reason_{number + 1}" for number in range(count)], pl.String, fill)

@@ -7,7 +7,6 @@ from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
 from forestcli.explain.averages import Query, Transform, count_steps
 from forestcli.model.model import Model
-from forestcli.model.settings import ForestSettings
 
 _FEWEST_ROWS = 500
 _STEPS_ALWAYS_ALLOWED = 5e7  # a tenth of a second or so, which is less than start-up
@@ -15,16 +14,8 @@ _STEPS_PER_FITTED_CELL = 1.2
 
 
 def _budget(model: Model) -> float:
-    """Somewhat less than the fit took, judged by the cells that its first tree searched."""
-    settings = model.settings
-    if settings is None:
-        return _STEPS_ALWAYS_ALLOWED
-    if isinstance(settings, ForestSettings):
-        searches = settings.trees * settings.mtry
-    else:
-        searches = (settings.xval + 1) * len(model.schema.features)
-    first = model.trees.tree(0)
-    cells = float(first.counts[first.is_split].sum()) * searches
+    """Somewhat less than the fit took."""
+    cells = model.predictor.fitted_cells(len(model.schema.features))
     return max(_STEPS_PER_FITTED_CELL * cells, _STEPS_ALWAYS_ALLOWED)
 
 

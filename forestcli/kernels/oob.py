@@ -49,7 +49,7 @@ def add_tree(
     chosen, ends = indices(rows, (n,), n_rows, "row"), indices(leaves, (n,), tree.size, "node")
     targets = doubles(shaped(tally.targets, (n_rows,)))
     weights = doubles(optional(tally.weights, (n_rows,)))
-    class_weights = doubles(shaped(tally.emphasis, (outputs,)))
+    class_weights = doubles(shaped(tally.class_weights, (outputs,)))
     sums = doubles(writable(tally.sums, (n_rows, outputs)))
     voters = ints(writable(tally.voters, (n_rows,)))
     leaders = ints(writable(tally.leaders, (n_rows,)))

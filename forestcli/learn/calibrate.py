@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from forestcli.arrays import Floats, Ints
+from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
 from forestcli.learn.forest import grow_forest
 from forestcli.learn.ranks import rank_table
+from forestcli.model.forest import ForestSettings
 from forestcli.model.intervals import Intervals, noise_inputs
-from forestcli.model.settings import ForestSettings
+from forestcli.model.model import Model
+from forestcli.model.task import Classification, Regression
 from forestcli.model.trees import Trees
 from forestcli.threads import Workers
 
@@ -26,10 +28,11 @@ def _leading_features(trees: Trees, n_features: int) -> list[int]:
     return sorted(np.argsort(-traffic, kind="stable")[:_MOST_FEATURES].tolist())
 
 
-def calibrate(
-    trees: Trees, data: Dataset, held_out: Floats, n_levels: Ints, workers: Workers
-) -> Intervals | None:
+def calibrate(model: Model, data: Dataset, held_out: Floats, workers: Workers) -> Intervals | None:
     """held_out holds each row's out-of-bag or cross-validated prediction, or NaN."""
+    if isinstance(model.task, Classification):
+        return None
+    trees, n_levels = model.trees, model.schema.n_levels
     known = (
         Dataset(data.values, data.targets, np.arange(len(data)))
         .take(~np.isnan(held_out))
@@ -43,14 +46,12 @@ def calibrate(
         noise_inputs(known.values, features, held_out[known.rows]), sizes, known.rows
     )
     quiet = Workers(workers.jobs)
-    table = rank_table(
-        noise_data.values, sizes, None, 0, np.append(n_levels[features], np.int32(0)), quiet
-    )
+    table = rank_table(noise_data, 0, np.append(n_levels[features], np.int32(0)), quiet)
     leaf = max(5, round(len(known) ** 0.5 / 2))
     settings = ForestSettings(
         _TREES, (len(features) + 2) // 2, 2 * leaf, leaf, sample_fraction=0.3, replace=False
     )
-    grown = grow_forest(noise_data, table, settings, np.empty(0), quiet)
+    grown = grow_forest(noise_data, table, settings, Regression("residual"), quiet)
     floor = max(float(sizes.mean()) / 20, np.finfo(float).tiny)
     # Out of bag again, so that no residual is scaled by a fit to itself.
     scores = sizes / (grown.tally.scores()[:, 0] + floor)

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.errors import InputError, UsageError
+from forestcli.errors import InputError, UsageError, refuse_options
 from forestcli.kernels.cart import CartGrower
 from forestcli.learn.calibrate import MOST_RESIDUALS, calibrate
 from forestcli.learn.cart_problem import Problem
 from forestcli.learn.cart_tree import grow_tree, with_cp_table
 from forestcli.learn.fit import new_model
-from forestcli.learn.metrics import relative_error
-from forestcli.learn.rows import Selection
+from forestcli.learn.selection import Selection
+from forestcli.model.cart import Cart, TreeSettings
+from forestcli.model.intervals import Intervals
+from forestcli.model.metrics import relative_error
 from forestcli.model.model import Model, Training
-from forestcli.model.records import CartDetail
-from forestcli.model.settings import TreeSettings
-from forestcli.model.trees import Trees
+from forestcli.model.task import Classification
 from forestcli.threads import Workers
 
 _WHOLE = -1  # in place of a fold: the tree on all rows
@@ -39,7 +40,7 @@ def _with_folds(data: Dataset, settings: TreeSettings) -> Dataset:
 
 def _grow_each(
     problem: Problem, data: Dataset, folds: Sequence[int], workers: Workers
-) -> Iterator[tuple[Trees, CartDetail]]:
+) -> Iterator[Cart]:
     """A tree without each fold. A fold's complexities are rescaled to the whole data's weight."""
     cancelled = np.zeros(1, np.uint8)
     whole = CartGrower(problem, np.arange(len(data)), True, cancelled)
@@ -50,7 +51,7 @@ def _grow_each(
             "Check them."
         )
 
-    def grow(fold: int) -> tuple[Trees, CartDetail]:
+    def grow(fold: int) -> Cart:
         grower, unit = whole, root_risk
         if fold != _WHOLE:
             rows = np.flatnonzero(data.folds != fold)
@@ -77,24 +78,20 @@ class _HeldOut:
         self._changes = np.zeros((2, len(cps) + 1))
         self.predictions = np.full(len(data), np.nan)  # at the last probe
 
-    def add(self, fold: int, trees: Trees, detail: CartDetail) -> None:
+    def add(self, fold: int, cart: Cart) -> None:
+        trees = cart.trees
         rows = np.flatnonzero(self._data.folds == fold).astype(np.int32)
-        split_from = np.searchsorted(-self._probes, -detail.complexity, side="right")
+        split_from = np.searchsorted(-self._probes, -cart.complexity, side="right")
         parents = trees.parents()
         nodes = trees.final_nodes(0, self._data.values, rows)
         until = np.full(len(rows), len(self._probes))
         while len(rows):
             since = np.where(nodes == 0, 0, split_from[parents[nodes]])
-            self._count(rows, self._errors(rows, nodes, trees, detail), since, until)
+            errors = self._problem.errors(cart.predicted[nodes], self._data.targets[rows])
+            self._count(rows, errors, since, until)
             last = (since < until) & (until == len(self._probes))
             self.predictions[rows[last]] = trees.values[nodes[last], 0]
             rows, until, nodes = rows[nodes > 0], since[nodes > 0], parents[nodes[nodes > 0]]
-
-    def _errors(self, rows: Ints, nodes: Ints, trees: Trees, detail: CartDetail) -> Floats:
-        targets = self._data.targets[rows]
-        if self._problem.costs is None:
-            return (targets - trees.values[nodes, 0]) ** 2
-        return self._problem.costs[targets.astype(np.intp), detail.labels[nodes]]
 
     def _count(self, rows: Ints, errors: Floats, since: Ints, until: Ints) -> None:
         # Summed from the last probe back, where errors are smallest, so that a 0 stays exact.
@@ -109,44 +106,39 @@ class _HeldOut:
         return relative_error(total, squares, self._problem.weights.sum(), root_risk)
 
 
-def fit_tree(rows: Selection, settings: TreeSettings, workers: Workers) -> tuple[Model, Training]:
-    data, problem = _with_folds(rows.data, settings), Problem.of(rows, settings, workers)
+def fit_tree(rows: Selection, workers: Workers, **given: Any) -> tuple[Model, Training]:
+    """given holds those of the settings that the user chose."""
+    if not isinstance(rows.task, Classification):
+        for_classes = {name: given.get(name) for name in ("criterion", "priors", "loss")}
+        refuse_options("is for classification, and this is a regression. Drop it", **for_classes)
+    if given.pop("folds", None) and "xval" in given:
+        raise UsageError("--folds and --xval both set the folds. Give one of them.")
+    settings = TreeSettings.with_defaults(**given)
+    data = _with_folds(rows.data, settings)
     folds = [] if data.folds is None else np.unique(data.folds).tolist()
+    problem = Problem.of(rows, replace(settings, xval=len(folds)), workers)
     grown = _grow_each(problem, data, [_WHOLE, *folds], workers)
-    trees, detail = next(grown)
-    detail = with_cp_table(trees, detail, settings.cp)
-    held_out = _HeldOut(problem, data, np.maximum(detail.table.cp, 0))
+    cart = with_cp_table(next(grown))
+    held_out = _HeldOut(problem, data, np.maximum(cart.table.cp, 0))
     for fold, fold_tree in zip(folds, grown, strict=True):
-        held_out.add(fold, *fold_tree)
-    if folds and len(trees.nodes) > 1:
-        xerror, xstd = held_out.errors(detail.risks[0])
-        detail = replace(detail, table=replace(detail.table, xerror=xerror, xstd=xstd))
-    model = replace(new_model(rows, trees, replace(settings, xval=len(folds))), cart=detail)
-    return _with_intervals(model, data, held_out.predictions, workers), Training(
-        data, holdout=rows.holdout
-    )
+        held_out.add(fold, fold_tree)
+    if folds and len(cart.trees.nodes) > 1:
+        xerror, xstd = held_out.errors(cart.risks[0])
+        cart = replace(cart, table=replace(cart.table, xerror=xerror, xstd=xstd))
+    model = new_model(rows, cart)
+    intervals = calibrate(model, data, held_out.predictions, workers)
+    return replace(model, intervals=intervals), Training(data, holdout=rows.holdout)
 
 
-def _with_intervals(model: Model, data: Dataset, held_out: Floats, workers: Workers) -> Model:
-    if model.schema.classes:
-        return model
-    return replace(
-        model, intervals=calibrate(model.trees, data, held_out, model.schema.n_levels, workers)
-    )
-
-
-def recalibrated(model: Model, data: Dataset, workers: Workers) -> Model:
-    """Intervals for a pruned tree, from just enough of its folds."""
-    assert model.cart and isinstance(model.settings, TreeSettings)
-    if model.schema.classes or data.folds is None:
-        return model
-    cps = model.cart.table.cp
-    problem = Problem.of(
-        Selection(model.schema, data), replace(model.settings, cp=float(cps[-1])), workers
-    )
+def pruned_intervals(model: Model, cart: Cart, data: Dataset, workers: Workers) -> Intervals | None:
+    """From just enough of the pruned tree's folds."""
+    if isinstance(model.task, Classification) or data.folds is None:
+        return None
+    settings = replace(cart.settings, cp=float(cart.table.cp[-1]))
+    problem = Problem.of(Selection(model.schema, model.task, data), settings, workers)
     folds, sizes = np.unique(data.folds, return_counts=True)
     needed = folds[np.cumsum(sizes) - sizes < MOST_RESIDUALS].tolist()
-    held_out = _HeldOut(problem, data, cps)
+    held_out = _HeldOut(problem, data, cart.table.cp)
     for fold, fold_tree in zip(needed, _grow_each(problem, data, needed, workers), strict=True):
-        held_out.add(fold, *fold_tree)
-    return _with_intervals(model, data, held_out.predictions, workers)
+        held_out.add(fold, fold_tree)
+    return calibrate(model, data, held_out.predictions, workers)

@@ -1,15 +1,17 @@
 """What CART's growers share: ranks, weights, and the priors and losses turned into costs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Array, Floats
 from forestcli.errors import UsageError
 from forestcli.learn.fit import ranked
 from forestcli.learn.ranks import RankedTable
-from forestcli.learn.rows import Selection
-from forestcli.model.settings import TreeSettings
+from forestcli.learn.selection import Selection
+from forestcli.model.cart import TreeSettings
+from forestcli.model.task import Classification, Task
 from forestcli.phrases import listed
 from forestcli.threads import Workers
 
@@ -17,6 +19,7 @@ from forestcli.threads import Workers
 @dataclass(frozen=True, eq=False)
 class Problem:
     table: RankedTable
+    task: Task
     settings: TreeSettings
     weights: Floats
     # By class; None for regression.
@@ -27,19 +30,26 @@ class Problem:
     @classmethod
     def of(cls, rows: Selection, settings: TreeSettings, workers: Workers) -> "Problem":
         table, weights, classes = ranked(rows, workers), rows.data.row_weights, rows.schema.classes
-        if not classes:
-            return cls(table, settings, weights)
-        totals = np.bincount(rows.data.labels, weights, len(classes))
-        shares = totals / totals.sum()
+        if not isinstance(rows.task, Classification):
+            return cls(table, rows.task, settings, weights)
+        shares = np.array(rows.task.shares)
         priors = shares if settings.priors is None else _priors(settings.priors, classes)
         loss = 1 - np.eye(len(classes)) if settings.loss is None else _loss(settings.loss, classes)
         ratios = np.divide(priors, shares, out=np.zeros(len(classes)), where=shares > 0)
-        stakes = loss.sum(axis=1)
-        altered = ratios if settings.loss is None else ratios * stakes / (priors * stakes).sum()
-        return cls(table, settings, weights, ratios, altered, loss * ratios[:, None])
+        class_costs = loss.sum(axis=1)
+        altered = (
+            ratios if settings.loss is None else ratios * class_costs / (priors * class_costs).sum()
+        )
+        return cls(table, rows.task, settings, weights, ratios, altered, loss * ratios[:, None])
+
+    def errors(self, answers: Array, targets: Floats) -> Floats:
+        """Each row's loss, with the priors and the loss matrix counted in."""
+        if self.costs is None:
+            return self.task.losses(answers, targets)
+        return self.costs[targets.astype(np.intp), answers]
 
 
-def _priors(given: list[float], classes: tuple[str, ...]) -> Floats:
+def _priors(given: Sequence[float], classes: tuple[str, ...]) -> Floats:
     priors = np.array(given)
     if len(priors) != len(classes) or not (priors > 0).all() or abs(priors.sum() - 1) > 1e-6:
         raise UsageError(
@@ -49,7 +59,7 @@ def _priors(given: list[float], classes: tuple[str, ...]) -> Floats:
     return priors
 
 
-def _loss(given: list[list[float]], classes: tuple[str, ...]) -> Floats:
+def _loss(given: Sequence[Sequence[float]], classes: tuple[str, ...]) -> Floats:
     if [len(row) for row in given] == [len(classes)] * len(classes):
         loss = np.array(given)
         if (

@@ -8,8 +8,9 @@ from forestcli.arrays import Array, Bools, Bytes, Floats, Ints
 from forestcli.kernels.cart import CartGrower
 from forestcli.learn.cart_problem import Problem
 from forestcli.model.build import kept_nodes, ranges
-from forestcli.model.records import CartDetail, CpTable
-from forestcli.model.trees import LEFT, RIGHT, STAY, Trees, as_records
+from forestcli.model.cart import Cart
+from forestcli.model.cp_table import CpTable
+from forestcli.model.trees import LEFT, RIGHT, STAY, SurrogateTree, as_records
 
 _NO_TABLE = CpTable(*[np.empty(0)] * 5)
 
@@ -34,9 +35,9 @@ def _fallback(grown: Array, use_surrogate: int, for_report: bool) -> Bytes:
 
 def grow_tree(
     problem: Problem, grower: CartGrower, alpha: float, unit: float, for_report: bool
-) -> tuple[Trees, CartDetail]:
+) -> Cart:
     """Complexities are measured in unit, the whole data's root risk."""
-    grown, class_weights, candidates, pool = grower.grow(alpha)
+    grown, class_counts, candidates, pool = grower.grow(alpha)
     lengths = grown["n_primaries"] + grown["n_surrogates"]
     candidates = candidates[ranges(grown["first_candidate"], lengths)]
     splits, starts = np.ascontiguousarray(candidates[:, :2]), _starts(lengths)
@@ -44,36 +45,40 @@ def grow_tree(
     nodes[lengths > 0] = splits[starts[:-1][lengths > 0]]
     as_records(nodes)["child"] = grown["child"]
     if problem.prior_ratios is None:
-        values, labels, shares = grown["mean"][:, None], np.empty(0, np.int32), np.empty(0)
+        values, predicted = grown["mean"][:, None], grown["mean"]
+        shares = grown["weight"] / problem.weights.sum()
     else:
-        values = class_weights * problem.prior_ratios
-        values, labels = values / values.sum(axis=1, keepdims=True), grown["label"]
-        shares = class_weights @ problem.prior_ratios / problem.weights.sum()
+        values = class_counts * problem.prior_ratios
+        values, predicted = values / values.sum(axis=1, keepdims=True), grown["label"]
+        shares = class_counts @ problem.prior_ratios / problem.weights.sum()
     n_routing = grown["n_surrogates"] * (problem.settings.use_surrogate > 0)
-    trees = replace(
-        Trees.single(nodes, pool, grown["n"], grown["weight"], problem.table.n_classes),
+    trees = SurrogateTree.single(
+        *(nodes, pool, grown["n"], grown["weight"], problem.table.n_classes),
         values=values,
         surrogates=splits[ranges(starts[1:] - n_routing, n_routing)],
         surrogate_starts=_starts(n_routing),
         fallback=_fallback(grown, problem.settings.use_surrogate, for_report),
     )
     scores = np.ascontiguousarray(candidates[:, 2:]).view(np.float64)
-    detail = CartDetail(
-        grown["risk"],
-        grown["kappa"] / unit,
-        labels,
-        class_weights,
-        shares,
-        splits,
-        scores,
-        starts,
-        grown["n_surrogates"],
-        _NO_TABLE,
+    cart = Cart(
+        trees,
+        problem.settings,
+        risks=grown["risk"],
+        complexity=grown["kappa"] / unit,
+        predicted=predicted,
+        class_counts=class_counts,
+        node_shares=shares,
+        splits=splits,
+        split_scores=scores,
+        split_starts=starts,
+        n_surrogates=grown["n_surrogates"],
+        table=_NO_TABLE,
     )
-    return cut_back(trees, detail, grown["is_split"].astype(bool))
+    return cut_back(cart, grown["is_split"].astype(bool))
 
 
-def cut_back(trees: Trees, detail: CartDetail, stays_split: Bools) -> tuple[Trees, CartDetail]:
+def cut_back(cart: Cart, stays_split: Bools) -> Cart:
+    trees = cart.trees
     kept, nodes = kept_nodes(trees, stays_split)
     is_split = stays_split[kept]
 
@@ -85,52 +90,47 @@ def cut_back(trees: Trees, detail: CartDetail, stays_split: Bools) -> tuple[Tree
         return ranges(starts[kept], lengths), _starts(lengths)
 
     surrogates, surrogate_starts = lists_of_kept(trees.surrogate_starts)
-    splits, split_starts = lists_of_kept(detail.split_starts)
-    smaller = replace(
-        Trees.single(nodes, trees.pool, trees.counts[kept], trees.weights[kept], trees.n_classes),
+    splits, split_starts = lists_of_kept(cart.split_starts)
+    smaller = SurrogateTree.single(
+        *(nodes, trees.pool, trees.counts[kept], trees.weights[kept], trees.n_classes),
         values=trees.values[kept],
         surrogates=trees.surrogates[surrogates],
         surrogate_starts=surrogate_starts,
         fallback=trees.fallback[kept],
     )
-    by_node = {
-        name: of_kept(getattr(detail, name))
-        for name in ("risks", "complexity", "labels", "class_weights", "node_shares")
-    }
-    return smaller, replace(
-        detail,
-        **by_node,  # type: ignore[arg-type]
-        splits=detail.splits[splits],
-        split_scores=detail.split_scores[splits],
+    return replace(
+        cart,
+        trees=smaller,
+        risks=cart.risks[kept],
+        complexity=cart.complexity[kept],
+        predicted=cart.predicted[kept],
+        class_counts=of_kept(cart.class_counts),
+        node_shares=of_kept(cart.node_shares),
+        splits=cart.splits[splits],
+        split_scores=cart.split_scores[splits],
         split_starts=split_starts,
-        n_surrogates=detail.n_surrogates[kept] * is_split,
+        n_surrogates=cart.n_surrogates[kept] * is_split,
     )
 
 
-def with_cp_table(trees: Trees, detail: CartDetail, cp: float) -> CartDetail:
+def with_cp_table(cart: Cart) -> Cart:
     """Also evens out complexities that differ by rounding, so that pruning can compare them."""
-    is_split = trees.is_split
+    trees, is_split = cart.trees, cart.trees.is_split
     if not is_split[0]:
         return replace(
-            detail,
-            table=CpTable(detail.complexity[:1], np.zeros(1), np.ones(1), np.empty(0), np.empty(0)),
+            cart, table=CpTable.unvalidated(cart.complexity[:1], np.zeros(1), np.ones(1))
         )
     splits = np.flatnonzero(is_split)
-    splits = splits[np.argsort(-detail.complexity[splits], kind="stable")]
-    falling = detail.complexity[splits]
+    splits = splits[np.argsort(-cart.complexity[splits], kind="stable")]
+    falling = cart.complexity[splits]
     starts_level = np.append(True, falling[:-1] - falling[1:] > 1e-12 * falling[:-1])
-    complexity = detail.complexity.copy()
+    complexity = cart.complexity.copy()
     complexity[splits] = falling[starts_level][np.cumsum(starts_level) - 1]
     nsplit = np.append(np.flatnonzero(starts_level), len(splits))
     children = trees.records["child"][splits]
-    savings: Floats = detail.risks[splits] - detail.risks[children] - detail.risks[children + 1]
+    savings: Floats = cart.risks[splits] - cart.risks[children] - cart.risks[children + 1]
     # Adding up from the leaves keeps a risk of 0 exact.
-    risks = detail.risks[~is_split].sum() + np.append(np.cumsum(savings[::-1])[::-1], 0)[nsplit]
-    table = CpTable(
-        np.append(falling[starts_level], cp),
-        nsplit.astype(float),
-        risks / risks[0],
-        np.empty(0),
-        np.empty(0),
-    )
-    return replace(detail, complexity=complexity, table=table)
+    risks = cart.risks[~is_split].sum() + np.append(np.cumsum(savings[::-1])[::-1], 0)[nsplit]
+    cps = np.append(falling[starts_level], cart.settings.cp)
+    table = CpTable.unvalidated(cps, nsplit.astype(float), risks / risks[0])
+    return replace(cart, complexity=complexity, table=table)

@@ -12,12 +12,12 @@ import joblib
 import numpy as np
 from distributed import Client, WorkerPlugin, get_worker
 
-from forestcli import __version__
 from forestcli.errors import ForestError
-from forestcli.learn.forest import GrownTree, Nursery, TreeGrower
+from forestcli.learn.forest import Backend, GrownTree, TreeGrower
 from forestcli.learn.ranks import RankedTable
-from forestcli.model.settings import ForestSettings
+from forestcli.model.forest import ForestSettings
 from forestcli.threads import Workers
+from forestcli.version import __version__
 
 _PATIENCE_SECONDS, _STALL_SECONDS, _RETRIES = 5, 20, 3
 _DRAWS_PER_TASK, _FEWEST_TASKS = 1_000_000, 24
@@ -95,7 +95,7 @@ def _grow(
 
 
 @contextmanager
-def cluster_nursery(address: str) -> Iterator[Nursery]:
+def cluster_backend(address: str) -> Iterator[Backend]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_PATIENCE_SECONDS)

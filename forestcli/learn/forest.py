@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from forestcli.arrays import Bytes, Floats, Ints
+from forestcli.arrays import Bytes, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.kernels.bag import draw_bag
 from forestcli.kernels.grow import Grower
@@ -16,8 +16,9 @@ from forestcli.learn import balance
 from forestcli.learn.oob import Tally
 from forestcli.learn.ranks import RankedTable
 from forestcli.memory import available_bytes, require_memory
+from forestcli.model.forest import ForestSettings
 from forestcli.model.model import pack_bag
-from forestcli.model.settings import ForestSettings
+from forestcli.model.task import Task
 from forestcli.model.trees import Trees, TreesBuilder
 from forestcli.threads import Workers
 
@@ -83,7 +84,7 @@ class TreeGrower:
         return GrownTree(tree, packed, rows, tree.final_nodes(0, table.values, rows, self._gaps))
 
 
-Nursery = Callable[[RankedTable, ForestSettings, Workers], Iterable[GrownTree]]
+Backend = Callable[[RankedTable, ForestSettings, Workers], Iterable[GrownTree]]
 
 
 def grow_on_threads(
@@ -111,16 +112,16 @@ def grow_forest(
     data: Dataset,
     table: RankedTable,
     settings: ForestSettings,
-    emphasis: Floats,
+    task: Task,
     workers: Workers,
-    nursery: Nursery = grow_on_threads,
+    backend: Backend = grow_on_threads,
 ) -> GrownForest:
     free = available_bytes()
     votes_and_bags = len(data) * (24 * (table.n_classes or 1) + settings.trees / 8)
     _require_room(votes_and_bags + 200 * len(data) * workers.jobs, free)
-    builder, tally = TreesBuilder(table.n_classes), Tally(data, table.n_classes, emphasis)
+    builder, tally = TreesBuilder(table.n_classes), Tally(data, task)
     bags = np.empty((settings.trees, (len(data) + 7) // 8), np.uint8)
-    for index, grown in enumerate(nursery(table, settings, workers)):
+    for index, grown in enumerate(backend(table, settings, workers)):
         if index == 0:
             _require_room(votes_and_bags + 1.1 * grown.tree.nbytes * settings.trees, free)
         builder.add(grown.tree)

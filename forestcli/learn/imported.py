@@ -11,11 +11,12 @@ from forestcli.data.reader import Reader
 from forestcli.data.schema import Column, Schema
 from forestcli.errors import InputError, UsageError
 from forestcli.learn.fit import new_model, with_oob
-from forestcli.learn.oob import Tally
-from forestcli.learn.rows import Selection
+from forestcli.learn.selection import Selection
 from forestcli.learn.sklearn_file import SavedEstimator
+from forestcli.learn.tasks import task_for
+from forestcli.model.forest import Forest, ForestSettings
 from forestcli.model.model import Model, Training, pack_bag
-from forestcli.model.settings import ForestSettings
+from forestcli.model.predictor import PlainTree, TreeModel
 from forestcli.threads import Workers
 
 
@@ -69,33 +70,30 @@ def _verified_bags(saved: SavedEstimator, data: Dataset, workers: Workers) -> By
     return np.array(bags)
 
 
+def _predictor(saved: SavedEstimator, n_rows: int) -> TreeModel:
+    if not saved.forest:
+        return PlainTree(saved.trees)
+    tree = saved.first_tree
+    min_split, min_bucket = (
+        size if isinstance(size, int) else round(size * n_rows)
+        for size in (tree["min_samples_split"], tree["min_samples_leaf"])
+    )
+    settings = ForestSettings(
+        trees=len(saved.trees),
+        mtry=int(tree["max_features_"]),
+        min_node_size=min_split - 1,
+        min_bucket=min_bucket,
+        max_depth=tree["max_depth"] and int(tree["max_depth"]),
+        sample_fraction=float(saved.trees.counts[0] / n_rows),
+        replace=bool(saved.forest["bootstrap"]),
+        engine="imported",
+    )
+    return Forest(saved.trees, settings=settings)
+
+
 def imported_model(
     saved: SavedEstimator, schema: Schema, data: Dataset, workers: Workers
 ) -> tuple[Model, Training]:
-    settings = None
-    if saved.forest:
-        tree, replaced = saved.first_tree, bool(saved.forest["bootstrap"])
-        sizes = [
-            size if isinstance(size, int) else round(size * len(data))
-            for size in (tree["min_samples_split"], tree["min_samples_leaf"])
-        ]
-        depth = tree["max_depth"] and int(tree["max_depth"])
-        share = float(saved.trees.counts[0] / len(data))
-        settings = ForestSettings(
-            len(saved.trees),
-            int(tree["max_features_"]),
-            sizes[0] - 1,
-            sizes[1],
-            depth,
-            share,
-            replaced,
-            engine="imported",
-        )
-    model = new_model(Selection(schema, data), saved.trees, settings)
-    bags = _verified_bags(saved, data, workers)
-    if bags is None:
-        return model, Training(data)
-    training = Training(data, bags)
-    return with_oob(
-        model, training, Tally.of(saved.trees, training, model.emphasis, workers), workers
-    ), training
+    rows = Selection(schema, task_for(schema, data), data)
+    training = Training(data, _verified_bags(saved, data, workers))
+    return with_oob(new_model(rows, _predictor(saved, len(data))), training, workers), training

@@ -1,14 +1,16 @@
 """A linear or logistic model on the same rows, to show what the trees add."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Columns, Floats
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
-from forestcli.learn.metrics import class_shares, variance
+from forestcli.limits import MAX_MAGNITUDE
+from forestcli.model.metrics import ratio, variance
+from forestcli.model.task import Classification, Task
 
 _MOST_LEVELS = 20
 MOST_FEATURES, MOST_ROWS = 200, 200_000
@@ -44,11 +46,16 @@ def _terms(schema: Schema, values: Floats, features: list[int]) -> list[Term]:
                 Term(f"{column.name} = {column.text(level)}", feature, level=level)
                 for level in common
             ]
-        elif len(present) and np.ptp(present) > 0:
+        elif len(present) and np.ptp(present) > 1 / MAX_MAGNITUDE:
             terms.append(Term(column.name, feature, fill=float(present.mean())))
         if 0 < len(present) < len(values):
             terms.append(Term(f"{column.name} is missing", feature))
     return terms
+
+
+def _bounded(values: Floats) -> Floats:
+    """No line passes through infinity, and squares must be summed, so extremes count as gaps."""
+    return np.where(np.abs(values) > MAX_MAGNITUDE, np.nan, values)
 
 
 def _design(terms: list[Term], values: Floats) -> Floats:
@@ -64,8 +71,20 @@ class Linear:
     adjusted_r2: float
 
     def scores(self, values: Floats) -> Floats:
-        linear = self.coefficients[0] + _design(self.terms, values) @ self.coefficients[1:]
+        design = _design(self.terms, _bounded(values))
+        linear = self.coefficients[0] + design @ self.coefficients[1:]
         return linear if linear.shape[1] == 1 else _softmax(linear)
+
+    def coefficient_table(self, task: Task) -> Columns:
+        table: Columns = {"term": ["(intercept)", *(term.name for term in self.terms)]}
+        columns = self.coefficients.T
+        if self.errors is not None:
+            t = ratio(columns[0], self.errors)
+            return table | {"coefficient": columns[0], "std_error": self.errors, "t": t}
+        assert isinstance(task, Classification)
+        if task.positive is not None:
+            return table | {"coefficient": columns[task.positive] - columns[1 - task.positive]}
+        return table | {f"coefficient_{name}": columns[k] for k, name in enumerate(task.classes)}
 
 
 def _softmax(linear: Floats) -> Floats:
@@ -87,7 +106,7 @@ def _least_squares(
     unexplained = np.average((data.targets - design @ coefficients) ** 2, weights=weights)
     n, freedom = len(data), len(data) - round(np.trace(inverse @ gram))
     inflation = n / freedom if freedom > 0 else np.nan
-    share = unexplained / variance(data)
+    share = unexplained / variance(data.targets, data.weights)
     return (
         coefficients[:, None],
         inverse * unexplained * inflation,
@@ -97,10 +116,11 @@ def _least_squares(
 
 
 def _logistic(
-    design: Floats, data: Dataset, weights: Floats, n_classes: int
+    design: Floats, data: Dataset, weights: Floats, task: Classification
 ) -> tuple[Floats, float, float]:
     from sklearn.linear_model import LogisticRegression
 
+    n_classes = task.n_classes
     with warnings.catch_warnings(action="ignore"):
         # The slight penalty only keeps coefficients finite when classes can be separated.
         fitted = LogisticRegression(C=100, max_iter=300, fit_intercept=False, tol=1e-6).fit(
@@ -109,10 +129,10 @@ def _logistic(
     coefficients = np.zeros((design.shape[1], n_classes))
     coefficients[0] = -100 * ~np.isin(np.arange(n_classes), fitted.classes_)  # absent from a sample
     coefficients[:, fitted.classes_[-len(fitted.coef_) :]] = fitted.coef_.T
-    chances = _softmax(design @ coefficients)[np.arange(len(data)), data.labels]
+    shares = task.mean_scores(data, np.zeros(len(data), np.intp), 1).repeat(len(data), axis=0)
     likelihood, null = (
-        float(weights @ np.log(np.maximum(p, 1e-300)))
-        for p in (chances, class_shares(data, n_classes)[data.labels])
+        -float(weights @ task.log_losses(scores, data.targets))
+        for scores in (_softmax(design @ coefficients), shares)
     )
     return (
         coefficients,
@@ -121,7 +141,8 @@ def _logistic(
     )
 
 
-def fit_linear(schema: Schema, data: Dataset, features: list[int]) -> Linear:
+def fit_linear(schema: Schema, task: Task, data: Dataset, features: list[int]) -> Linear:
+    data = replace(data, values=_bounded(data.values))
     terms = _terms(schema, data.values, features)
     weights = data.row_weights / data.row_weights.mean()
     raw = _design(terms, data.values)
@@ -130,8 +151,8 @@ def fit_linear(schema: Schema, data: Dataset, features: list[int]) -> Linear:
     # From coefficients of standardised terms to those of the terms as they are.
     unscale = np.diag(np.append(1, 1 / scales))
     unscale[0, 1:] = -centres / scales
-    if schema.classes:
-        coefficients, r2, adjusted = _logistic(design, data, weights, len(schema.classes))
+    if isinstance(task, Classification):
+        coefficients, r2, adjusted = _logistic(design, data, weights, task)
         return Linear(terms, unscale @ coefficients, None, r2, adjusted)
     coefficients, covariance, r2, adjusted = _least_squares(design, data, weights)
     return Linear(

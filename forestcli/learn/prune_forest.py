@@ -8,11 +8,13 @@ import numpy as np
 from forestcli.arrays import Floats
 from forestcli.kernels.prune import add_pruned_predictions, complexities
 from forestcli.learn.fit import with_oob
-from forestcli.learn.metrics import baseline_loss, relative_error
-from forestcli.learn.oob import Tally
+from forestcli.learn.prune import Pruner
 from forestcli.model.build import kept_nodes, with_leaf_values
+from forestcli.model.cp_table import CpTable
+from forestcli.model.forest import Forest
+from forestcli.model.metrics import relative_error
 from forestcli.model.model import Model, Training
-from forestcli.model.records import CpTable
+from forestcli.model.task import Classification
 from forestcli.model.trees import Trees, TreesBuilder
 from forestcli.threads import Workers
 
@@ -21,13 +23,14 @@ _KEPT_SHARES = np.array([0.002, 0.01, 0.03, 0.07, 0.13, 0.22, 0.33, 0.45, 0.6, 0
 _CACHED_TOTALS, _FEWEST_ROWS_PER_TASK = 500_000, 500
 
 
-class ForestPruner:
+class ForestPruner(Pruner):
     """cp is a split's gain in squared error or Gini impurity, as a share of the root's impurity."""
 
     def __init__(self, model: Model, workers: Workers) -> None:
         self._model, self._trees, self._workers = model, model.trees, workers
-        shares = np.array(model.origin.class_shares)
-        impurity = (1 - shares @ shares if len(shares) else model.origin.baseline_loss) or 1
+        impurity = model.origin.baseline_loss or 1
+        if isinstance(model.task, Classification):
+            impurity = 1 - np.dot(model.task.shares, model.task.shares)
 
         def of_tree(index: int) -> Floats:
             root_weight = self._trees.tree(index).covers[0]
@@ -38,7 +41,6 @@ class ForestPruner:
         self._complexities = list(workers.map(of_tree, range(len(self._trees)), "Ranking splits"))
 
     def cp_for_splits(self, splits: int) -> float:
-        """The least cp that leaves at most this many splits a tree, on average."""
         pooled = np.concatenate([cps[cps > 0] for cps in self._complexities])
         surplus = len(pooled) - splits * len(self._trees)
         return float(np.partition(pooled, surplus - 1)[surplus - 1]) if surplus > 0 else 0.0
@@ -55,15 +57,17 @@ class ForestPruner:
             [float(f"{(top // unit + 1) * unit:.3g}"), *(cp for cp in inner if cp < top), 0]
         )[::-1]
 
-    def table(self, training: Training) -> CpTable:
+    def table(self, training: Training | None) -> CpTable:
+        assert training
+        task = self._model.task
         data, trees, cps = training.data, self._trees, self._levels()
         first_levels = [
             np.searchsorted(-cps, -tree, "right").astype(np.uint8) for tree in self._complexities
         ]
         starting = sum(np.bincount(first, minlength=len(cps) + 1) for first in first_levels)
         nsplit = np.cumsum(starting)[:-1] / len(trees)
-        if len(self._model.emphasis):  # a balanced forest is judged with each class counting alike
-            data = replace(data, weights=data.row_weights * self._model.emphasis[data.labels])
+        if isinstance(task, Classification):  # a balanced forest counts each class alike
+            data = replace(data, weights=data.row_weights * task.decision_weights[data.labels])
         weights = data.row_weights
 
         def score(rows: slice) -> list[Floats]:
@@ -83,16 +87,18 @@ class ForestPruner:
             score, self._workers.slices(len(data), most_rows), "Scoring each size"
         )
         fitted, covered, total, squares = np.sum(list(parts), axis=0)
-        baseline = baseline_loss(data, trees.n_classes) or 1
-        xerror = xstd = np.empty(0)
-        if covered[0]:
-            xerror, xstd = relative_error(total, squares, covered[0], baseline * covered[0])
-        return CpTable(cps, nsplit, fitted / (baseline * weights.sum()), xerror, xstd)
+        baseline = task.baseline_loss(data) or 1
+        table = CpTable.unvalidated(cps, nsplit, fitted / (baseline * weights.sum()))
+        if not covered[0]:
+            return table
+        xerror, xstd = relative_error(total, squares, covered[0], baseline * covered[0])
+        return replace(table, xerror=xerror, xstd=xstd)
 
     def _losses(self, scores: Floats, targets: Floats) -> Floats:
         """From (rows, levels, outputs) to (rows, levels)."""
-        by_level = scores.swapaxes(0, 1)
-        return np.column_stack([self._model.decide(level).losses(targets) for level in by_level])
+        task = self._model.task
+        answers = (task.decide(level).answers for level in scores.swapaxes(0, 1))
+        return np.column_stack([task.losses(level, targets) for level in answers])
 
     def pruned(self, cp: float, training: Training | None) -> Model:
         def prune(index: int) -> Trees:
@@ -111,17 +117,9 @@ class ForestPruner:
         builder = TreesBuilder(self._trees.n_classes)
         for tree in self._workers.map(prune, range(len(self._trees)), "Pruning"):
             builder.add(tree)
-        origin = replace(
-            self._model.origin, pruned_at=max(cp, self._model.origin.pruned_at or 0), tuning=[]
-        )
-        model = replace(
-            self._model, predictor=builder.finish(), origin=origin, oob=None, intervals=None
-        )
-        if training is None or not training.bags.size:
-            return model
-        return with_oob(
-            model,
-            training,
-            Tally.of(model.trees, training, model.emphasis, self._workers),
-            self._workers,
-        )
+        source = self._model.tree_model
+        smaller = replace(source, trees=builder.finish(), pruned_at=max(cp, source.pruned_at or 0))
+        if isinstance(smaller, Forest):
+            smaller = replace(smaller, oob=None, tuning=())
+        model = replace(self._model, predictor=smaller, intervals=None)
+        return with_oob(model, training, self._workers) if training else model

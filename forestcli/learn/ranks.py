@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forestcli.arrays import Bytes, Floats, Ints, row_major
+from forestcli.data.dataset import Dataset
 from forestcli.kernels.ranks import codes_by_hashing, ranks_by_order
 from forestcli.threads import Workers
 
@@ -47,14 +48,8 @@ def _rank_column(column: Floats, n_levels: int) -> tuple[Ints, Floats]:
     return ranks.astype(np.min_scalar_type(n_levels or len(distinct))), distinct
 
 
-def rank_table(
-    values: Floats,
-    targets: Floats,
-    weights: Floats | None,
-    n_classes: int,
-    n_levels: Ints,
-    workers: Workers,
-) -> RankedTable:
+def rank_table(data: Dataset, n_classes: int, n_levels: Ints, workers: Workers) -> RankedTable:
+    values = data.values
     n_rows, n_features = values.shape
 
     def rank_some(features: slice) -> list[tuple[Ints, Floats]]:
@@ -72,8 +67,8 @@ def rank_table(
         packed[offset : offset + ranks.nbytes] = ranks.view(np.uint8)
     return RankedTable(
         values=values,
-        targets=targets,
-        weights=weights,
+        targets=data.targets,
+        weights=data.weights,
         n_classes=n_classes,
         n_levels=n_levels,
         has_gaps=np.array([ranks.min() == 0 for ranks, _ in ranked], np.uint8),

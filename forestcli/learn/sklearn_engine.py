@@ -7,7 +7,7 @@ from forestcli.arrays import Array, Floats, Ints
 from forestcli.errors import InputError
 from forestcli.learn.ranks import RankedTable
 from forestcli.learn.sklearn_trees import converted
-from forestcli.model.settings import ForestSettings
+from forestcli.model.forest import ForestSettings
 from forestcli.model.trees import LEVEL_LIST, UNSEEN_RIGHT, Trees
 
 

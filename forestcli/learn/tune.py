@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from forestcli.errors import UsageError
-from forestcli.learn.fit import ranked
-from forestcli.learn.forest import Nursery, grow_forest
-from forestcli.learn.metrics import squared_errors
-from forestcli.learn.rows import Selection
-from forestcli.model.settings import ForestSettings
+from forestcli.learn.forest import Backend, grow_forest
+from forestcli.learn.ranks import RankedTable
+from forestcli.learn.selection import Selection
+from forestcli.model.forest import ForestSettings
 from forestcli.threads import Workers
 
 _NODE_SIZES = (1, 3, 5, 10, 20, 40, 80, 160, 320, 640)
@@ -21,12 +20,13 @@ def _mtry_ladder(start: int, n_features: int) -> list[int]:
     return sorted({min(max(round(start * 1.6**step), 1), n_features) for step in range(-15, 16)})
 
 
-def tune(
+def tuned(
     rows: Selection,
+    table: RankedTable,
     settings: ForestSettings,
     fixed: Collection[str],
     workers: Workers,
-    nursery: Nursery,
+    backend: Backend,
 ) -> tuple[ForestSettings, list[list[float]]]:
     """Walk downhill, a setting at a time. Returns the best, and each [mtry, node size, loss].
 
@@ -41,16 +41,15 @@ def tune(
         raise UsageError(
             "--tune chooses --mtry and --min-node-size, and both are given. Drop one of the three."
         )
-    table = ranked(rows, workers)
     trees = min(settings.trees, max(_FEWEST_TREES, _DRAWS_PER_TRIAL // len(rows.data)))
     losses: dict[ForestSettings, float] = {}
 
     def loss(trial: ForestSettings) -> float:
         if trial not in losses:
             scores = grow_forest(
-                rows.data, table, replace(trial, trees=trees), np.empty(0), workers, nursery
+                rows.data, table, replace(trial, trees=trees), rows.task, workers, backend
             ).tally.scores()
-            errors = squared_errors(scores, rows.data.targets, table.n_classes)
+            errors = rows.task.squared_errors(scores, rows.data.targets)
             if not (known := ~np.isnan(errors)).any():
                 raise UsageError(
                     "--tune needs out-of-bag rows, and this sampling leaves none. "

@@ -1,13 +1,14 @@
 """Splits and rules as conditions on single features."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Array, Bools, Floats
+from forestcli.arrays import Array, Bools, Floats, Ints
 from forestcli.model import trees as layout
+from forestcli.model.build import ranges
 from forestcli.model.trees import LEFT, RIGHT, STAY, Trees
 
 
@@ -42,7 +43,26 @@ class Condition:
         return found | np.isnan(column) if self.missing else found
 
 
-def merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+Rule = tuple[Condition, ...]
+Matcher = Callable[[Condition], Bools]  # which rows satisfy a condition
+
+
+def matches(rule: Rule, holds: Matcher, n_rows: int) -> Bools:
+    found = np.ones(n_rows, bool)
+    for condition in rule:
+        found &= holds(condition)
+    return found
+
+
+def first_matches(rules: Sequence[Rule], holds: Matcher, n_rows: int) -> Ints:
+    """The number of each row's first matching rule, or len(rules) if it has none."""
+    found = np.full(n_rows, len(rules))
+    for number in reversed(range(len(rules))):
+        found[matches(rules[number], holds, n_rows)] = number
+    return found
+
+
+def merged(conditions: Iterable[Condition]) -> Rule:
     """One condition for each feature, in column order."""
     by_feature: dict[int, Condition] = {}
     for condition in conditions:
@@ -72,36 +92,74 @@ class Split:
         return self.sides[self.low_side].high
 
 
-def decode_split(record: Array, tree: Trees, n_levels: Array) -> Split:
-    """tree is the single tree that the record belongs to."""
-    code = int(record["code"])
-    feature = code >> layout.FEATURE_SHIFT
-    gap_side = STAY if tree.is_cart else int(bool(code & layout.MISSING_RIGHT))
-    if code & (layout.LEVEL_MASK | layout.LEVEL_LIST):
-        sides = _level_sides(record, tree, int(n_levels[feature]))
-        left, right = (
-            Condition(
-                feature,
-                levels=frozenset(np.flatnonzero(sides == side).tolist()),
-                missing=gap_side == side,
-            )
-            for side in (LEFT, RIGHT)
-        )
-        return Split(feature, (left, right))
-    threshold = float(record["threshold"])
-    below = Condition(feature, high=threshold, missing=gap_side == LEFT)
-    above = Condition(feature, low=threshold, missing=gap_side == RIGHT)
-    return Split(feature, (above, below) if code & layout.FLIPPED else (below, above))
+def decode_splits(records: Array, tree: Trees, n_levels: Ints) -> list[Split]:
+    """tree is the single tree that the records belong to."""
+    owners, levels, sides = listed_levels(records, tree.pool)
+    order = np.argsort(owners, kind="stable")
+    bounds = owners[order].searchsorted(np.arange(len(records) + 1)).tolist()
+    codes, thresholds = records["code"].tolist(), records["threshold"].tolist()
+    splits = []
+    for at, (code, threshold) in enumerate(zip(codes, thresholds, strict=True)):
+        feature = code >> layout.FEATURE_SHIFT
+        gap_side = unlisted_side = STAY
+        if not tree.has_surrogates:
+            gap_side = RIGHT if code & layout.MISSING_RIGHT else LEFT
+            unlisted_side = RIGHT if code & layout.UNSEEN_RIGHT else LEFT
+        if code & (layout.LEVEL_MASK | layout.LEVEL_LIST):
+            own = order[bounds[at] : bounds[at + 1]]
+            side_of_level = np.full(n_levels[feature] + 1, unlisted_side)
+            side_of_level[levels[own]] = sides[own]
+            splits.append(_level_split(feature, side_of_level, gap_side))
+            continue
+        below = Condition(feature, high=threshold, missing=gap_side == LEFT)
+        above = Condition(feature, low=threshold, missing=gap_side == RIGHT)
+        splits.append(Split(feature, (above, below) if code & layout.FLIPPED else (below, above)))
+    return splits
 
 
-def _level_sides(record: Array, tree: Trees, n_levels: int) -> Array:
-    if record["code"] & layout.LEVEL_MASK:
-        return record["mask"] >> np.arange(n_levels + 1, dtype=np.uint64) & 1
-    unlisted = STAY if tree.is_cart else int(bool(record["code"] & layout.UNSEEN_RIGHT))
-    items = tree.pool[record["start"] :][: record["length"]]
-    if record["code"] & layout.LIST_AS_BITS:
-        return np.unpackbits(items.view(np.uint8), count=n_levels + 1, bitorder="little") ^ unlisted
-    entries = items.astype(np.intp)
-    sides = np.full(n_levels + 1, unlisted)
-    sides[entries >> 1] = entries & 1
-    return sides
+def _level_split(feature: int, side_of_level: Ints, gap_side: int) -> Split:
+    def going(side: int) -> Condition:
+        levels = frozenset(np.flatnonzero(side_of_level == side).tolist())
+        return Condition(feature, levels=levels, missing=gap_side == side)
+
+    return Split(feature, (going(LEFT), going(RIGHT)))
+
+
+def splits_above(tree: Trees, n_levels: Ints, depth: int | None = None) -> dict[int, Split]:
+    """A single tree's splits, by node; with a depth, only those of shallower nodes."""
+    wanted = tree.is_split
+    if depth is not None:
+        wanted &= tree.depths(0) < depth
+    nodes = np.flatnonzero(wanted)
+    return dict(
+        zip(nodes.tolist(), decode_splits(tree.records[nodes], tree, n_levels), strict=True)
+    )
+
+
+def listed_levels(records: Array, pool: Floats) -> tuple[Ints, Ints, Ints]:
+    """(position in records, level, side) for each level that these splits name.
+
+    In a forest, all other levels go the way of unseen ones. In CART they have no side.
+    """
+    codes = records["code"]
+    masked = np.flatnonzero(codes & layout.LEVEL_MASK)
+    pooled = np.flatnonzero(codes & layout.LEVEL_LIST)
+    lengths = records["length"][pooled]
+    owners, items = np.repeat(pooled, lengths), pool[ranges(records["start"][pooled], lengths)]
+    is_word = codes[owners] & layout.LIST_AS_BITS > 0
+    unseen_right = codes & layout.UNSEEN_RIGHT > 0
+
+    masks = records["mask"][masked]
+    words = np.append(np.where(unseen_right[masked], ~masks, masks), items[is_word].view(np.uint64))
+    first_levels = np.append(0 * masked, 64 * ranges(0 * lengths, lengths)[is_word])
+    word, bit = np.divmod(
+        np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little")), 64
+    )
+    bit_owners = np.append(masked, owners[is_word])[word]
+
+    entries = items[~is_word].astype(np.intp)
+    return (
+        np.append(bit_owners, owners[~is_word]),
+        np.append(first_levels[word] + bit, entries >> 1),
+        np.append(~unseen_right[bit_owners], entries & 1),
+    )

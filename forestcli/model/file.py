@@ -18,9 +18,8 @@ import xxhash
 
 from forestcli.arrays import Array
 from forestcli.errors import StoreError
-from forestcli.model.packing import pack, unpack
+from forestcli.model.format import FORMAT, decode, encode
 
-FORMAT = 1
 _SIGNATURE = b"forestcli:xxh3-128:"
 _TRAILER_BYTES = len(_SIGNATURE) + 32
 _PIECE_BYTES = 256 << 10  # hashed while still in the processor's cache
@@ -83,11 +82,7 @@ class _HashingWriter:
 def write_file(file: BinaryIO, value: object, about: dict[str, Any]) -> str:
     """Returns the checksum."""
     arrays: dict[str, Array] = {}
-    header = {
-        "format": FORMAT,
-        "about": about,
-        "value": pack(value, arrays, type(value).__name__.lower()),
-    }
+    header = {"format": FORMAT, "about": about, "value": encode(value, arrays, "value")}
     writer = _HashingWriter(file)
     joblib.dump({"header": json.dumps(header), "arrays": arrays}, writer, protocol=4)
     checksum = writer.hash.hexdigest()
@@ -152,4 +147,9 @@ def read_file(path: Path, opened: io.BufferedReader | None = None) -> Contents:
                 f"{path} has model format {header['format']}, and this forestcli reads up to "
                 f"{FORMAT}. Upgrade forestcli."
             )
-        return Contents(unpack(header["value"], stored["arrays"]), header["about"], checksum)
+        value, arrays = header["value"], stored["arrays"]
+        if header["format"] == 1:
+            from forestcli.model.migration import from_format_1
+
+            value = from_format_1(value, arrays)
+        return Contents(decode(value, arrays), header["about"], checksum)

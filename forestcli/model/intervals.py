@@ -1,6 +1,7 @@
 """Prediction intervals: held-out residuals, rescaled by how noisy each region is."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from forestcli.threads import Workers
 @dataclass(frozen=True, eq=False)
 class Intervals:
     noise: Trees  # predicts the size of a residual, from some features and then the prediction
-    features: list[int]
+    features: Sequence[int]
     floor: float  # added to the noise, so that no region has zero width
     scores: Floats  # sorted sizes of held-out residuals, each over its noise
 
@@ -31,11 +32,12 @@ class Intervals:
     def half_widths(
         self, values: Floats, predictions: Floats, coverage: float, workers: Workers
     ) -> Floats:
-        noise = self.noise.predict(noise_inputs(values, self.features, predictions), workers)[:, 0]
+        inputs = noise_inputs(values, self.features, predictions)
+        noise = self.noise.sums(inputs, workers)[:, 0] / len(self.noise)
         return (noise + self.floor) * self.multiplier(coverage)
 
 
-def noise_inputs(values: Floats, features: list[int], predictions: Floats) -> Floats:
+def noise_inputs(values: Floats, features: Sequence[int], predictions: Floats) -> Floats:
     inputs = np.empty((len(values), len(features) + 1))
-    inputs[:, :-1], inputs[:, -1] = values[:, features], predictions
+    inputs[:, :-1], inputs[:, -1] = values[:, list(features)], predictions
     return inputs

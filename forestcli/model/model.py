@@ -1,131 +1,124 @@
 """A fitted model, and the rows it was fitted to."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Bytes, Floats, Ints
+from forestcli.arrays import Array, Bytes, Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
 from forestcli.errors import UsageError
 from forestcli.kernels.predict import out_of_bag_rows
+from forestcli.model.checks import check_trees, require, within
+from forestcli.model.ensemble import Ensemble, OobReport
 from forestcli.model.intervals import Intervals
+from forestcli.model.predictor import Predictor, TreeModel
 from forestcli.model.profile import Profile
-from forestcli.model.records import CartDetail, OobReport, Origin
-from forestcli.model.rule_list import RuleList
-from forestcli.model.settings import ForestSettings, TreeSettings
-from forestcli.model.trees import Trees, choose_classes
+from forestcli.model.task import Classification, Prediction, Task
+from forestcli.model.trees import Trees
 from forestcli.threads import Workers
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction:
-    scores: Floats  # (rows, outputs): a mean, or class probabilities
-    labels: Ints  # empty for regression
+class Origin:
+    """The training rows, in sum."""
 
-    def losses(self, targets: Floats) -> Floats:
-        """Each row's squared error, or whether its class is wrong."""
-        return (
-            (self.labels != targets).astype(float)
-            if len(self.labels)
-            else (self.scores[:, 0] - targets) ** 2
-        )
+    rows: int
+    dropped_rows: int = 0
+    holdout_rows: int = 0
+    baseline_loss: float = 0.0
+    left_out: Sequence[Sequence[str]] = ()  # [column, reason]
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     schema: Schema
-    predictor: Trees | RuleList
+    task: Task
+    predictor: Predictor
     origin: Origin
     profile: Profile
-    settings: ForestSettings | TreeSettings | None = None
-    positive: int | None = None  # the class that reports speak of, when there are two
-    # Scales probabilities before choosing.
-    emphasis: Floats = field(default_factory=lambda: np.empty(0))
-    oob: OobReport | None = None
-    cart: CartDetail | None = None
     intervals: Intervals | None = None
 
     @property
-    def kind(self) -> str:
-        if isinstance(self.predictor, RuleList):
-            return "rules"
-        return "forest" if isinstance(self.settings, ForestSettings) else "tree"
-
-    @property
-    def task(self) -> str:
-        return "classification" if self.schema.classes else "regression"
-
-    @property
-    def trees(self) -> Trees:
-        if isinstance(self.predictor, RuleList):
+    def tree_model(self) -> TreeModel:
+        if not isinstance(self.predictor, TreeModel):
             raise UsageError(
-                "This needs a tree or a forest, and the model is a rule list. "
+                f"This needs a tree or a forest, and the model is a {self.predictor.title}. "
                 "Name the model it came from."
             )
         return self.predictor
 
     @property
-    def reported_outputs(self) -> list[int]:
-        """The outputs worth explaining: of two classes, the second only mirrors the first."""
-        return (
-            [self.positive]
-            if self.positive is not None
-            else list(range(len(self.schema.classes) or 1))
-        )
+    def trees(self) -> Trees:
+        return self.tree_model.trees
 
-    def chosen_outputs(self, class_name: str | None) -> list[int]:
-        return (
-            self.reported_outputs if class_name is None else [self.schema.class_number(class_name)]
-        )
+    @property
+    def oob(self) -> OobReport | None:
+        return self.predictor.oob if isinstance(self.predictor, Ensemble) else None
 
-    def predict(self, values: Floats, workers: Workers, probabilities: bool = True) -> Prediction:
-        """Without probabilities a forest finds its classes sooner, and gives no scores."""
-        if isinstance(self.predictor, RuleList):
-            return _at_ends(
-                self.predictor.values, self.predictor.labels, self.predictor.first_matches(values)
-            )
-        if self.cart:
-            return _at_ends(
-                self.predictor.values, self.cart.labels, self.predictor.final_nodes(0, values)
-            )
-        if self.schema.classes and not probabilities:
-            labels = self.predictor.predict_classes(values, self.emphasis, workers)
-            return Prediction(np.empty((len(values), 0)), labels)
-        return self.decide(self.predictor.predict(values, workers))
+    def predict(self, values: Floats, workers: Workers) -> Prediction:
+        return self.predictor.predict(self._checked(values), self.task, workers)
 
-    def decide(self, scores: Floats) -> Prediction:
-        if not self.schema.classes:
-            return Prediction(scores, np.empty(0, np.intp))
-        return Prediction(scores, choose_classes(scores, self.emphasis))
+    def answers(self, values: Floats, workers: Workers) -> Array:
+        return self.predictor.answers(self._checked(values), self.task, workers)
 
-    def node_labels(self, values: Floats) -> Ints:
-        """The class predicted at each node of a tree that has these values."""
-        return self.cart.labels if self.cart else self.decide(values).labels
+    def _checked(self, values: Floats) -> Floats:
+        require(values.shape[1:] == (len(self.schema.features),), "number of columns")
+        return values
 
-
-def _at_ends(values: Floats, labels: Ints, ends: Ints) -> Prediction:
-    return Prediction(values[ends], labels[ends] if len(labels) else labels)
+    def check(self) -> None:
+        """Raise ValueError unless the parts, which may have come from any file, fit together."""
+        n_levels, task = self.schema.n_levels, self.task
+        require(task.n_classes == len(self.schema.classes), "classes")
+        if isinstance(task, Classification):
+            require(task.decision_weights.shape == (task.n_classes,), "class weights")
+            require(task.positive in ((0, 1) if task.n_classes == 2 else (None,)), "classes")
+        self.predictor.check(n_levels, task)
+        blank = Profile.empty(self.profile.edges, n_levels)
+        require(self.profile.edges.shape == (len(n_levels), blank.bins.shape[1] - 2), "profile")
+        for name, array in vars(blank).items():
+            require(getattr(self.profile, name).shape == array.shape, "profile")
+        if self.intervals:
+            noise_levels = np.append(n_levels[list(self.intervals.features)], np.int32(0))
+            check_trees(self.intervals.noise, noise_levels, 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
     data: Dataset
-    # In-bag bits, as (trees, rows / 8).
-    bags: Bytes = field(default_factory=lambda: np.empty((0, 0), np.uint8))
+    bags: Bytes | None = None  # in-bag bits, as (trees, rows / 8), if they are known
     holdout: Dataset | None = None
 
     def in_bag(self, rows: slice, n_trees: int) -> Bytes:
         """0 or 1, as (trees, rows). Where bags are unknown, no row counts as out of bag."""
-        if not self.bags.size:
+        if self.bags is None:
             return np.ones((n_trees, rows.stop - rows.start), np.uint8)
-        bits = np.unpackbits(
-            self.bags[:, rows.start // 8 : (rows.stop + 7) // 8], axis=1, bitorder="little"
-        )
+        packed = self.bags[:, rows.start // 8 : (rows.stop + 7) // 8]
+        bits = np.unpackbits(packed, axis=1, bitorder="little")
         return bits[:, rows.start % 8 :][:, : rows.stop - rows.start]
 
     def out_of_bag(self, tree: int) -> Ints:
+        assert self.bags is not None
         return out_of_bag_rows(self.bags[tree], len(self.data))
+
+    def check(self, model: Model) -> None:
+        for data in (self.data, self.holdout):
+            if data is not None:
+                _check_rows(data, model.schema.n_levels, model.task)
+        if self.bags is not None or model.oob:
+            shape = (len(model.trees), (len(self.data) + 7) // 8)
+            require(self.bags is not None and self.bags.shape == shape, "bags")
+
+
+def _check_rows(data: Dataset, n_levels: Ints, task: Task) -> None:
+    require(len(data) and data.values.shape == (len(data), len(n_levels)), "rows")
+    for part in (data.targets, data.weights, data.folds):
+        require(part is None or part.shape == (len(data),), "rows")
+    if isinstance(task, Classification):
+        require(within(data.targets, task.n_classes), "classes")
+    codes = data.values[:, n_levels > 0]
+    require(not ((codes < 0) | (codes > n_levels[n_levels > 0])).any(), "levels")
 
 
 def pack_bag(draws: Ints) -> Bytes:

@@ -70,6 +70,12 @@ class Profile:
             codes, counts = values[:, feature], self.levels(feature)
             counts += np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(counts))
 
+    def covers(self, values: Floats) -> bool:
+        """Whether these all lie within the training range, or are gaps where training had some."""
+        inside = (values >= self.extremes[:, 0]) & (values <= self.extremes[:, 1])
+        usual_gaps = np.isnan(values) & (self.bins[:, MISSING] > 0)
+        return bool((inside | usual_gaps).all() and inside.any())
+
     def levels(self, feature: int) -> Ints:
         """Rows at each level of one category; the last count is of unseen levels."""
         before = self.n_levels[:feature]

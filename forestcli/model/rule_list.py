@@ -1,28 +1,33 @@
-"""An ordered list of if-then rules: the second kind of predictor."""
+"""An ordered list of if-then rules."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from forestcli.arrays import Floats, Ints
-from forestcli.model.conditions import Condition
+from forestcli.arrays import Array, Floats, Ints
+from forestcli.model.checks import require, within
+from forestcli.model.conditions import Condition, Rule, first_matches
+from forestcli.model.predictor import Predictor
+from forestcli.model.task import Classification, Prediction, Task
 from forestcli.threads import Workers
 
 
 @dataclass(frozen=True, eq=False)
-class RuleList:
+class RuleList(Predictor):
     """A row takes the first rule that it matches. The last rule has no conditions."""
 
     terms: Floats  # (conditions, 6): rule, feature, low, high, missing, number of levels or -1
     levels: Ints  # of the level conditions, end to end
     values: Floats  # (rules, outputs)
-    labels: Ints  # each rule's class; empty for regression
+    predicted: Array  # each rule's mean or class
     freq: Floats  # the share of rows that reached and matched each rule, and their loss
     err: Floats
 
+    kind, title = "rules", "rule list"
+
     @classmethod
-    def of(cls, rules: list[tuple[Condition, ...]], values: Floats, labels: Ints) -> "RuleList":
+    def of(cls, rules: list[Rule], prediction: Prediction) -> "RuleList":
         numbered = [(number, condition) for number, rule in enumerate(rules) for condition in rule]
         terms = [
             (n, c.feature, c.low, c.high, c.missing, -1 if c.levels is None else len(c.levels))
@@ -32,13 +37,13 @@ class RuleList:
         return cls(
             np.array(terms, float).reshape(-1, 6),
             np.array(levels, np.int32),
-            values,
-            labels,
+            prediction.scores,
+            prediction.answers,
             *np.zeros((2, len(rules))),
         )
 
     @cached_property
-    def rules(self) -> list[list[Condition]]:
+    def rules(self) -> list[Rule]:
         rules: list[list[Condition]] = [[] for _ in self.values]
         start = 0
         for rule, feature, low, high, missing, n_levels in self.terms.tolist():
@@ -46,18 +51,32 @@ class RuleList:
             levels = None if n_levels < 0 else frozenset(self.levels[start:end].tolist())
             rules[int(rule)].append(Condition(int(feature), low, high, levels, bool(missing)))
             start = end
-        return rules
+        return list(map(tuple, rules))
 
-    def first_matches(self, table: Floats) -> Ints:
-        used = {condition.feature for rule in self.rules for condition in rule}
-        columns = {feature: table[:, feature].copy() for feature in used}
-        found = np.full(len(table), len(self.rules) - 1)
-        for number in range(len(self.rules) - 2, -1, -1):
-            matches = np.ones(len(table), bool)
-            for condition in self.rules[number]:
-                matches &= condition.holds(columns[condition.feature])
-            found[matches] = number
-        return found
+    def places(self, values: Floats) -> Ints:
+        """The number of the rule that each row takes."""
+        return rule_places(self.rules[:-1], values)
 
-    def predict(self, table: Floats, workers: Workers) -> Floats:
-        return self.values[self.first_matches(table)]
+    def scores(self, values: Floats, workers: Workers) -> Floats:
+        return self.values[self.places(values)]
+
+    def predict(self, values: Floats, task: Task, workers: Workers) -> Prediction:
+        places = self.places(values)
+        return task.reconsidered(Prediction(self.values[places], self.predicted[places]))
+
+    def thresholds(self, feature: int) -> Floats:
+        ends = self.terms[self.terms[:, 1] == feature, 2:4]
+        return np.unique(ends[np.isfinite(ends)])
+
+    def check(self, n_levels: Ints, task: Task) -> None:
+        size = len(self.predicted)
+        require(size and self.values.shape == (size, task.n_outputs), "rule values")
+        require(within(self.terms[:, 0], size) and within(self.terms[:, 1], len(n_levels)), "rules")
+        if isinstance(task, Classification):
+            require(within(self.predicted, task.n_classes), "labels")
+
+
+def rule_places(rules: list[Rule], values: Floats) -> Ints:
+    used = {condition.feature for rule in rules for condition in rule}
+    columns = {feature: values[:, feature].copy() for feature in used}
+    return first_matches(rules, lambda term: term.holds(columns[term.feature]), len(values))

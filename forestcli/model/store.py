@@ -15,7 +15,6 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from forestcli import __version__
 from forestcli.errors import StoreError, UsageError
 from forestcli.files import (
     TEMPORARY_SUFFIX,
@@ -29,6 +28,7 @@ from forestcli.model.file import damage_reported, write_file
 from forestcli.model.model import Model, Training
 from forestcli.model.stored import DATA_SUFFIX, HeldFile, Stored, Version
 from forestcli.phrases import listed, nearest, quoted
+from forestcli.version import __version__
 
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
 _MODEL, _REMOVED, _TAG = ".joblib", ".removed", ".tag"

@@ -6,9 +6,8 @@ from functools import cached_property
 from io import BufferedReader
 from pathlib import Path
 
-from forestcli.errors import StoreError
 from forestcli.files import note_input
-from forestcli.model.checks import check_model, check_training
+from forestcli.model.checks import require
 from forestcli.model.file import damage_reported, read_file
 from forestcli.model.model import Model, Training
 
@@ -58,7 +57,8 @@ class Stored:
         held_data = HeldFile(version.data_path)  # first, because gc deletes it last
         contents = read_file(version.path)
         with damage_reported(version.path):
-            check_model(contents.value)
+            require(isinstance(contents.value, Model), "contents")
+            contents.value.check()
             about = contents.about
             return cls(version, contents.value, about["created"], about["data_checksum"], held_data)
 
@@ -72,16 +72,8 @@ class Stored:
             return False
         return self._data_file is not None or self.version.data_path.exists()
 
-    def training(self, remedy: str = "Fit it again without --no-keep-data.") -> Training:
-        if self.kept_training is None:
-            raise StoreError(
-                f"This needs the training rows, which are not stored with {self.version.label}. "
-                f"{remedy}"
-            )
-        return self.kept_training
-
     @cached_property
-    def kept_training(self) -> Training | None:
+    def training(self) -> Training | None:
         """Read and checked once, however many steps of a command ask for it."""
         if not self.has_training:
             return None
@@ -89,6 +81,7 @@ class Stored:
         with damage_reported(self.version.data_path):
             if contents.checksum != self.data_checksum:
                 raise ValueError("it belongs to another model")
-            check_training(contents.value, self.model)
+            require(isinstance(contents.value, Training), "contents")
+            contents.value.check(self.model)
         training: Training = contents.value
         return training

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -41,9 +42,8 @@ def as_records(nodes: Ints) -> Array:
     return nodes.view(NODE)[:, 0]
 
 
-def choose_classes(scores: Floats, emphasis: Floats) -> Ints:
-    """A tie goes to the first class."""
-    return (scores * emphasis if len(emphasis) else scores).argmax(axis=-1)
+def features_of(records: Array) -> Ints:
+    return (records["code"] >> FEATURE_SHIFT).astype(np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +58,11 @@ class Trees:
     pool_starts: Ints
     flags: Bytes  # per tree, every flag that its nodes use
     n_classes: int  # 0 for regression
-    # CART alone has these. Its rows can stay at inner nodes, whose values are therefore stored.
-    values: Floats = field(default_factory=lambda: np.empty((0, 0)))
-    surrogates: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
-    surrogate_starts: Ints = field(default_factory=lambda: np.empty(0, np.int32))
-    fallback: Bytes = field(default_factory=lambda: np.empty(0, np.uint8))
+
+    has_surrogates = False
+    # The kernels read these of any trees. Only a SurrogateTree has them.
+    values, surrogates = np.empty((0, 0)), np.empty((0, 2), np.int64)
+    surrogate_starts, fallback = np.empty(0, np.int32), np.empty(0, np.uint8)
 
     @classmethod
     def single(
@@ -73,12 +73,13 @@ class Trees:
         weights: Floats,
         n_classes: int,
         used_flags: int | None = None,
-    ) -> "Trees":
+        **more: Array,
+    ) -> Self:
         if used_flags is None:
             used_flags = int(np.bitwise_or.reduce(as_records(nodes)["code"])) & 0xFF
         flags = np.array([used_flags], np.uint8)
         starts, pool_starts = np.array([[0, len(nodes)], [0, len(pool)]], np.int64)
-        return cls(nodes, pool, counts, weights, starts, pool_starts, flags, n_classes)
+        return cls(nodes, pool, counts, weights, starts, pool_starts, flags, n_classes, **more)
 
     def __len__(self) -> int:
         return len(self.flags)
@@ -91,10 +92,6 @@ class Trees:
     @property
     def n_outputs(self) -> int:
         return self.n_classes or 1
-
-    @property
-    def is_cart(self) -> bool:
-        return len(self.fallback) > 0
 
     @property
     def sizes(self) -> Ints:
@@ -129,7 +126,7 @@ class Trees:
 
     @property
     def features(self) -> Ints:
-        return (self.records["code"] >> FEATURE_SHIFT).astype(np.int32)
+        return features_of(self.records)
 
     @property
     def covers(self) -> Floats:
@@ -159,22 +156,25 @@ class Trees:
         rows = np.arange(len(table), dtype=np.int32) if rows is None else rows
         return predict.final_nodes(self, index, table, rows, gaps)
 
-    def predict(self, table: Floats, workers: Workers) -> Floats:
-        """The mean over trees, as (rows, outputs)."""
-        return self._means(table, None, workers)
+    def thresholds(self, feature: int, with_surrogates: bool = True) -> Floats:
+        """Those on one ordered feature, sorted."""
+        splits = self.records
+        if with_surrogates and self.has_surrogates:
+            splits = as_records(np.concatenate([self.nodes, self.surrogates]))
+        is_ordered = splits["code"] & (SPLIT | LEVEL_MASK | LEVEL_LIST) == SPLIT
+        found = splits["threshold"][is_ordered & (features_of(splits) == feature)]
+        return np.unique(found[np.isfinite(found)])
 
-    def predict_classes(self, table: Floats, emphasis: Floats, workers: Workers) -> Ints:
-        """The classes that predict would give, but a row stops once no other can catch up."""
-        stakes = emphasis if len(emphasis) else np.ones(self.n_classes)
-        return choose_classes(self._means(table, stakes, workers), emphasis)
+    def sums(self, table: Floats, workers: Workers, until_decided: Floats | None = None) -> Floats:
+        """Of the trees' values, as (rows, outputs). Threads split rows, so sums keep their order.
 
-    def _means(self, table: Floats, stakes: Floats | None, workers: Workers) -> Floats:
-        """Threads split rows, so sums keep their order."""
-        means = np.empty((len(table), self.n_outputs))
+        Given class weights, a row stops once no other class can catch up.
+        """
+        sums = np.empty((len(table), self.n_outputs))
 
         def fill(rows: slice) -> None:
             values, order = self._alike_together(row_major(table[rows]))
-            means[rows][order] = predict.summed_values(self, values, stakes) / len(self)
+            sums[rows][order] = predict.summed_values(self, values, until_decided)
 
         # A piece of a wide table is kept small, so that a copy of it stays in the cache.
         most_rows = max(_CELLS_PER_TASK // table.shape[1], len(self.nodes) // len(self) // 8, 1)
@@ -187,7 +187,7 @@ class Trees:
                     len(table), min(most_rows, _ROWS_PER_TASK), _WALKS_PER_TASK // len(self)
                 ),
             )
-        return means
+        return sums
 
     def _alike_together(self, table: Floats) -> tuple[Floats, Ints | slice]:
         """Neighbours in one tree share many nodes of the others, and so find them cached."""
@@ -195,6 +195,23 @@ class Trees:
             return table, slice(None)
         order = self.final_nodes(0, table).argsort()
         return table.take(order, axis=0), order
+
+
+@dataclass(frozen=True, eq=False)
+class SurrogateTree(Trees):
+    """CART's one tree. Its rows can stay at inner nodes, whose values are therefore stored."""
+
+    values: Array = field()
+    surrogates: Array = field()
+    surrogate_starts: Array = field()
+    fallback: Array = field()  # LEFT, RIGHT or STAY, where no split can tell
+
+    has_surrogates = True
+
+    def splits_at(self, node: int) -> Array:
+        """The records of a node's split, then of its surrogates."""
+        start, end = self.surrogate_starts[node : node + 2]
+        return as_records(np.concatenate([self.nodes[node : node + 1], self.surrogates[start:end]]))
 
 
 class TreesBuilder:

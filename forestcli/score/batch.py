@@ -1,6 +1,6 @@
 """Score a file or a pipe, a block at a time."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import polars as pl
 
@@ -10,11 +10,10 @@ from forestcli.data.encode import Encoder
 from forestcli.data.names import split_names
 from forestcli.data.reader import Reader
 from forestcli.errors import InputError
-from forestcli.model.model import Model, Prediction
+from forestcli.model.model import Model
 from forestcli.model.profile import MISSING
 from forestcli.phrases import counted, listed, quoted
 from forestcli.score.drift import Drift, DriftMonitor
-from forestcli.score.results import Results
 from forestcli.threads import read_ahead
 
 _FEWEST_DEAD_ROWS = 30
@@ -61,11 +60,9 @@ class Batch:
                 held.clear()
         self._require_live_feed()
 
-    def scored(
-        self, kept: Sequence[int], predict: Callable[[Dataset], Prediction], results: Results
-    ) -> Iterator[list[pl.Series]]:
-        for cells, data in read_ahead((block.cells(kept), data) for block, data in self):
-            yield [*cells, *results.columns(data.values, predict(data))]
+    def with_cells(self, kept: Sequence[int]) -> Iterator[tuple[list[pl.Series], Dataset]]:
+        """Read on another thread, a block ahead."""
+        return read_ahead((block.cells(kept), data) for block, data in self)
 
     def drift(self) -> Drift:
         unseen = {feature: coder.unseen for feature, coder in self._encoder.coders.items()}

@@ -6,8 +6,9 @@ import polars as pl
 from forestcli.data.dataset import Dataset
 from forestcli.data.decode import decoded
 from forestcli.errors import InputError, UsageError
-from forestcli.learn.oob import Tally
-from forestcli.model.model import Model, Prediction, Training
+from forestcli.learn.oob import oob_scores
+from forestcli.model.model import Model, Training
+from forestcli.model.task import Prediction
 from forestcli.threads import Workers
 
 
@@ -18,7 +19,7 @@ class OutOfBag:
                 "--oob needs a forest with out-of-bag rows, and this model has none. Drop it."
             )
         self._model, self.data, self._workers = model, training.data, workers
-        self._scores = Tally.of(model.trees, training, model.emphasis, workers).scores()
+        self._scores = oob_scores(model, training, workers)
 
     def predict(self, data: Dataset) -> Prediction:
         """data are rows of the training file. Those that the fit left out get all the trees."""
@@ -32,8 +33,8 @@ class OutOfBag:
                 "differs. Give that file, or none."
             )
         scores = self._scores[at]
-        scores[~trained] = self._model.trees.predict(given[~trained], self._workers)
-        return self._model.decide(scores)
+        scores[~trained] = self._model.predictor.scores(given[~trained], self._workers)
+        return self._model.task.decide(scores)
 
     def stored_columns(self) -> dict[str, pl.Series]:
         """The training rows as a table: their numbers in the file, features and target."""

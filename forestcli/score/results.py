@@ -1,94 +1,100 @@
 """The columns that predict adds to each row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from forestcli.arrays import Floats
-from forestcli.data.dataset import Dataset
 from forestcli.errors import UsageError
-from forestcli.model.model import Model, Prediction
+from forestcli.model.model import Model
+from forestcli.model.task import Classification, Prediction
 from forestcli.threads import Workers
-
-Reasons = Callable[[Floats, Prediction], list[pl.Series]]
 
 
 @dataclass(frozen=True)
-class Request:
-    proba: bool = False
-    threshold: float | None = None
-    interval: float | None = None
-    n_reasons: int = 0
-    model_label: str | None = None
-    prefix: str = ""
+class Addition:
+    """Some new columns: their names, their type, and how to fill them for a run of rows."""
+
+    names: list[str]
+    dtype: type[pl.DataType]
+    fill: Callable[[Floats, Prediction], list[pl.Series]]
+    needs_scores: bool = False
+
+
+def _numbers(columns: Floats) -> list[pl.Series]:
+    """A score of NaN, which only --oob can give, becomes an empty cell."""
+    return [pl.Series(column, nan_to_null=True) for column in columns]
+
+
+def answers(model: Model) -> Addition:
+    if not isinstance(model.task, Classification):
+        return Addition(["prediction"], pl.Float64, lambda _, found: _numbers(found.answers[None]))
+    classes = pl.Series(model.task.classes, dtype=pl.String)
+
+    def fill(values: Floats, found: Prediction) -> list[pl.Series]:
+        unknown = np.flatnonzero(np.isnan(found.scores[:, :1]))
+        names = classes.gather(found.answers)
+        return [names.scatter(unknown, None) if len(unknown) else names]
+
+    return Addition(["prediction"], pl.String, fill)
+
+
+def probabilities(model: Model) -> Addition:
+    if not isinstance(model.task, Classification):
+        raise UsageError(
+            "--proba gives class probabilities, and this model is a regression. Try --interval."
+        )
+    names = [f"prob_{name}" for name in model.task.classes]
+    return Addition(names, pl.Float64, lambda _, found: _numbers(found.scores.T), True)
+
+
+def bounds(model: Model, coverage: float, workers: Workers) -> Addition:
+    intervals = model.intervals
+    if isinstance(model.task, Classification):
+        raise UsageError(
+            "--interval is for regression, and this model is a classifier. Try --proba."
+        )
+    if intervals is None:
+        raise UsageError(
+            "--interval needs at least 10 out-of-bag or cross-validated residuals, and this "
+            "model has none. Fit a forest, or a tree with --xval."
+        )
+    intervals.multiplier(coverage)
+
+    def fill(values: Floats, found: Prediction) -> list[pl.Series]:
+        half = intervals.half_widths(values, found.answers, coverage, workers)
+        return _numbers(np.array([found.answers - half, found.answers + half]))
+
+    return Addition(["lower", "upper"], pl.Float64, fill)
+
+
+def constant(name: str, text: str) -> Addition:
+    return Addition([name], pl.String, lambda values, _: [pl.repeat(text, len(values), eager=True)])
+
+
+def with_threshold(model: Model, threshold: float) -> Model:
+    if not isinstance(model.task, Classification) or model.task.positive is None:
+        raise UsageError("--threshold needs a model with exactly two classes. Drop it.")
+    return replace(model, task=replace(model.task, threshold=threshold))
 
 
 class Results:
     def __init__(
-        self, model: Model, request: Request, workers: Workers, reasons: Reasons | None = None
+        self, model: Model, additions: list[Addition], prefix: str, workers: Workers
     ) -> None:
-        _check(model, request)
-        self._model, self._request, self._workers, self._reasons = model, request, workers, reasons
-        self._classes = pl.Series(model.schema.classes, dtype=pl.String)
-        types = {"prediction": pl.String if model.schema.classes else pl.Float64}
-        types |= {f"prob_{name}": pl.Float64 for name in model.schema.classes if request.proba}
-        types |= {name: pl.Float64 for name in ("lower", "upper") if request.interval}
-        types |= {f"reason_{number + 1}": pl.String for number in range(request.n_reasons)}
-        types |= {"model": pl.String} if request.model_label else {}
-        self.names = [request.prefix + name for name in types]
-        self._types = list(types.values())
+        self.model, self._additions, self._workers = model, additions, workers
+        self.names = [prefix + name for addition in additions for name in addition.names]
 
     def empty_table(self, n_kept: int) -> list[pl.Series]:
-        return [pl.Series(dtype=dtype) for dtype in [pl.String] * n_kept + self._types]
+        added = [addition.dtype for addition in self._additions for _ in addition.names]
+        return [pl.Series(dtype=dtype) for dtype in [pl.String] * n_kept + added]
 
-    def predict(self, data: Dataset) -> Prediction:
-        wanted = self._request.proba or self._request.threshold is not None
-        return self._model.predict(data.values, self._workers, probabilities=wanted)
+    def predict(self, values: Floats) -> Prediction:
+        if any(addition.needs_scores for addition in self._additions):
+            return self.model.predict(values, self._workers)
+        return Prediction(np.empty((len(values), 0)), self.model.answers(values, self._workers))
 
     def columns(self, values: Floats, prediction: Prediction) -> list[pl.Series]:
-        """A score of NaN, which only --oob can give, becomes empty cells."""
-        model, request, scores = self._model, self._request, prediction.scores
-        if request.threshold is not None and model.positive is not None:
-            labels = np.where(
-                scores[:, model.positive] >= request.threshold, model.positive, 1 - model.positive
-            )
-            prediction = Prediction(scores, labels)
-        numbers = list(scores.T) if request.proba or not model.schema.classes else []
-        if request.interval and model.intervals:
-            half = model.intervals.half_widths(
-                values, scores[:, 0], request.interval, self._workers
-            )
-            numbers += [scores[:, 0] - half, scores[:, 0] + half]
-        columns = [pl.Series(column, nan_to_null=True) for column in numbers]
-        if model.schema.classes:
-            known = pl.Series(prediction.labels).set(
-                pl.Series(np.isnan(scores[:, :1].sum(axis=1))), None
-            )
-            columns.insert(0, self._classes.gather(known))
-        if self._reasons:
-            columns += self._reasons(values, prediction)
-        if request.model_label:
-            columns.append(pl.repeat(request.model_label, len(values), eager=True))
-        return columns
-
-
-def _check(model: Model, request: Request) -> None:
-    if request.proba and not model.schema.classes:
-        raise UsageError(
-            "--proba gives class probabilities, and this model is a regression. Try --interval."
-        )
-    if request.threshold is not None and model.positive is None:
-        raise UsageError("--threshold needs a model with exactly two classes. Drop it.")
-    if request.interval:
-        if model.schema.classes:
-            raise UsageError(
-                "--interval is for regression, and this model is a classifier. Try --proba."
-            )
-        if model.intervals is None:
-            raise UsageError(
-                "--interval needs at least 10 out-of-bag or cross-validated residuals, and this "
-                "model has none. Fit a forest, or a tree with --xval."
-            )
-        model.intervals.multiplier(request.interval)
+        return [series for each in self._additions for series in each.fill(values, prediction)]

@@ -1,15 +1,15 @@
-"""A page's numbers as CSV or JSON, at full precision."""
+"""A table's numbers as CSV or JSON, at full precision."""
 
 import csv
 import io
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from forestcli.view.page import Column, Page
+from forestcli.arrays import Array, Columns
 
 
 def plain(value: Any) -> Any:
@@ -23,31 +23,34 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _plain_column(column: Column) -> list[Any]:
+def _plain_column(column: Sequence[Any] | Array) -> list[Any]:
     if isinstance(column, np.ndarray) and (column.dtype.kind != "f" or np.isfinite(column).all()):
         return list(column.tolist())
     return list(plain(column))
 
 
-def _rows(page: Page) -> Iterator[tuple[Any, ...]]:
-    return zip(*map(_plain_column, page.table.values()), strict=True)
+def _rows(table: Columns) -> Iterator[tuple[Any, ...]]:
+    return zip(*map(_plain_column, table.values()), strict=True)
 
 
-def page_csv(page: Page) -> str:
+def records(table: Columns) -> list[dict[str, Any]]:
+    return [dict(zip(table, row, strict=True)) for row in _rows(table)]
+
+
+def csv_text(table: Columns) -> str:
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(page.table)
-    for row in _rows(page):
+    writer.writerow(table)
+    for row in _rows(table):
         writer.writerow([str(cell).lower() if isinstance(cell, bool) else cell for cell in row])
     return out.getvalue()
 
 
-def page_json(page: Page) -> str:
-    if list(page.table) == ["metric", "value"]:
-        body = dict(_rows(page))
-    else:
-        body = {"rows": [dict(zip(page.table, row, strict=True)) for row in _rows(page)]}
-    return json.dumps(body | plain(page.extra), allow_nan=False) + "\n"
+def document(table: Columns, details: dict[str, Any]) -> dict[str, Any]:
+    """What JSON holds. A table of metrics gives a key to each."""
+    if list(table) == ["metric", "value"]:
+        return dict(_rows(table)) | plain(details)
+    return {"rows": records(table), **plain(details)}
 
 
 def json_text(value: Any) -> str:

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
-from forestcli.arrays import Array, Floats
+from forestcli.arrays import Floats
 
 Span = tuple[str, str]  # text, and a rich style
-Column = Sequence[Any] | Array
 
 
 @dataclass(frozen=True)
@@ -129,16 +128,7 @@ Block = Heading | Prose | Listing | Table | Chart | HeatMap | Diagram | Panels
 
 @dataclass(frozen=True, eq=False)
 class Page:
+    """One part of a report."""
+
     blocks: list[Block]
-    table: dict[str, Column]  # the CSV output; in JSON, "rows"
-    extra: dict[str, Any] = field(default_factory=dict)  # JSON only
     warnings: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of_metrics(cls, blocks: list[Block], metrics: dict[str, Any], **extra: Any) -> "Page":
-        known = {name: value for name, value in metrics.items() if value is not None}
-        return cls(blocks, {"metric": list(known), "value": list(known.values())}, extra)
-
-
-def columns_of(heads: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, Column]:
-    return {head: [row[i] for row in rows] for i, head in enumerate(heads)}

@@ -26,7 +26,7 @@ import forestcli
         ("x,w,y\n1,-1,2\n3,1,4\n", "--target y --weights w", 1, "line 2"),
         ("x,y\n1,2\n3,4\n", "--target y --mtry 2", 2, "more than the 1 features"),
         ("x,y\n1,2\n3,4\n", "--target y --cp 0.1", 2, "--model tree"),
-        ("x,y\n1,2\n3,4\n", "--target y --model tree --trees 5", 2, "for forests"),
+        ("x,y\n1,2\n3,4\n", "--target y --model tree --trees 5", 2, "for --model forest"),
         ("x,y\n1,2\n3,4\n", "--target y --name ../up", 2, "cannot be a name"),
         ("x,y\n1,2\n3,4\n5,7\n", "--target y --balance", 2, "regression"),
         ("x,y\n1,1e200\n3,4\n5,7\n", "--target y", 1, "limit"),

@@ -10,7 +10,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
-from support import installed, read, write
+from support import installed, read, refused, write
 
 from forestcli.data.encode import read_dataset
 from forestcli.data.options import ReadOptions
@@ -122,9 +122,9 @@ def test_the_same_result(name, clean):
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_message_that_names_the_cause(name, clean):
     contents, message = REFUSED[name]
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         read(write("data.csv", contents), "y")
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         read_dataset("data.csv", ReadOptions(), clean.schema, with_target=True)
 
 
@@ -163,7 +163,7 @@ def test_one_error_lists_every_column_and_its_remedies_work(cli):
 
 @pytest.mark.parametrize(("cells", "sep"), [(["1,234", "5,678"], ","), (["1.234", "5.678"], ";")])
 def test_a_lone_mark_before_three_digits_is_ambiguous(cells, sep):
-    with pytest.raises(InputError, match="line 2.*--decimal"):
+    with refused("line 2.*--decimal"):
         trained(cells, sep)
     assert {trained(cells, sep, decimal=mark).data.values[0, 0] for mark in ".,"} == {1234, 1.234}
 
@@ -172,7 +172,7 @@ def test_training_settles_the_mark_for_the_same_kind_of_file():
     assert later(trained(["$1,234,567", "$12", "$3,000"]), ["$12,500"]) == [12500]
     commas = trained(["1,5", "2,5", "7"], ";")
     assert later(commas, ["1.125"], ";") == [1125]
-    with pytest.raises(InputError, match="--decimal"):
+    with refused("--decimal"):
         later(commas, ["1.125"])
 
 
@@ -224,11 +224,11 @@ def test_a_later_cell_is_read_the_same_beside_any_other(training, training_sep, 
 def test_two_digit_years_need_their_century(pattern):
     births = [date(year, 1, 25) for year in range(1950, 2005, 3)]
     cells = [day.strftime(pattern) for day in births]
-    with pytest.raises(InputError, match="two-digit year") as error:
+    with refused("two-digit year") as error:
         trained(cells)
-    remedy = re.search("--date-format '(.*?)'", str(error.value))[1]
+    remedy = re.search("--date-format '(.*?)'", error.value.message)[1]
     assert shown(trained(cells, date_format=remedy)) == list(map(str, births))
-    with pytest.raises(InputError, match="two-digit year"):
+    with refused("two-digit year"):
         trained(cells, date_format=pattern)
 
 
@@ -248,7 +248,7 @@ def test_times_of_day(pattern):
     file = trained([time.strftime(pattern) for time in times])
     assert shown(file) == [time.strftime("%H:%M:%S") for time in times]
     assert later(file, ["06:30", "10.03.00", "12:00 AM"]) == [6.5, 10.05, 0]
-    with pytest.raises(InputError, match="not a time of day"):
+    with refused("not a time of day"):
         later(file, ["25:00"])
 
 
@@ -278,7 +278,7 @@ def test_kinds(cells, kind):
 
 @pytest.mark.parametrize("odd", [["?"] * 3, ["unknown"] * 3, ["#REF!"] * 3, ["1O"]])
 def test_markers_and_slips_do_not_make_a_category(odd):
-    with pytest.raises(InputError, match="--categorical"):
+    with refused("--categorical"):
         trained([*"12345" * 5, *odd])
 
 
@@ -293,7 +293,7 @@ def test_true_and_false_match_one_and_zero():
         file = trained(cells * 3)
         true = file.data.values[0, 0]
         assert later(file, spellings) == [true] * 4 + [1 - true] * 3
-    with pytest.raises(InputError, match="not a number"):
+    with refused("not a number"):
         later(trained([0, 1, 35]), ["FALSE"])
 
 
@@ -308,7 +308,7 @@ def test_an_infinite_feature_lies_beyond_every_number(model, cli):
 
 
 def test_one_class_for_each_row_is_refused():
-    with pytest.raises(InputError, match="40 classes in 40 rows.*--sep space"):
+    with refused("40 classes in 40 rows.*--sep space"):
         read(write("a.csv", table([[f"{i}  a", i] for i in range(40)], "yx")), "y")
     pairs = read(write("a.csv", table([[f"c{i // 2}", i] for i in range(40)], "yx")), "y")
     assert len(pairs.schema.classes) == 20
@@ -345,7 +345,7 @@ def test_what_columns_become():
 def test_a_late_word_is_found_in_a_file_of_many_blocks():
     rows = [[i % 7, i] for i in range(200_000)]
     rows[199_990][1] = "oops"
-    with pytest.raises(InputError, match="'oops' at line 199992"):
+    with refused("'oops' at line 199992"):
         read(write("data.csv", table(rows, "yx")), "y")
 
 
@@ -359,10 +359,10 @@ def test_later_files_match_loosely_where_that_is_safe():
 
 
 def test_too_many_classes_or_levels_are_refused(monkeypatch):
-    with pytest.raises(InputError, match="limit of 1,000"):
+    with refused("limit of 1,000"):
         read(write("classes.csv", table([[f"c{i}", i] for i in range(1001)], "yx")), "y")
     monkeypatch.setattr("forestcli.data.infer.MAX_LEVELS", 2)
-    with pytest.raises(InputError, match="3 levels"):
+    with refused("3 levels"):
         read(write("levels.csv", table()), "y")
 
 

@@ -3,12 +3,11 @@
 import numpy as np
 import polars as pl
 import pytest
-from support import read, selection
+from support import read, refused, selection
 
 from forestcli.data.encode import read_dataset
 from forestcli.data.options import ReadOptions
 from forestcli.data.schema import Column, Schema
-from forestcli.errors import InputError
 from forestcli.learn.audit import audit
 
 
@@ -80,12 +79,12 @@ def test_a_footer_is_refused_only_where_targets_are_used(label, footer):
         values = np.vstack([values, footer(values, axis=0).round(2)])
         frame = pl.DataFrame({"shop": [*rng.choice(list("abc"), 30), label], **numbered(values)})
         frame.write_csv("a.csv")
-        with pytest.raises(InputError, match="--drop-lines 32"):
+        with refused("--drop-lines 32"):
             read("a.csv", "x0")
         frame.write_parquet("a.parquet")
         schema = read("a.parquet", "x0").schema
         assert len(read_dataset("a.csv", ReadOptions(), schema)) == 31
-        with pytest.raises(InputError, match="--drop-lines 32"):
+        with refused("--drop-lines 32"):
             read_dataset("a.csv", ReadOptions(), schema, with_target=True)
 
 

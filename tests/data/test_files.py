@@ -18,7 +18,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import COMMAND, installed, read, write
+from support import COMMAND, installed, read, refused, write
 
 from forestcli.data.blocks import TextBlock
 from forestcli.data.encode import read_dataset
@@ -167,9 +167,9 @@ def test_the_same_result(name, clean):
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_message_that_names_the_cause(name, clean):
     contents, message = REFUSED[name]
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         read(write("data.csv", contents), "y")
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         read_dataset("data.csv", ReadOptions(), clean.schema)
 
 
@@ -200,7 +200,7 @@ def test_damage_to_a_later_stream_is_never_taken_for_the_end(module):
     first, second = (module.compress(part.encode()) for part in (CLEAN, CLEAN * 2))
     flipped = [second[:at] + bytes([second[at] ^ 255]) + second[at + 1 :] for at in (0, 1, 30)]
     for damaged in (*flipped, second[:1], second[:20], second[:-1]):
-        with pytest.raises(InputError, match="damaged|not utf-8"):
+        with refused("damaged|not utf-8"):
             contents_of(write("data", first + damaged))
 
 
@@ -233,7 +233,7 @@ def test_a_non_blocking_pipe_that_starts_a_byte_at_a_time(name, monkeypatch):
 @pytest.mark.parametrize("sep", ";\t")
 def test_an_extra_field_is_row_names_only_if_training_had_them(sep):
     write("data.csv", "id,x\n7,1,5\n8,2,6\n".replace(",", sep))
-    with pytest.raises(InputError, match="one field more"):
+    with refused("one field more"):
         contents_of("data.csv", ["id", "x"], scoring=True)
     names, rows, notes = contents_of("data.csv", ["", "id", "x"], scoring=True)
     assert (names, rows[0][1]) == (["", "id", "x"], ["7", "1", "5"]) and "row names" in notes[0]
@@ -367,9 +367,9 @@ def test_pipes_and_an_ascii_locale():
 
 
 def test_limits_are_refused():
-    with pytest.raises(InputError, match="limit of 16 MB"):
+    with refused("limit of 16 MB"):
         read(write("long.csv", 'y,x\n1,2\n3,"' + "a\n" * 9_000_000), "y")
-    with pytest.raises(InputError, match="limit of 100,000"):
+    with refused("limit of 100,000"):
         read(write("wide.csv", "y," + ",".join(map(str, range(100_000))) + "\n"), "y")
 
 

@@ -28,7 +28,8 @@ from forestcli.kernels.records import scan_records
 from forestcli.kernels.shapley import TreeExplainer
 from forestcli.learn.cart_problem import Problem
 from forestcli.learn.cart_tree import grow_tree
-from forestcli.model.settings import ForestSettings, TreeSettings
+from forestcli.model.cart import TreeSettings
+from forestcli.model.forest import ForestSettings
 
 WHOLE_NUMBERS = [-(2**31), -2, -1, 0, 1, 2, 3, 5, 64, 71, 255, 1000, 70_000]
 FLOATS = [np.nan, np.inf, -np.inf, 1e300, -1.0, 0.0, 5e-324, 0.5, 3.0, 1e4, 1e10]
@@ -121,13 +122,13 @@ def tree_calls(trees, data, n_levels):
     yield prune.complexities, trees, 0, by_node
     firsts, in_bag = np.zeros(size, np.uint8), np.ones(n, np.uint8)
     yield prune.add_pruned_predictions, trees, firsts, leaves, in_bag, np.zeros((n, 2, 3, outputs))
-    if trees.is_cart:
+    if trees.has_surrogates:
         yield verify.splits_are_sound, trees.surrogates, n_levels, len(trees.pool)
         return
     table = SimpleNamespace(values=x, targets=data.targets, weights=data.weights)
     yield permute.loss_rises, trees, 0, by_node, table, rows, rows[::-1].copy(), rows[:5], 5
     votes = SimpleNamespace(
-        targets=data.targets, weights=data.weights, emphasis=np.ones(outputs),
+        targets=data.targets, weights=data.weights, class_weights=np.ones(outputs),
         sums=np.zeros((n, outputs)), voters=np.zeros(n, np.int32), leaders=np.zeros(n, np.int32),
         loss=np.zeros(outputs), covered=np.zeros(outputs),
     )  # fmt: skip
@@ -143,7 +144,7 @@ def healthy_calls():
     for n_classes in (0, 3):
         chosen = mixed(0, 80, n_classes, weighted=True)
         problem = Problem.of(chosen, TreeSettings(min_split=4, min_bucket=2), WORKERS)
-        cart = grow_tree(problem, CartGrower(problem, rows, True, cancelled), 0, 1, True)[0]
+        cart = grow_tree(problem, CartGrower(problem, rows, True, cancelled), 0, 1, True).trees
         for trees in (forest(chosen, trees=3)[0].trees, cart):
             yield from tree_calls(trees, chosen.data, problem.table.n_levels)
         for _ in range(4):  # these have the most to spoil

@@ -14,7 +14,8 @@ from forestcli.kernels import values
 from forestcli.kernels.cart import CartGrower
 from forestcli.kernels.grow import Grower
 from forestcli.learn.cart_problem import Problem
-from forestcli.model.settings import ForestSettings, TreeSettings
+from forestcli.model.cart import TreeSettings
+from forestcli.model.forest import ForestSettings
 
 ROWS = mixed(0, n_classes=3)
 RUNNING = np.zeros(1, np.uint8)
@@ -51,7 +52,7 @@ def test_a_tree_number_must_be_in_range(trees, index):
 
 def test_a_table_needs_every_column_that_the_trees_read(trees):
     with pytest.raises(ValueError, match="read 5 columns"):
-        trees.predict(ROWS.data.values[:, :4], WORKERS)
+        trees.sums(ROWS.data.values[:, :4], WORKERS)
 
 
 def test_a_row_number_must_be_in_range(trees):

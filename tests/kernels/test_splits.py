@@ -4,9 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support import forest, selection
-
-from forestcli.model.conditions import decode_split
+from support import forest, selection, split_at
 
 
 def impurity(y, w, n_classes):
@@ -92,7 +90,7 @@ def test_splits_match_a_naive_search(seed, n_classes):
             assert tree.depths(0)[node] == 4 or best is None or len(set(y[at])) == 1
             assert (tree.final_nodes(0, rows.data.values[at]) == node).all()
             continue
-        split = decode_split(record, tree, rows.schema.n_levels)
+        split = split_at(tree, record, rows.schema.n_levels)
         x = values[at, split.feature]
         left = split.sides[0].holds(x)
         found = merit(left, x, n_levels[split.feature], y[at], w[at], n_classes)

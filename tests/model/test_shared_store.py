@@ -101,10 +101,10 @@ def test_contents_reach_the_disk_before_their_name_and_the_name_after(cli, store
 def test_a_loaded_model_outlives_gc_and_overwriting(cli, store):
     cli(*FIT)
     stored = store.load("iris")
-    values = store.load("iris").training().data.values
+    values = store.load("iris").training.data.values
     expected = stored.model.predict(values, WORKERS)
     write(stored.version.path, bytes(stored.version.path.stat().st_size))
     cli(*FIT)
     assert "Deleted iris@1" in cli("models gc").err
-    found = stored.model.predict(stored.training().data.values, WORKERS)
+    found = stored.model.predict(stored.training.data.values, WORKERS)
     np.testing.assert_equal(vars(found), vars(expected))

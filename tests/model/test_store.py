@@ -26,12 +26,13 @@ from support import (
     friedman,
     installed,
     mixed,
+    refused,
     selection,
     write,
     write_rows,
 )
 
-from forestcli.errors import InputError, StoreError
+from forestcli.errors import StoreError
 from forestcli.model import file as model_file
 
 
@@ -82,8 +83,8 @@ def test_eight_simultaneous_fits_keep_eight_versions(store):
         )
     assert [run.returncode for run in runs] == [0] * 8
     loaded = [store.load(version.label) for version in store.versions("iris")]
-    assert sorted(stored.model.settings.seed for stored in loaded) == list(range(8))
-    assert all(len(stored.training().data) == 150 for stored in loaded)
+    assert sorted(stored.model.predictor.settings.seed for stored in loaded) == list(range(8))
+    assert all(len(stored.training.data) == 150 for stored in loaded)
 
 
 def test_scoring_survives_a_refit_and_gc(cli):
@@ -204,7 +205,7 @@ main()
 
 def test_a_fit_that_cannot_fit_in_memory_is_refused(cli, monkeypatch):
     monkeypatch.setattr("forestcli.learn.forest.available_bytes", lambda: 5_000_000)
-    with pytest.raises(InputError, match="GB of memory.*--trees"):
+    with refused("GB of memory.*--trees"):
         forest(selection(*friedman(2000, 0)), trees=5000)
     monkeypatch.setattr("forestcli.memory.available_bytes", lambda: 1000)
     assert "sample of its rows" in cli("fit", AIR, "--target Ozone", status=1).err
@@ -252,7 +253,7 @@ def test_a_foreign_object_is_refused_even_with_a_good_checksum(cli, foreign):
 
 def test_a_newer_format_asks_for_an_upgrade(cli, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "FORMAT", 2)
+        patch.setattr(model_file, "FORMAT", 3)
         cli("fit", IRIS, "--target Species --trees 2")
     assert "Upgrade forestcli" in cli("show iris", status=1).err
 
@@ -265,7 +266,13 @@ def test_nonsense_in_well_formed_nodes_cannot_crash_a_kernel(store):
         nodes.view(np.int32).flat[rng.integers(nodes.size * 2)] = rng.choice(
             [-1, 0, 3, 9, 777, 2**31 - 1]
         )
-        store.save("odd", replace(model, predictor=replace(model.trees, nodes=nodes)), None)
+        store.save(
+            "odd",
+            replace(
+                model, predictor=replace(model.predictor, trees=replace(model.trees, nodes=nodes))
+            ),
+            None,
+        )
         try:
             store.load("odd").model.predict(rows.data.values, WORKERS)
         except StoreError:

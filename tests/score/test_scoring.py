@@ -12,7 +12,6 @@ import pytest
 from support import AIR, CHURN, COMMAND, IRIS, WORKERS, forest, mixed, selection, write, write_rows
 
 from forestcli.learn.cart import fit_tree
-from forestcli.model.settings import TreeSettings
 
 HEADER, *LINES = CHURN.read_text().splitlines()
 
@@ -115,9 +114,7 @@ def test_intervals_cover_fresh_rows_and_follow_the_noise(kind):
     x = rng.random((24_000, 5))
     y = 5 * x[:, 0] + rng.normal(size=len(x)) * (0.2 + 2 * x[:, 1])
     rows, x, y = selection(x[:4000], y[:4000]), x[4000:], y[4000:]
-    model = (
-        forest(rows, trees=100) if kind == "forest" else fit_tree(rows, TreeSettings(), WORKERS)
-    )[0]
+    model = (forest(rows, trees=100) if kind == "forest" else fit_tree(rows, WORKERS))[0]
     predictions = model.predict(x, WORKERS).scores[:, 0]
     half = model.intervals.half_widths(x, predictions, 0.9, WORKERS)
     assert 0.88 <= (np.abs(y - predictions) <= half).mean() <= 0.92

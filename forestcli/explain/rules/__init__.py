@@ -1,5 +1,1 @@
 """From a forest to a short rule list: extract, measure, prune, then search for the list."""
-
-from forestcli.model.conditions import Condition
-
-Rule = tuple[Condition, ...]

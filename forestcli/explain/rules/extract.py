@@ -3,18 +3,16 @@
 from dataclasses import replace
 
 from forestcli.arrays import Ints
-from forestcli.explain.rules import Rule
 from forestcli.explain.rules.terms import Simplifier
-from forestcli.model.conditions import Condition, decode_split
+from forestcli.model.conditions import Condition, Rule, Split, splits_above
 from forestcli.model.trees import LEFT, RIGHT, Trees
 
 TREES, DEPTH = 100, 6  # as inTrees
 
 
-def _sides(tree: Trees, node: int, n_levels: Ints) -> list[Condition]:
-    split = decode_split(tree.records[node], tree, n_levels)
+def _sides(tree: Trees, node: int, split: Split, n_levels: Ints) -> list[Condition]:
     sides = list(split.sides)
-    if tree.is_cart:
+    if tree.has_surrogates:
         # A rule cannot ask surrogates, so whatever the split does not know joins the larger child.
         child = tree.records["child"][node]
         larger = RIGHT if tree.counts[child + 1] > tree.counts[child] else LEFT
@@ -41,16 +39,16 @@ def paths(
 ) -> list[tuple[Rule, int]]:
     """To each leaf, or to this depth if that comes first, with the node reached."""
     found = []
-    children = tree.records["child"]
-    waiting: list[tuple[int, int, Rule]] = [(0, 0, ())]
+    children, splits = tree.records["child"], splits_above(tree, n_levels, depth)
+    waiting: list[tuple[int, Rule]] = [(0, ())]
     while waiting:
-        node, level, path = waiting.pop()
-        if children[node] == node or level == depth:
+        node, path = waiting.pop()
+        if node not in splits:
             found.append((path, node))
             continue
-        sides = _sides(tree, node, n_levels)
+        sides = _sides(tree, node, splits[node], n_levels)
         waiting += [
-            (int(children[node]) + side, level + 1, _extended(path, simplify(sides[side])))
+            (int(children[node]) + side, _extended(path, simplify(sides[side])))
             for side in (RIGHT, LEFT)
         ]
     return found

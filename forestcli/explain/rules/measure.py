@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Bools, Floats, Ints
+from forestcli.arrays import Bools, Columns, Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.explain.rules import Rule
+from forestcli.explain.rules.text import rule_length, rule_text
 from forestcli.kernels.bitsets import add_matched
+from forestcli.model.conditions import Rule
+from forestcli.model.model import Model
 from forestcli.threads import Workers
 
 MAX_DECAY = 0.05
@@ -55,6 +57,16 @@ class Measured:
     def take(self, chosen: Bools) -> "Measured":
         rules = [rule for rule, keep in zip(self.rules, chosen, strict=True) if keep]
         return Measured(rules, self.freq[chosen], self.err[chosen], self.pred[chosen])
+
+    def table(self, model: Model) -> Columns:
+        return {
+            "rule": list(range(1, len(self.rules) + 1)),
+            "len": [rule_length(rule) for rule in self.rules],
+            "freq": self.freq,
+            "err": self.err,
+            "condition": [rule_text(model.schema, rule) for rule in self.rules],
+            "pred": model.task.decoded(self.pred),
+        }
 
 
 class Measurer:

@@ -1,13 +1,16 @@
 """Sets of terms that many of a forest's rules share."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from forestcli.arrays import Floats
-from forestcli.explain.rules import Rule
+from forestcli.arrays import Columns, Floats
+from forestcli.data.schema import Schema
+from forestcli.explain.rules.text import rule_text
+from forestcli.model.conditions import Rule
 
 MIN_SUPPORT, MIN_CONFIDENCE, LONGEST = 0.01, 0.5, 3  # as inTrees
 
@@ -37,6 +40,18 @@ def frequent_patterns(rules: list[Rule], labels: Floats) -> list[Pattern]:
     ]
     found = [p for p in found if p.support >= MIN_SUPPORT and p.confidence >= MIN_CONFIDENCE]
     return sorted(found, key=lambda p: (-p.support, -p.confidence, len(p.terms)))
+
+
+def patterns_table(schema: Schema, patterns: list[Pattern], classes: Sequence[str]) -> Columns:
+    return {
+        "rule": list(range(1, len(patterns) + 1)),
+        "len": [len(pattern.terms) for pattern in patterns],
+        "support": [pattern.support for pattern in patterns],
+        "confidence": [pattern.confidence for pattern in patterns],
+        # Not merged, because a pattern is a set of the forest's own terms.
+        "condition": [" and ".join(rule_text(schema, [t]) for t in p.terms) for p in patterns],
+        "pred": [classes[pattern.label] for pattern in patterns],
+    }
 
 
 def in_thirds(means: Floats, targets: Floats) -> tuple[Floats, tuple[str, ...]]:

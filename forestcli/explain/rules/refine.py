@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from forestcli.arrays import Bools, Floats, Ints
-from forestcli.explain.rules import Rule
 from forestcli.kernels.bitsets import bin_totals
-from forestcli.model.conditions import Condition
+from forestcli.model.conditions import Condition, Rule, matches
 
 _MOST_FEATURES, _MOST_THRESHOLDS = 50, 62
 _WIDTH = _MOST_THRESHOLDS + 2  # an ordered feature's bins: between its thresholds, then its gaps
@@ -50,13 +49,13 @@ class Refiner:
             self._n_bins += count + 2
         self._bins = np.column_stack(columns).astype(np.int32)
 
+    def holds(self, term: Condition) -> Bools:
+        if term not in self._matches:
+            self._matches[term] = term.holds(self._values[:, term.feature])
+        return self._matches[term]
+
     def matches(self, rule: Rule) -> Bools:
-        found = np.ones(len(self._values), bool)
-        for term in rule:
-            if term not in self._matches:
-                self._matches[term] = term.holds(self._values[:, term.feature])
-            found &= self._matches[term]
-        return found
+        return matches(rule, self.holds, len(self._values))
 
     def refined(self, rule: Rule, gains: Floats, term_cost: float, max_len: int) -> Rule:
         """Drop or replace each term in turn, then try one more."""
@@ -69,7 +68,8 @@ class Refiner:
             rows = np.flatnonzero(self.matches(rest) & relevant)
             gain, best = self._best_term(rows, gains, term_cost)
             options = [(gain - term_cost * (len(rest) + 1), (*rest, best))]
-            options += [(float(gains[rows].sum()) - term_cost * len(rest), rest)] * bool(rest)
+            if rest:
+                options.append((float(gains[rows].sum()) - term_cost * len(rest), rest))
             new_worth, new_rule = max(options, key=lambda option: option[0])
             if new_worth > worth + 1e-6 * term_cost:
                 worth, rule = new_worth, new_rule

@@ -10,9 +10,10 @@ import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.explain.rules import Rule
 from forestcli.explain.rules.measure import RuleBits
 from forestcli.explain.rules.refine import Refiner
+from forestcli.model.conditions import Rule, first_matches
+from forestcli.model.task import Task
 from forestcli.threads import Workers
 
 # A term must save this share of the loss without rules, plus this much of the noise in one real
@@ -28,12 +29,13 @@ class ListSearch:
         candidates: Sequence[Rule],
         rows: Dataset,
         n_levels: Ints,
-        n_classes: int,
+        task: Task,
         max_len: int,
         noise: float,
         workers: Workers,
     ) -> None:
-        self._rows, self._n_classes, self._max_len = rows, n_classes, max_len
+        self._rows, self._task, self._max_len = rows, task, max_len
+        n_classes = self._n_classes = task.n_classes
         self._refiner = Refiner(candidates, rows.values, n_levels)
         distinct = list(dict.fromkeys(candidates))
         self._candidates = distinct[:: -(-len(distinct) // _MOST_CANDIDATES)]
@@ -63,14 +65,11 @@ class ListSearch:
         return self._polished(rules)
 
     def _first_matches(self, rules: list[Rule]) -> Ints:
-        found = np.full(len(self._rows), len(rules))
-        for number in reversed(range(len(rules))):
-            found[self._refiner.matches(rules[number])] = number
-        return found
+        return first_matches(rules, self._refiner.holds, len(self._rows))
 
     def _cells(self, places: Ints, n_places: int) -> Floats:
         """Per place in the list: the weight of each class, or the weight and the weighted sum."""
-        width = self._n_classes or 1
+        width = self._task.n_outputs
         sums = [
             np.bincount(places * width + self._labels, amounts, n_places * width)
             for amounts in self._amounts.T
@@ -91,12 +90,7 @@ class ListSearch:
         return cells[..., 1] ** 2 / np.maximum(cells[..., 0], 1e-9 * self._amounts[:, 0].mean())
 
     def _losses(self, predictions: Floats) -> Floats:
-        errors = (
-            predictions != self._labels
-            if self._n_classes
-            else (predictions - self._rows.targets) ** 2
-        )
-        return self._amounts[:, 0] * errors
+        return self._amounts[:, 0] * self._task.losses(predictions, self._rows.targets)
 
     def _objective(self, rules: list[Rule]) -> float:
         places = self._first_matches(rules)
@@ -105,7 +99,7 @@ class ListSearch:
 
     def _insertions(self, rules: list[Rule]) -> list[list[Rule]]:
         """The lists that the most promising candidates would give."""
-        places, n_places, width = self._first_matches(rules), len(rules) + 1, self._n_classes or 1
+        places, n_places, width = self._first_matches(rules), len(rules) + 1, self._task.n_outputs
         cells = self._cells(places, n_places)
         taken = self._bits.totals(
             self._bits.terms, places * width + self._labels, n_places * width, self._amounts

@@ -1,9 +1,10 @@
 """One tree, or a rule list, for Graphviz."""
 
+from forestcli.explain.rules.text import rule_text
 from forestcli.model.model import Model
 from forestcli.model.rule_list import RuleList
+from forestcli.model.task import Classification
 from forestcli.view import palette
-from forestcli.view.conditions import rule_text
 from forestcli.view.figures import rounded
 from forestcli.view.page import Box, Diagram
 from forestcli.view.screen import printable
@@ -20,20 +21,17 @@ def _label(lines: list[str]) -> str:
 def rule_diagram(model: Model, rules: RuleList, title: str) -> Diagram:
     """A chain of questions, each with its answer beside it."""
     boxes: list[Box] = []
-    for number, rule in enumerate(rules.rules):
+    answers = zip(rules.rules, rules.predicted.tolist(), strict=True)
+    for number, (rule, answer) in enumerate(answers):
         if rule:
+            children = [len(boxes) + 1, len(boxes) + 2]
             boxes.append(
-                Box(
-                    [rule_text(model.schema, rule)],
-                    0,
-                    None,
-                    "no" * (number > 0),
-                    [len(boxes) + 1, len(boxes) + 2],
-                )
+                Box([rule_text(model.schema, rule)], 0, None, "no" if number else "", children)
             )
-        label = int(rules.labels[number]) if len(rules.labels) else None
-        answer = rounded(rules.values[number, 0]) if label is None else model.schema.classes[label]
-        boxes.append(Box([answer], 0.6, label, "yes" if rule else "no"))
+        text, label = rounded(answer), None
+        if isinstance(model.task, Classification):
+            text, label = model.task.classes[answer], answer
+        boxes.append(Box([text], 0.6, label, "yes" if rule else "no"))
     return Diagram(title, boxes)
 
 

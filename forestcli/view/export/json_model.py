@@ -9,19 +9,11 @@ import numpy as np
 import polars as pl
 
 from forestcli.arrays import Array, Ints
-from forestcli.model.build import ranges
-from forestcli.model.conditions import Condition, decode_split
+from forestcli.model.conditions import Condition, decode_splits, listed_levels
 from forestcli.model.model import Model
 from forestcli.model.rule_list import RuleList
-from forestcli.model.trees import (
-    LEVEL_LIST,
-    LEVEL_MASK,
-    LIST_AS_BITS,
-    MISSING_RIGHT,
-    UNSEEN_RIGHT,
-    Trees,
-    as_records,
-)
+from forestcli.model.task import Classification
+from forestcli.model.trees import MISSING_RIGHT, UNSEEN_RIGHT, SurrogateTree, Trees
 from forestcli.view.formats import plain
 
 _SIDES = ["left", "right", "stay"]
@@ -44,18 +36,21 @@ def _condition(model: Model, condition: Condition) -> dict[str, Any]:
     return {"feature": column.name, **test, "missing": condition.missing}
 
 
-def _cart_nodes(model: Model, tree: Trees) -> str:
-    nodes = []
+def _classes(model: Model, answers: Array) -> list[dict[str, str]]:
+    if not isinstance(model.task, Classification):
+        return [{}] * len(answers)
+    return [{"class": name} for name in model.task.decoded(answers)]
+
+
+def _cart_nodes(model: Model, tree: SurrogateTree) -> str:
+    nodes, classes = [], _classes(model, model.tree_model.node_answers(0, model.task).answers)
     for node, record in enumerate(tree.records):
         entry: dict[str, Any] = {"n": tree.counts[node], "value": tree.values[node]}
-        if model.cart and model.schema.classes:
-            entry["class"] = model.schema.classes[model.cart.labels[node]]
+        entry |= classes[node]
         if record["child"] != node:
-            records = [
-                record,
-                *as_records(tree.surrogates)[slice(*tree.surrogate_starts[node : node + 2])],
-            ]
-            sides = (decode_split(each, tree, model.schema.n_levels).sides for each in records)
+            sides = (
+                s.sides for s in decode_splits(tree.splits_at(node), tree, model.schema.n_levels)
+            )
             splits = [
                 {"left": _condition(model, left), "right": _condition(model, right)}
                 for left, right in sides
@@ -70,30 +65,11 @@ def _cart_nodes(model: Model, tree: Trees) -> str:
     return json.dumps(plain(nodes))
 
 
-def _smaller_sides(tree: Trees, records: Array) -> tuple[Ints, Ints]:
-    """(position in records, level) of each level that does not go the way of unseen ones."""
-    codes = records["code"]
-    masked, pooled = np.flatnonzero(codes & LEVEL_MASK), np.flatnonzero(codes & LEVEL_LIST)
-    lengths = records["length"][pooled]
-    owners, items = np.repeat(pooled, lengths), tree.pool[ranges(records["start"][pooled], lengths)]
-    is_word = codes[owners] & LIST_AS_BITS > 0
-    masks = records["mask"][masked]
-    masks = np.where(codes[masked] & UNSEEN_RIGHT, ~masks, masks)
-    words = np.concatenate([masks, items[is_word].view(np.uint64)])
-    word_owners = np.concatenate([masked, owners[is_word]])
-    first_levels = np.concatenate([0 * masked, 64 * ranges(0 * lengths, lengths)[is_word]])
-    word, bit = np.nonzero(words[:, None] >> np.arange(64, dtype=np.uint64) & 1)
-    return (
-        np.concatenate([word_owners[word], owners[~is_word]]),
-        np.concatenate([first_levels[word] + bit, items[~is_word].astype(np.intp) >> 1]),
-    )
-
-
 def _level_lists(model: Model, tree: Trees, nodes: Ints) -> pl.DataFrame:
     """Per node, the levels that leave the way of all others, and that way."""
     records, n_levels = tree.records[nodes], model.schema.n_levels
     others_go_right = records["code"] & UNSEEN_RIGHT > 0
-    at, levels = _smaller_sides(tree, records)
+    at, levels, _ = listed_levels(records, tree.pool)
     names = pl.Series([level for column in model.schema.features for level in column.levels])
     first_levels = (np.cumsum(n_levels) - n_levels)[tree.features[nodes]]
     pairs = pl.DataFrame(
@@ -143,23 +119,22 @@ def _forest_nodes(model: Model, tree: Trees) -> str:
 
 def to_json(model: Model) -> Iterator[str]:
     """In pieces, a tree at a time."""
-    schema, predictor = model.schema, model.predictor
+    schema, task, predictor = model.schema, model.task, model.predictor
+    class_weights = task.class_weights if isinstance(task, Classification) else None
     features = [
         {"name": column.name, "type": column.kind, "levels": column.levels}
         for column in schema.features
     ]
     head = {
-        "kind": model.kind,
-        "task": model.task,
+        "kind": predictor.kind,
+        "task": task.name,
         "target": schema.target.name,
         "classes": schema.classes,
-        "class_emphasis": model.emphasis,
+        "class_emphasis": () if class_weights is None else class_weights,
         "features": features,
     }
     if isinstance(predictor, RuleList):
-        labels = [{"class": schema.classes[label]} for label in predictor.labels] or [{}] * len(
-            predictor.values
-        )
+        labels = _classes(model, predictor.predicted)
         rules = [
             {"conditions": [_condition(model, c) for c in rule], "value": value, **label}
             for rule, value, label in zip(predictor.rules, predictor.values, labels, strict=True)
@@ -167,8 +142,12 @@ def to_json(model: Model) -> Iterator[str]:
         yield json.dumps(plain({**head, "rules": rules})) + "\n"
         return
     yield json.dumps(plain(head))[:-1] + ', "trees": ['
-    for index in range(len(predictor)):
-        yield ",\n" * (index > 0) + (_cart_nodes if predictor.is_cart else _forest_nodes)(
-            model, predictor.tree(index)
+    for index, tree in enumerate(map(model.trees.tree, range(len(model.trees)))):
+        if index:
+            yield ",\n"
+        yield (
+            _cart_nodes(model, tree)
+            if isinstance(tree, SurrogateTree)
+            else _forest_nodes(model, tree)
         )
     yield "]}\n"

@@ -4,15 +4,18 @@ import math
 
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Array, Floats
+from forestcli.data.cells import NUMBER_GAPS
 from forestcli.data.names import PLAIN_NUMBER, loosely
 from forestcli.data.schema import SECONDS_PER_DAY, Column
 from forestcli.errors import UsageError
 from forestcli.kernels.values import sum_upwards
-from forestcli.model.conditions import Condition, decode_split
+from forestcli.model.conditions import Condition, Split, decode_splits, splits_above
+from forestcli.model.ensemble import Ensemble
 from forestcli.model.model import Model
 from forestcli.model.rule_list import RuleList
-from forestcli.model.trees import LEFT, RIGHT, STAY, Trees, as_records
+from forestcli.model.task import Classification
+from forestcli.model.trees import LEFT, RIGHT, STAY, SurrogateTree, Trees
 
 # SQLite allows 1,000 terms in a sum, and 127 arguments to max.
 MOST_TREES, MOST_CLASSES, MOST_NODES = 500, 100, 200_000
@@ -52,8 +55,17 @@ class _Query:
         """A table loaded straight from CSV holds text, with empty cells for gaps."""
         column, (numeric, _) = self._schema.features[feature], self._keys[feature]
         source = f"{self._table}.{_name(column.name)}"
-        gaps = [text for text in ("", "NA", *self._schema.na) if text not in column.levels]
+        spellings = ("NA", "#N/A") if column.kind == "category" and not numeric else NUMBER_GAPS
+        markers = self._schema.markers(column.name)
+        gaps = [text for text in ("", *spellings, *markers) if text not in column.levels]
         value = f"CAST({source} AS REAL)" if numeric else f"trim({source})"
+        if column.kind == "number":
+            value = f"CAST(replace(lower({source}), 'inf', '9e999') AS REAL)"
+            value = f"iif(typeof({source}) = 'text', {value}, {source})"
+        if column.kind == "time":
+            # SQLite reads only HH:MM and HH:MM:SS; a time alone falls on 2000-01-01.
+            padded = f"iif(trim({source}) LIKE '_:%', '0', '') || trim({source})"
+            value = f"round((julianday({padded}) - 2451544.5) * {SECONDS_PER_DAY}, 3) / 3600"
         if column.kind == "date":
             value = (
                 f"round((julianday({source}) - {_JULIAN_DAY_OF_1970}) * {SECONDS_PER_DAY}, 3) / "
@@ -88,16 +100,11 @@ class _Query:
             )
         return f"({test} OR {name} IS NULL)" if condition.missing else test
 
-    def _tests(self, tree: Trees, node: int) -> dict[int, str]:
+    def _tests(self, tree: Trees, node: int, split: Split) -> dict[int, str]:
         """What sends a row each way that it can go."""
-        split = decode_split(tree.records[node], tree, self._schema.n_levels)
-        if not tree.is_cart:
+        if not isinstance(tree, SurrogateTree):
             return {side: self._condition(split.sides[side]) for side in (LEFT, RIGHT)}
-        surrogates = as_records(tree.surrogates)[slice(*tree.surrogate_starts[node : node + 2])]
-        splits = [
-            split,
-            *(decode_split(record, tree, self._schema.n_levels) for record in surrogates),
-        ]
+        splits = decode_splits(tree.splits_at(node), tree, self._schema.n_levels)
         branches = " ".join(
             f"WHEN {self._condition(s.sides[side])} THEN {side}"
             for s in splits
@@ -112,11 +119,12 @@ class _Query:
         """Only the smaller branch is nested, which keeps any tree within SQLite's depth limit."""
         sizes, children = np.ones(len(tree.nodes)), tree.records["child"]
         sum_upwards(tree, 0, sizes)
+        splits = splits_above(tree, self._schema.n_levels)
 
         def expression(node: int, indent: str) -> str:
             lines = []
             while children[node] != node and is_worth_asking[node]:
-                tests, child = self._tests(tree, node), int(children[node])
+                tests, child = self._tests(tree, node, splits[node]), int(children[node])
                 smaller = RIGHT if sizes[child + 1] < sizes[child] else LEFT
                 lines += [f"WHEN {tests[STAY]} THEN {answers[node]}"] if STAY in tests else []
                 lines.append(
@@ -131,10 +139,9 @@ class _Query:
 
         return expression(0, "  ")
 
-    def _answers(self, values: Floats, labels: list[int]) -> list[str]:
-        return [_text(self._schema.classes[label]) for label in labels] or [
-            _number(value) for value in values[:, 0]
-        ]
+    def _answers(self, answers: Array) -> list[str]:
+        decoded = self._model.task.decoded(answers)
+        return [_text(answer) if isinstance(answer, str) else _number(answer) for answer in decoded]
 
     def _mean(self, output: int) -> str:
         terms = []
@@ -147,12 +154,11 @@ class _Query:
                     values if tree.n_classes else np.ones(len(values)),
                 )
             )
-        mean = "(" + "\n  + ".join(terms) + f") / {len(terms)}.0"
-        return (
-            mean + f" * {_number(self._model.emphasis[output])}"
-            if len(self._model.emphasis)
-            else mean
+        mean = (
+            "(" + "\n  + ".join(terms) + f") / {_number(self._model.tree_model.additive.divisor)}"
         )
+        weight = self._model.task.decision_weights[output]
+        return mean if weight == 1 else f"{mean} * {_number(weight)}"
 
     def _inputs(self) -> str:
         return "(SELECT\n  " + (",\n  ".join(map(self._cleaned, sorted(self._used))) or "1") + ")"
@@ -160,20 +166,16 @@ class _Query:
     def prediction(self) -> str:
         predictor, classes = self._model.predictor, self._schema.classes
         if isinstance(predictor, RuleList):
-            *answers, otherwise = self._answers(predictor.values, predictor.labels.tolist())
+            *answers, otherwise = self._answers(predictor.predicted)
             lines = [
                 f"WHEN {' AND '.join(map(self._condition, rule))} THEN {answer}"
                 for rule, answer in zip(predictor.rules, answers, strict=False)
             ]
             body = "\n    ".join(["CASE", *lines, f"ELSE {otherwise} END"]) if lines else otherwise
-        elif len(predictor) == 1:
-            values = predictor.node_values(0)
-            body = self.tree(
-                predictor,
-                self._answers(values, self._model.node_labels(values).tolist()),
-                np.ones(len(values)),
-            )
-        elif not classes:
+        elif len(self._model.trees) == 1:
+            at_nodes = self._model.tree_model.node_answers(0, self._model.task).answers
+            body = self.tree(self._model.trees, self._answers(at_nodes), np.ones(len(at_nodes)))
+        elif not isinstance(self._model.task, Classification):
             body = self._mean(0)
         else:
             means = ",\n  ".join(f"{self._mean(k)} AS p{k}" for k in range(len(classes)))
@@ -187,20 +189,18 @@ class _Query:
 
 
 def to_sql(model: Model, table: str) -> str:
-    trees = model.predictor
-    if (
-        isinstance(trees, Trees)
-        and len(trees) > 1
-        and (
-            len(trees) > MOST_TREES
-            or trees.n_classes > MOST_CLASSES
-            or len(trees.nodes) > MOST_NODES
-        )
+    if isinstance(model.predictor, Ensemble):
+        _require_within_limits(model.trees)
+    source = "data" if table == "data" else _name(table)
+    return f"SELECT *, ({_Query(model, source).prediction()}) AS prediction FROM {source};\n"
+
+
+def _require_within_limits(trees: Trees) -> None:
+    if len(trees) > 1 and (
+        len(trees) > MOST_TREES or trees.n_classes > MOST_CLASSES or len(trees.nodes) > MOST_NODES
     ):
         raise UsageError(
             f"SQL takes a forest of up to {MOST_TREES} trees, {MOST_NODES:,} nodes and "
             f"{MOST_CLASSES} classes; this has {len(trees):,} trees and {len(trees.nodes):,} "
             "nodes. Prune it, fit fewer trees, or export its rules."
         )
-    source = "data" if table == "data" else _name(table)
-    return f"SELECT *, ({_Query(model, source).prediction()}) AS prediction FROM {source};\n"

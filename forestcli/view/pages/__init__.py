@@ -1,1 +1,1 @@
-"""One module for each kind of result, turning it into a Page."""
+"""One module for each kind of result, laying it out as blocks."""

@@ -2,200 +2,108 @@
 
 import numpy as np
 
-from forestcli.explain.impurity import cart_importance
-from forestcli.explain.outline import Cut, Entry, cart_cut, outline
+from forestcli.explain.outline import Candidate, Cut, Entry
+from forestcli.model.cart import Cart
 from forestcli.model.model import Model
-from forestcli.model.trees import LEFT, RIGHT, as_records
+from forestcli.model.task import Classification
+from forestcli.model.trees import LEFT, RIGHT
 from forestcli.view import r_format
-from forestcli.view.page import Listing, Page, columns_of
-from forestcli.view.pages.rpart import (
-    cp_columns,
-    cp_lines,
-    n_line,
-    side_label,
-    threshold_text,
-    tree_warnings,
-)
+from forestcli.view.page import Block, Listing
+from forestcli.view.pages.rpart import cp_lines, n_line, threshold_text
 from forestcli.view.r_format import general, justified, signif_column
 from forestcli.view.screen import padded, width_of
 
-_HEADS = ["node", "role", "feature", "left", "improve", "agree", "adj", "count"]
 _LONGEST_ALIGNED_CUT = 25
 
 
-def ranked_importance(model: Model) -> dict[str, float]:
-    scores = zip(model.schema.names, cart_importance(model).tolist(), strict=True)
-    return dict(
-        sorted(
-            (pair for pair in scores if pair[1] > 0),
-            key=lambda pair: (-float(f"{pair[1]:.12g}"), pair[0]),
-        )
-    )
-
-
 class _Summary:
-    def __init__(self, model: Model) -> None:
-        assert model.cart
-        self._model, self._cart = model, model.cart
-        self._cuts = [cart_cut(model, position) for position in range(len(self._cart.splits))]
-        self._counts = as_records(self._cart.splits)["child"].tolist()
-        self._thresholds = [
-            "" if c.split.by_level else threshold_text(model, c, as_vector=True) for c in self._cuts
-        ]
-        self._threshold_width = max(map(len, self._thresholds), default=0)
-        self.entries = sorted(outline(model), key=lambda entry: entry.id)
-        self._class_width = (
-            max(width_of(model.schema.classes[k]) for k in self._cart.labels)
-            if model.schema.classes
-            else 0
-        )
+    def __init__(self, model: Model, cart: Cart, candidates: list[list[Candidate]]) -> None:
+        self._model, self._cart, self._candidates = model, cart, candidates
+        ordered = [c.cut for node in candidates for c in node if not c.cut.split.by_level]
+        self._thresholds = {cut: threshold_text(model, cut, as_vector=True) for cut in ordered}
+        self._threshold_width = max(map(len, self._thresholds.values()), default=0)
+        self._class_width = max(width_of(str(name)) for name in model.task.decoded(cart.predicted))
 
-    def _positions(self, entry: Entry) -> tuple[range, range]:
-        """Of the node's primary splits, and of its surrogates."""
-        start, end = self._cart.split_starts[entry.index : entry.index + 2]
-        middle = end - self._cart.n_surrogates[entry.index]
-        return range(start, middle), range(middle, end)
-
-    def _improve(self, entry: Entry, position: int) -> float:
-        return float(
-            self._cart.split_scores[position, 0] / (entry.risk if entry.label is None else 1)
-        )
-
-    def _cut_text(self, position: int) -> str:
-        cut: Cut = self._cuts[position]
+    def _cut_text(self, cut: Cut) -> str:
         left, right = (cut.split.sides[side].levels for side in (LEFT, RIGHT))
         if left is None or right is None:
             direction = "left, " if cut.split.low_side == LEFT else "right,"
-            return (
-                f"< {padded(self._thresholds[position], self._threshold_width)} to the {direction}"
-            )
+            return f"< {padded(self._thresholds[cut], self._threshold_width)} to the {direction}"
+        sides = dict.fromkeys(left, "L") | dict.fromkeys(right, "R")
         levels = range(self._model.schema.n_levels[cut.split.feature])
-        return (
-            "splits as  "
-            + "".join("L" if level in left else "R" if level in right else "-" for level in levels)
-            + ","
-        )
+        return f"splits as  {''.join(sides.get(level, '-') for level in levels)},"
 
-    def _split_lines(self, positions: range, endings: list[str]) -> list[str]:
-        names = justified(
-            [self._model.schema.names[self._cuts[position].split.feature] for position in positions]
-        )
-        cuts = [self._cut_text(position) for position in positions]
+    def _split_lines(self, splits: list[Candidate], endings: list[str]) -> list[str]:
+        names = justified([self._model.schema.names[each.cut.split.feature] for each in splits])
+        cuts = [self._cut_text(each.cut) for each in splits]
         cuts = justified(cuts) if max(map(len, cuts)) < _LONGEST_ALIGNED_CUT else cuts
-        return [
-            f"      {name} {cut} {ending}"
-            for name, cut, ending in zip(names, cuts, endings, strict=True)
-        ]
+        return ["      " + " ".join(parts) for parts in zip(names, cuts, endings, strict=True)]
 
     def _description(self, entry: Entry) -> list[str]:
-        if entry.label is None:
-            return [f"  mean={general(entry.values[0])}, MSE={general(entry.risk / entry.weight)} "]
-        share = self._cart.node_shares[entry.index]
-        name = padded(self._model.schema.classes[entry.label], self._class_width)
-        loss = entry.risk / (self.entries[0].weight * share)
+        task, cart = self._model.task, self._cart
+        if not isinstance(task, Classification):
+            return [f"  mean={general(entry.answer)}, MSE={general(entry.risk / entry.weight)} "]
+        share = cart.node_shares[entry.index]
+        name = padded(task.classes[int(entry.answer)], self._class_width)
+        loss = entry.risk / (cart.trees.weights[0] * share)
         return [
             f"  predicted class={name}  expected loss={general(loss)}  P(node) ={general(share)}",
-            "    class counts: "
-            + " ".join(f"{weight:5g}" for weight in self._cart.class_weights[entry.index]),
+            "    class counts: " + " ".join(f"{n:5g}" for n in cart.class_counts[entry.index]),
             "   probabilities: " + " ".join(f"{value:5.3f}" for value in entry.values) + " ",
         ]
 
     def _sons_line(self, entry: Entry) -> str:
-        trees = self._model.trees
-        child = trees.records["child"][entry.index]
-        left, right = trees.counts[child : child + 2]
+        child = self._cart.trees.records["child"][entry.index]
+        left, right = self._cart.trees.counts[child : child + 2]
+        line = f"  left son={2 * entry.id} ({left} obs) right son={2 * entry.id + 1} ({right} obs)"
         rest = entry.n - left - right
-        remain = (
-            ""
-            if not rest
-            else ", 1 observation remains"
-            if rest == 1
-            else f", {rest} observations remain"
-        )
-        return (
-            f"  left son={2 * entry.id} ({left} obs) right son={2 * entry.id + 1} ({right} "
-            f"obs){remain}"
-        )
+        if rest == 1:
+            return line + ", 1 observation remains"
+        return f"{line}, {rest} observations remain" if rest else line
 
     def node_lines(self, entry: Entry) -> list[str]:
         head = f"Node number {entry.id}: {entry.n} observations"
         if entry.is_leaf:
             return [head, *self._description(entry)]
-        primaries, surrogates = self._positions(entry)
-        improves = signif_column(self._improve(entry, position) for position in primaries)
+        primaries = [each for each in self._candidates[entry.index] if each.role != "surrogate"]
+        surrogates = self._candidates[entry.index][len(primaries) :]
+        improves = signif_column(each.improve for each in primaries)
         endings = [
-            f"improve={text}, ({entry.n - self._counts[p]} missing)"
-            for p, text in zip(primaries, improves, strict=True)
+            f"improve={text}, ({entry.n - each.count} missing)"
+            for each, text in zip(primaries, improves, strict=True)
         ]
-        lines = [
-            f"{head},    complexity param={signif_column([self._cart.complexity[entry.index]])[0]}"
-        ]
+        complexity = signif_column([self._cart.complexity[entry.index]])[0]
+        lines = [f"{head},    complexity param={complexity}", *self._description(entry)]
         lines += [
-            *self._description(entry),
             self._sons_line(entry),
             "  Primary splits:",
             *self._split_lines(primaries, endings),
         ]
         if surrogates:
-            agree, adjusted = (
-                r_format.column(r_format.round_half(s, 3) for s in scores)
-                for scores in self._cart.split_scores[surrogates, :2].T
-            )
+            agree = r_format.column(r_format.round_half(each.agree, 3) for each in surrogates)
+            adjusted = r_format.column(r_format.round_half(each.adj, 3) for each in surrogates)
             endings = [
-                f"agree={a}, adj={b}, ({self._counts[p]} split)"
-                for p, a, b in zip(surrogates, agree, adjusted, strict=True)
+                f"agree={a}, adj={b}, ({each.count} split)"
+                for each, a, b in zip(surrogates, agree, adjusted, strict=True)
             ]
             lines += ["  Surrogate splits:", *self._split_lines(surrogates, endings)]
         return lines
 
-    def split_rows(self, entry: Entry) -> list[list]:
-        primaries, surrogates = self._positions(entry)
-        rows = []
-        for position in (*primaries, *surrogates):
-            cut = self._cuts[position]
-            if position in surrogates:
-                role, scores = "surrogate", [None, *self._cart.split_scores[position, :2].tolist()]
-            else:
-                role = "competitor" if position > primaries[0] else "primary"
-                scores = [self._improve(entry, position), None, None]
-            name = self._model.schema.names[cut.split.feature]
-            rows.append(
-                [
-                    entry.id,
-                    role,
-                    name,
-                    side_label(self._model, cut, LEFT),
-                    *scores,
-                    self._counts[position],
-                ]
-            )
-        return rows
 
-
-def cart_summary_page(model: Model) -> Page:
-    assert model.cart
-    summary, importance = _Summary(model), ranked_importance(model)
-    lines = ["  " + n_line(model), "", *cp_lines(model, 7)]
+def cart_summary_blocks(
+    model: Model,
+    cart: Cart,
+    entries: list[Entry],
+    candidates: list[list[Candidate]],
+    importance: dict[str, float],
+) -> list[Block]:
+    lines = ["  " + n_line(model), "", *cp_lines(cart, 7)]
     total = sum(importance.values())
-    shares = {
-        name: share
-        for name, score in importance.items()
-        if (share := int(np.round(100 * score / total)))
-    }
-    if shares:
-        lines += [
-            "",
-            "Variable importance",
-            *r_format.named_vector(list(shares), [str(share) for share in shares.values()]),
-        ]
-    for entry in summary.entries:
+    percents = {name: int(np.round(100 * score / total)) for name, score in importance.items()}
+    if shown := {name: str(percent) for name, percent in percents.items() if percent}:
+        lines += ["", "Variable importance", *r_format.named_vector([*shown], [*shown.values()])]
+    summary = _Summary(model, cart, candidates)
+    for entry in entries:
         lines += ["", *summary.node_lines(entry)]
-    styled = Listing(
-        [
-            [(line, "bold" if line.startswith(("Node number", "Variable imp")) else "")]
-            for line in [*lines, ""]
-        ]
-    )
-    rows = [row for entry in summary.entries for row in summary.split_rows(entry)]
-    extra = {"importance": importance, "cp_table": cp_columns(model.cart.table)}
-    return Page([styled], columns_of(_HEADS, rows), extra, tree_warnings(model))
+    headings = ("Node number", "Variable imp")
+    return [Listing([[(x, "bold" if x.startswith(headings) else "")] for x in [*lines, ""]])]

@@ -5,32 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from forestcli.arrays import Floats
+from forestcli.model.metrics import ratio
 from forestcli.model.model import Model
-from forestcli.score.evaluation import ratio
+from forestcli.model.task import Classification, Task
 from forestcli.view.figures import percent, rounded
 from forestcli.view.page import Block, Heading, Table
 
-_KINDS = {"forest": "random forest", "tree": "tree", "rules": "rule list"}
 _WIDEST_MATRIX = 40
 
 
 def model_heading(model: Model, label: str) -> Heading:
-    return Heading(f"{label}: {_KINDS[model.kind]}, {model.task} of {model.schema.target.name}")
+    return Heading(f"{label}: {model.predictor.title}, {model.task.name} of {model.task.target}")
 
 
-def output_label(model: Model, output: int) -> str:
-    """What one of the model's outputs measures."""
-    return (
-        f"P({model.schema.classes[output]})" if model.schema.classes else model.schema.target.name
-    )
-
-
-def loss_name(model: Model) -> str:
-    return "error" if model.schema.classes else "MSE"
-
-
-def loss_text(model: Model, loss: float | None) -> str:
-    return percent(loss, 2) if model.schema.classes else rounded(loss, 5)
+def loss_text(task: Task, loss: float | None) -> str:
+    return percent(loss, 2) if isinstance(task, Classification) else rounded(loss, 5)
 
 
 def confusion_blocks(classes: Sequence[str], matrix: Floats, title: str) -> list[Block]:
@@ -57,12 +46,3 @@ def confusion_blocks(classes: Sequence[str], matrix: Floats, title: str) -> list
         ["", *classes, "class error"], rows, "<" + ">" * (len(classes) + 1), shades=shades
     )
     return [Heading(f"{title} (rows are true classes, columns predicted)"), table]
-
-
-def sampling_warnings(used: int, available: int) -> list[str]:
-    if used == available:
-        return []
-    return [
-        f"This is measured on a sample of {used:,} of the {available:,} rows. --sample all uses "
-        "every row."
-    ]

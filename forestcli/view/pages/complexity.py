@@ -2,27 +2,27 @@
 
 import numpy as np
 
+from forestcli.model.cart import Cart
+from forestcli.model.cp_table import CpTable
 from forestcli.model.model import Model
-from forestcli.model.records import CpTable
 from forestcli.view import r_format
 from forestcli.view.figures import rounded
-from forestcli.view.page import Axis, Block, Chart, Listing, Page, Prose, Series, Table
+from forestcli.view.page import Axis, Block, Chart, Listing, Prose, Series, Table
 from forestcli.view.pages.common import model_heading
-from forestcli.view.pages.rpart import cp_columns, cp_lines, n_line, tree_warnings
+from forestcli.view.pages.rpart import cp_lines, n_line
 
 _MOST_PLOTTED = 60
 
 
-def _cart_report(model: Model) -> Listing:
-    assert model.cart
-    trees, risk, n = model.trees, model.cart.risks[0], model.origin.rows
+def _cart_report(model: Model, cart: Cart) -> Listing:
+    trees, risk, n = model.trees, cart.risks[0], model.origin.rows
     used = sorted(
         {model.schema.names[feature] for feature in trees.features[trees.is_split]}, key=str.encode
     )
     total, mean = (r_format.column([value], 5)[0] for value in (risk, risk / n))
     lines = [
         "",
-        f"{model.task.capitalize()} tree:",
+        f"{model.task.name.capitalize()} tree:",
         "Variables actually used in tree construction:",
     ]
     lines += [
@@ -33,11 +33,11 @@ def _cart_report(model: Model) -> Listing:
         n_line(model),
         "",
     ]
-    return Listing.plain(lines + cp_lines(model, 5))
+    return Listing.plain(lines + cp_lines(cart, 5))
 
 
 def _forest_report(model: Model, label: str, table: CpTable) -> list[Block]:
-    measured = len(table.xerror) > 0
+    measured = table.is_validated
     rows = [
         [f"{cp:.3g}", f"{size:,.1f}", f"{error:.5f}"]
         for cp, size, error in zip(table.cp, table.nsplit, table.rel_error, strict=True)
@@ -50,22 +50,21 @@ def _forest_report(model: Model, label: str, table: CpTable) -> list[Block]:
         ]
         row += [f"{table.xerror[number]:.5f}", f"{table.xstd[number]:.5f}", ", ".join(marks)]
     heads = ["CP", "splits per tree", "rel error", "OOB error", "std error", "rule"][: len(rows[0])]
-    guess = "the commonest class" if model.schema.classes else "the mean"
     return [
         model_heading(model, label),
         Table(heads, rows, ">>>>><"[: len(heads)]),
-        Prose(f"Errors are relative to always predicting {guess}."),
+        Prose(f"Errors are relative to always predicting {model.task.baseline_name}."),
     ]
 
 
-def _chart(model: Model, table: CpTable) -> Chart:
+def _chart(table: CpTable, is_cart: bool) -> Chart:
     spread = (
         np.linspace(0, len(table.cp) - 1, min(len(table.cp), _MOST_PLOTTED)).round().astype(int)
     )
-    measured = len(table.xerror) > 0
+    measured = table.is_validated
     rows = np.union1d(spread, [table.best_row, table.one_se_row]) if measured else spread
     x = np.arange(float(len(rows)))
-    name = "cross-validated" if model.cart else "out of bag"
+    name = "cross-validated" if is_cart else "out of bag"
     series = [Series(x, table.rel_error[rows], "training", colour=-1)]
     if measured:
         series = [
@@ -86,7 +85,7 @@ def _chart(model: Model, table: CpTable) -> Chart:
             ),
         ]
     sizes = Axis(
-        "splits" if model.cart else "splits per tree",
+        "splits" if is_cart else "splits per tree",
         names=[rounded(size, 2) for size in table.nsplit[rows]],
     )
     return Chart(
@@ -98,18 +97,16 @@ def _chart(model: Model, table: CpTable) -> Chart:
     )
 
 
-def cp_page(model: Model, label: str, table: CpTable, plot: bool) -> Page:
-    blocks: list[Block] = (
-        [_cart_report(model)] if model.cart else _forest_report(model, label, table)
-    )
+def cp_blocks(model: Model, label: str, table: CpTable, plot: bool) -> list[Block]:
+    blocks: list[Block]
+    if isinstance(model.predictor, Cart):
+        blocks = [_cart_report(model, model.predictor)]
+    else:
+        blocks = _forest_report(model, label, table)
     if plot:
-        blocks.append(_chart(model, table))
-        if len(table.xerror):
-            row = table.one_se_row
-            blocks.append(
-                Prose(
-                    f"The 1-SE rule keeps {rounded(table.nsplit[row])} of "
-                    f"{rounded(table.nsplit[-1])} splits (cp {rounded(table.cp[row], 5)})."
-                )
-            )
-    return Page(blocks, cp_columns(table), {"model": label}, tree_warnings(model))
+        blocks.append(_chart(table, isinstance(model.predictor, Cart)))
+    if plot and table.is_validated:
+        kept, most = (rounded(table.nsplit[row]) for row in (table.one_se_row, -1))
+        cp = rounded(table.cp[table.one_se_row], 5)
+        blocks.append(Prose(f"The 1-SE rule keeps {kept} of {most} splits (cp {cp})."))
+    return blocks

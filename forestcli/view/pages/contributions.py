@@ -1,48 +1,24 @@
 """Why rows got their predictions: waterfalls for a few, and tables for many."""
 
 import numpy as np
-import polars as pl
 
 from forestcli.arrays import Floats, Ints
 from forestcli.explain.batches import Explained
-from forestcli.explain.reasons import reason_texts, spoken_outputs
-from forestcli.model.model import Model, Prediction
+from forestcli.explain.reasons import reason_texts
+from forestcli.model.model import Model
+from forestcli.model.task import Classification, Prediction
 from forestcli.view.figures import aligned, digits_to_tell_apart, rounded
 from forestcli.view.page import Bars, Block, Heading, Table
-from forestcli.view.pages.common import output_label
 
-BASELINE = "(baseline)"
 _MOST_STEPS, _REASONS = 12, 3
 
 
-def long_names(model: Model) -> list[str]:
-    return ["row", "feature", "value", "contribution", *["class"] * bool(model.schema.classes)]
-
-
-def long_columns(model: Model, part: Explained) -> list[pl.Series]:
-    row, slot, term = np.indices(part.amounts.shape, np.int64).reshape(3, -1)
-    cells = pl.concat(
-        [pl.Series([None] * len(part.rows), dtype=pl.String), *part.cells], rechunk=True
-    )
-    columns = [
-        pl.Series(part.rows[row]),
-        pl.Series([BASELINE, *model.schema.names]).gather(term),
-        cells.gather(term * len(part.rows) + row),
-        pl.Series(part.amounts.ravel()),
-    ]
-    if model.schema.classes:
-        columns.append(
-            pl.Series([model.schema.classes[output] for output in part.outputs]).gather(slot)
-        )
-    return columns + [series.gather(row) for series in part.kept.values()]
-
-
-def _spoken(model: Model, part: Explained, prediction: Prediction) -> tuple[Ints, Floats]:
+def _shown(model: Model, part: Explained, prediction: Prediction) -> tuple[Ints, Floats]:
     """Per row, the one output to show, and its amounts."""
     outputs = (
         np.full(len(part.rows), part.outputs[0])
         if len(part.outputs) == 1
-        else spoken_outputs(model, prediction)
+        else model.task.explained_outputs(prediction)
     )
     return outputs, part.amounts[np.arange(len(outputs)), outputs - part.outputs[0]]
 
@@ -50,10 +26,11 @@ def _spoken(model: Model, part: Explained, prediction: Prediction) -> tuple[Ints
 def _waterfall(model: Model, title: str, output: int, cells: list[str], amounts: Floats) -> Table:
     order = [i for i in np.argsort(-np.abs(amounts[1:]), kind="stable") if amounts[i + 1]]
     shown, rest = order[:_MOST_STEPS], order[_MOST_STEPS:]
-    names = [f"{model.schema.names[i]} = {cells[i]}" for i in shown] + [
-        f"{len(rest):,} more"
-    ] * bool(rest)
-    steps = np.array([*amounts[1:][shown], *[amounts[1:][rest].sum()] * bool(rest)])
+    names = [f"{model.schema.names[i]} = {cells[i]}" for i in shown]
+    steps = amounts[1:][shown]
+    if rest:
+        names.append(f"{len(rest):,} more")
+        steps = np.append(steps, amounts[1:][rest].sum())
     totals = amounts[0] + np.append(0, np.cumsum(steps))
     names, ends = ["baseline", *names, "prediction"], np.append(totals, totals[-1])
     texts = zip(
@@ -62,19 +39,19 @@ def _waterfall(model: Model, title: str, output: int, cells: list[str], amounts:
         aligned(ends, digits_to_tell_apart(ends, 4)),
         strict=True,
     )
-    bars = Bars(title, output_label(model, output), names, ends, np.append(totals[0], totals))
+    bars = Bars(title, model.task.output_name(output), names, ends, np.append(totals[0], totals))
     return Table(["", "effect", "total"], list(map(list, texts)), "<>>", bars)
 
 
 def waterfalls(model: Model, part: Explained, prediction: Prediction) -> list[Block]:
     blocks: list[Block] = []
-    for i, (output, amounts) in enumerate(zip(*_spoken(model, part, prediction), strict=True)):
+    for i, (output, amounts) in enumerate(zip(*_shown(model, part, prediction), strict=True)):
         kept = "".join(f", {name} {series[i]}" for name, series in part.kept.items())
-        verdict = (
-            f"{model.schema.classes[prediction.labels[i]]}, with " if model.schema.classes else ""
-        )
+        verdict = ""
+        if isinstance(model.task, Classification):
+            verdict = f"{model.task.classes[prediction.answers[i]]}, with "
         title = (
-            f"Row {part.rows[i]}{kept}: {verdict}{output_label(model, output)} = "
+            f"Row {part.rows[i]}{kept}: {verdict}{model.task.output_name(output)} = "
             f"{rounded(prediction.scores[i, output], 5)}"
         )
         cells = [(series[i] or "").strip() or "NA" for series in part.cells]
@@ -83,11 +60,11 @@ def waterfalls(model: Model, part: Explained, prediction: Prediction) -> list[Bl
 
 
 def reasons_table(model: Model, part: Explained, prediction: Prediction) -> Table:
-    outputs, amounts = _spoken(model, part, prediction)
+    outputs, amounts = _shown(model, part, prediction)
     totals = aligned(amounts.sum(axis=1), digits_to_tell_apart(amounts.sum(axis=1), 4))
-    if model.schema.classes:
+    if isinstance(model.task, Classification):
         totals = [
-            f"{output_label(model, output)} {total}"
+            f"{model.task.output_name(output)} {total}"
             for output, total in zip(outputs, totals, strict=True)
         ]
     reasons = zip(*reason_texts(model.schema, part.values, amounts[:, 1:], _REASONS), strict=True)

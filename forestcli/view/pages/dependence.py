@@ -4,25 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from forestcli.arrays import Array, Floats
+from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
-from forestcli.data.schema import Column as Feature
-from forestcli.explain.dependence import Curve, Dependence, loess
+from forestcli.explain.dependence import Curve, Dependence
 from forestcli.model.model import Model
 from forestcli.view.figures import aligned, digits_to_tell_apart, rounded
-from forestcli.view.page import (
-    Axis,
-    Bars,
-    Block,
-    Chart,
-    Column,
-    HeatMap,
-    Page,
-    Panels,
-    Series,
-    Table,
-)
-from forestcli.view.pages.common import output_label, sampling_warnings
+from forestcli.view.page import Axis, Bars, Block, Chart, HeatMap, Panels, Prose, Series, Table
 from forestcli.view.pages.scales import Scale, level_name
 
 MOST_CLASSES = 8
@@ -40,49 +27,10 @@ class Style:
     surface: bool = False
 
     def y_label(self, model: Model, outputs: list[int]) -> str:
-        label = output_label(model, outputs[0]) if len(outputs) == 1 else "probability"
-        label = (
-            label.replace("P(", "logit(", 1).replace("probability", "centred logit")
-            if self.logit
-            else label
-        )
-        return "change in " * self.centred + label
-
-
-def plain_values(column: Feature, grid: Floats) -> Array:
-    return np.array([column.plain(value) for value in grid], object)
-
-
-def _curve_table(model: Model, result: Dependence, style: Style) -> dict[str, Column]:
-    parts: list[dict[str, Array]] = []
-    for curve in result.curves:
-        column = model.schema.features[curve.feature]
-        for output in style.outputs:
-            lines = (
-                curve.mean[None, :, output]
-                if curve.each_row is None
-                else curve.each_row[:, :, output]
-            )
-            part = {
-                "feature": np.full(lines.size, column.name, object),
-                "value": np.tile(plain_values(column, curve.grid), len(lines)),
-                "prediction": lines.ravel(),
-            }
-            if curve.each_row is not None:
-                part["row"] = np.repeat(result.rows.rows, len(curve.grid))
-            if model.schema.classes:
-                part["class"] = np.full(lines.size, model.schema.classes[output], object)
-            if style.smooth:
-                ordered = (
-                    curve.grid if column.kind != "category" else np.full(len(curve.grid), np.nan)
-                )
-                part["smooth"] = np.tile(loess(ordered, curve.mean[:, [output]])[:, 0], len(lines))
-            parts.append(part)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-def _observed_heights(model: Model, rows: Dataset, output: int) -> Floats:
-    return (rows.targets == output).astype(float) if model.schema.classes else rows.targets
+        label = model.task.output_name(outputs[0]) if len(outputs) == 1 else "probability"
+        if self.logit:
+            label = label.replace("P(", "logit(", 1).replace("probability", "centred logit")
+        return "change in " + label if self.centred else label
 
 
 def _chart(
@@ -99,17 +47,17 @@ def _chart(
     crowded = curve.each_row is not None or style.observed
     series = []
     for output in outputs:
-        name = model.schema.classes[output] if several else "mean" * (crowded or style.smooth)
-        shape = (
-            "points"
-            if column.kind == "category"
-            else "bold"
-            if curve.each_row is not None
-            else "line"
-        )
-        series.append(Series(x, curve.mean[:, output], name, shape, colours[output]))  # type: ignore[arg-type]
+        name = "mean" if crowded or style.smooth else ""
+        if several:
+            name = model.schema.classes[output]
+        line = Series(x, curve.mean[:, output], name, "line", colours[output])
+        if column.kind == "category":
+            line = replace(line, style="points")
+        elif curve.each_row is not None:
+            line = replace(line, style="bold")
+        series.append(line)
         if style.smooth and column.kind != "category":
-            smooth = loess(curve.grid, curve.mean[:, [output]])[:, 0]
+            smooth = curve.smoothed(column, output)
             series.append(
                 Series(
                     x, smooth, "" if several else "loess", "dotted", colours[output] + (not several)
@@ -122,7 +70,7 @@ def _chart(
         series.append(
             Series(
                 scale(values[inside]),
-                _observed_heights(model, rows, outputs[0])[inside],
+                model.task.observed(rows.targets, outputs[0])[inside],
                 "observed",
                 "cloud",
                 -1,
@@ -133,13 +81,7 @@ def _chart(
         axis = replace(
             axis, label=f"{axis.label} (if missing: {rounded(curve.when_missing[outputs[0]], 3)})"
         )
-    present = values[~np.isnan(values)]
-    rug = (
-        None
-        if column.kind == "category" or not len(present)
-        else scale(np.quantile(present, np.linspace(0, 1, 11)))
-    )
-    return Chart("", axis, Axis(style.y_label(model, outputs)), series, rug)
+    return Chart("", axis, Axis(style.y_label(model, outputs)), series, scale.rug(values))
 
 
 def _level_bars(
@@ -152,7 +94,9 @@ def _level_bars(
     shown = shown[np.argsort(-curve.mean[shown, output], kind="stable")]
     names = [level_name(column, value) for value in curve.grid[shown]]
     heights = curve.mean[shown, output]
-    title = column.name + f" (the {most} commonest of {len(counts):,})" * (len(counts) > most)
+    title = column.name
+    if len(counts) > most:
+        title += f" (the {most} commonest of {len(counts):,})"
     cells = zip(names, aligned(heights, digits_to_tell_apart(heights, 3)), strict=True)
     return Table(
         ["level", "mean"],
@@ -167,10 +111,10 @@ def most_varied(means: list[Floats], outputs: list[int]) -> list[int]:
     return sorted(sorted(outputs, key=lambda output: -swings[output])[:MOST_CLASSES])  # type: ignore[index]
 
 
-def class_warnings(drawn: list[int], outputs: list[int]) -> list[str]:
-    return [f"The {len(drawn)} classes that vary most are drawn; --class picks another."] * (
-        len(drawn) < len(outputs)
-    )
+def undrawn_classes(drawn: list[int], outputs: list[int]) -> list[Block]:
+    if len(drawn) == len(outputs):
+        return []
+    return [Prose(f"The {len(drawn)} classes that vary most are drawn; --class picks another.")]
 
 
 def _on_one_scale(plots: list[Chart | Table | HeatMap]) -> list[Chart | Table | HeatMap]:
@@ -188,7 +132,7 @@ def _on_one_scale(plots: list[Chart | Table | HeatMap]) -> list[Chart | Table | 
     ]
 
 
-def dependence_page(model: Model, label: str, result: Dependence, style: Style) -> Page:
+def dependence_blocks(model: Model, label: str, result: Dependence, style: Style) -> list[Block]:
     drawn = most_varied([curve.mean for curve in result.curves], style.outputs)
     colours = {output: colour for colour, output in enumerate(drawn)}
     rows, alone = result.rows.sample(MOST_DRAWN_ROWS, 0), len(result.curves) == 1
@@ -212,25 +156,10 @@ def dependence_page(model: Model, label: str, result: Dependence, style: Style) 
             for outputs in [[output] for output in drawn] if crowded else [drawn]:
                 chart = _chart(model, curve, rows, outputs, style, colours)
                 plots.append(chart if alone else replace(chart, title=column.name))
-    title = (
-        f"{label}: partial dependence"
-        + f" on {model.schema.names[result.curves[0].feature]}" * alone
-    )
-    block: Block = (
-        replace(plots[0], title=title)
-        if len(plots) == 1 and isinstance(plots[0], Chart)
-        else Panels(title, _on_one_scale(plots))
-    )
-    missing = {
-        model.schema.names[c.feature]: c.when_missing[style.outputs]
-        for c in result.curves
-        if c.when_missing is not None
-    }
-    extra = {"model": label, "rows_used": len(result.rows), "when_missing": missing}
-    warnings = sampling_warnings(len(result.rows), result.n_available)
-    return Page(
-        [block],
-        _curve_table(model, result, style),
-        extra,
-        warnings + class_warnings(drawn, style.outputs),
-    )
+    title = f"{label}: partial dependence"
+    if alone:
+        title += f" on {model.schema.names[result.curves[0].feature]}"
+    block: Block = Panels(title, _on_one_scale(plots))
+    if len(plots) == 1 and isinstance(plots[0], Chart):
+        block = replace(plots[0], title=title)
+    return [block, *undrawn_classes(drawn, style.outputs)]

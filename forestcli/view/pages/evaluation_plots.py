@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from forestcli.model.task import Classification
 from forestcli.score.evaluation import Evaluation
 from forestcli.view.page import Axis, Block, Chart, Panels, Series
 
@@ -9,11 +10,11 @@ _MOST_CURVES, _MOST_POINTS = 6, 3_000
 
 
 def evaluation_plots(evaluation: Evaluation) -> Block:
-    model, data = evaluation.model, evaluation.data
-    if not model.schema.classes:
+    task, data = evaluation.task, evaluation.data
+    if not isinstance(task, Classification):
         some = slice(None, None, len(data) // _MOST_POINTS + 1)
-        observed, predicted = data.targets[some], evaluation.prediction.scores[some, 0]
-        ends, name = np.array([observed.min(), observed.max()]), model.schema.target.name
+        observed, predicted = data.targets[some], evaluation.prediction.answers[some]
+        ends, name = np.array([observed.min(), observed.max()]), task.target
         series = [
             Series(observed, predicted, "rows", "cloud"),
             Series(ends, ends, "perfect", "line", -1),
@@ -25,10 +26,11 @@ def evaluation_plots(evaluation: Evaluation) -> Block:
             series,
         )
     diagonal, curves = np.array([0.0, 1.0]), list[Series]()
-    for label in model.reported_outputs[:_MOST_CURVES]:
-        if (ranking := evaluation.ranking(label)).has_both:
-            x, y = (np.append(part[:: len(part) // 500 + 1], 1) for part in ranking.roc())
-            curves.append(Series(x, y, model.schema.classes[label], colour=len(curves)))
+    for label, ranking in list(task.rankings(evaluation.prediction.scores, data).items())[
+        :_MOST_CURVES
+    ]:
+        x, y = (np.append(part[:: len(part) // 500 + 1], 1) for part in ranking.roc())
+        curves.append(Series(x, y, task.classes[label], colour=len(curves)))
     roc = Chart(
         "ROC",
         Axis("false positive rate"),
@@ -41,9 +43,7 @@ def evaluation_plots(evaluation: Evaluation) -> Block:
         Series(stated, observed, "bands of rows", "points"),
         Series(diagonal, diagonal, "perfect", "dotted", -1),
     ]
-    which = (
-        "the predicted class" if model.positive is None else model.schema.classes[model.positive]
-    )
+    which = "the predicted class" if task.positive is None else task.classes[task.positive]
     return Panels(
         "",
         [

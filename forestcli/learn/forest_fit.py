@@ -1,0 +1,72 @@
+"""Fit a random forest: settle its settings, grow it, and measure it out of bag."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from forestcli.errors import UsageError
+from forestcli.learn.fit import new_model, ranked, with_oob
+from forestcli.learn.forest import Backend, grow_forest, grow_on_threads
+from forestcli.learn.selection import Selection
+from forestcli.model.forest import Forest, ForestSettings
+from forestcli.model.model import Model, Training
+from forestcli.model.task import Classification, Task
+from forestcli.threads import Workers
+
+
+def fit_forest(
+    rows: Selection,
+    workers: Workers,
+    tune: bool = False,
+    cluster: str | None = None,
+    no_replace: bool = False,
+    **given: Any,
+) -> tuple[Model, Training]:
+    """given holds those of the settings that the user chose."""
+    settings = _settings(rows, {"replace": not no_replace, **given})
+    table, tried = ranked(rows, workers), list[list[float]]()
+    with _backend(cluster) as backend:
+        if tune:
+            from forestcli.learn.tune import tuned
+
+            settings, tried = tuned(rows, table, settings, given.keys(), workers, backend)
+        if settings.balance:
+            rows = replace(rows, task=_balanced(rows.task))
+        grown = grow_forest(rows.data, table, settings, rows.task, workers, backend)
+    model = new_model(rows, Forest(grown.trees, settings=settings, tuning=tried))
+    training = Training(rows.data, grown.bags, rows.holdout)
+    return with_oob(model, training, workers, grown.tally), training
+
+
+def _settings(rows: Selection, given: dict[str, Any]) -> ForestSettings:
+    n_features = len(rows.schema.features)
+    if given.get("mtry") == "all":
+        given["mtry"] = n_features
+    settings = ForestSettings.with_defaults(n_features, rows.task, **given)
+    if settings.mtry > n_features:
+        raise UsageError(
+            f"--mtry {settings.mtry} is more than the {n_features} features. Lower it, or say all."
+        )
+    if settings.balance and not isinstance(rows.task, Classification):
+        raise UsageError("--balance evens out classes, and this is a regression. Drop it.")
+    if settings.min_bucket > len(rows.data):
+        raise UsageError(
+            f"--min-bucket {settings.min_bucket} is more than the {len(rows.data)} rows. Lower it."
+        )
+    return settings
+
+
+def _balanced(task: Task) -> Task:
+    """It picks the class whose probability most exceeds its share of the data."""
+    assert isinstance(task, Classification)
+    return replace(task, class_weights=1 / np.array(task.shares))
+
+
+def _backend(cluster: str | None) -> AbstractContextManager[Backend]:
+    if cluster is None:
+        return nullcontext(grow_on_threads)
+    from forestcli.learn.cluster import cluster_backend
+
+    return cluster_backend(cluster)

@@ -1,0 +1,180 @@
+"""Fit a model to a table."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Unpack
+
+from forestcli.errors import refuse_options, require_extra
+from forestcli.library.fitted import FittedModel
+from forestcli.library.options import Names, Reading, check_option, checked, choice, read_options
+from forestcli.library.result import Result
+from forestcli.library.session import Folder, Session
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from forestcli.data.reader import Data
+    from forestcli.learn.selection import Selection
+    from forestcli.model.model import Model, Training
+
+_BYTES_PER_CELL = 48  # its text, two copies as a number, and its rank
+
+
+class Choosing(Reading, total=False):
+    """Which columns and rows are used."""
+
+    model: str
+    task: str | None
+    features: Names | None
+    ignore: Names | None
+    categorical: Names | None
+    weights: str | None
+    folds: str | None
+    positive: str | None
+    na_action: str
+    holdout: float | None
+    seed: int
+    jobs: int | None
+    store: Folder
+
+
+class Fitting(Choosing, total=False):
+    """Which of these a kind of model takes is in LEARNERS."""
+
+    no_keep_data: bool
+    max_depth: int | None
+    min_bucket: int | None
+    trees: int | None
+    mtry: int | str | None
+    min_node_size: int | None
+    sample_fraction: float | None
+    no_replace: bool
+    balance: bool
+    tune: bool
+    engine: str | None
+    cluster: str | None
+    cp: float | None
+    min_split: int | None
+    xval: int | None
+    criterion: str | None
+    priors: Sequence[float] | str | None
+    loss: Sequence[Sequence[float]] | str | None
+    max_compete: int | None
+    max_surrogate: int | None
+    use_surrogate: int | None
+    surrogate_style: int | None
+
+
+# Each --model: the function that fits it, and the options of its own.
+LEARNERS = {
+    "forest": (
+        "forestcli.learn.forest_fit:fit_forest",
+        "seed max_depth min_bucket trees mtry min_node_size sample_fraction no_replace balance "
+        "tune engine cluster",
+    ),
+    "tree": (
+        "forestcli.learn.cart:fit_tree",
+        "seed max_depth min_bucket cp min_split xval folds criterion priors loss max_compete "
+        "max_surrogate use_surrogate surrogate_style",
+    ),
+}
+
+
+@checked
+def fit(data: "Data", target: str, **options: Unpack[Fitting]) -> FittedModel:
+    """Fit a random forest, or another kind of model. It is not stored until you save it."""
+    return fit_in(Session(options.get("store"), options.get("jobs")), data, target, **options)
+
+
+@checked
+def fit_in(session: Session, data: "Data", target: str, **options: Unpack[Fitting]) -> FittedModel:
+    from forestcli.explain.columns import column_notes
+
+    learner = _learner(options)
+    if options.get("no_keep_data"):
+        reason = "stores rows, which --no-keep-data forbids. Drop one of them"
+        refuse_options(reason, holdout=options.get("holdout"))
+    rows = _read(session, data, target, options)
+    for note in column_notes(rows.schema, rows.left_out):
+        session.listener.note(note)
+    model, training = learner(rows, session.workers)
+    kept = None if options.get("no_keep_data") else training
+    return FittedModel(model, kept, session)
+
+
+def fit_rows(session: Session, rows: "Selection", options: Fitting) -> FittedModel:
+    """For callers who have encoded their rows themselves."""
+    model, training = _learner(options)(rows, session.workers)
+    return FittedModel(model, training, session)
+
+
+@checked
+def dry_run(data: "Data", target: str, **options: Unpack[Fitting]) -> Result:
+    """What a fit would make of each column."""
+    return dry_run_in(Session(None, options.get("jobs")), data, target, **options)
+
+
+@checked
+def dry_run_in(session: Session, data: "Data", target: str, **options: Unpack[Fitting]) -> Result:
+    from forestcli.explain.columns import describe_columns
+    from forestcli.model.profile import Profile
+    from forestcli.view.pages.summary import columns_table
+
+    _learner(options)
+    rows = _read(session, data, target, options)
+    session.listener.note(
+        f"A fit would use {len(rows.data):,} rows, and leave out {rows.dropped_rows:,} as "
+        "incomplete."
+    )
+    profile = Profile.of(rows.data.values, rows.schema.n_levels)
+    table = describe_columns(rows.schema, rows.task, profile, rows.left_out)
+    return Result(table, lambda: [columns_table(table)])
+
+
+def _learner(options: Fitting) -> "Callable[..., tuple[Model, Training]]":
+    """With the user's settings. Those of other kinds of model are refused."""
+    from pkgutil import resolve_name
+
+    kind = check_option("model", options.get("model", "forest"), choice(*LEARNERS))
+    function, own = LEARNERS[kind][0], LEARNERS[kind][1].split()
+    for other, (_, names) in LEARNERS.items():
+        foreign = {name: options.get(name) for name in names.split() if name not in own}
+        refuse_options(f"is for --model {other}. Drop it, or fit that", **foreign)
+    if options.get("cluster"):
+        require_extra("cluster", "distributed", "--cluster")
+    return partial(resolve_name(function), **{k: v for k, v in options.items() if k in own})
+
+
+def _read(session: Session, data: "Data", target: str, options: Choosing) -> "Selection":
+    from dataclasses import fields, replace
+
+    from forestcli.data.training import Roles, read_training
+    from forestcli.learn.audit import audit
+    from forestcli.learn.selection import select_rows
+    from forestcli.learn.tasks import positive_note
+    from forestcli.memory import available_bytes, require_memory
+
+    free = available_bytes()
+
+    def check_size(cells: int) -> None:
+        remedy = "The table is too large. Fit on a sample of its rows, or on fewer columns."
+        require_memory(_BYTES_PER_CELL * cells, free, remedy)
+
+    roles: dict[str, Any] = {
+        f.name: options.get(f.name) for f in fields(Roles) if f.name in options
+    }
+    file = read_training(data, read_options(options), Roles(str(target), **roles), check_size)
+    rows = select_rows(
+        file.schema,
+        file.data,
+        for_tree=options.get("model") == "tree",
+        omit_gaps=options.get("na_action") == "omit",
+        holdout=options.get("holdout"),
+        seed=options.get("seed", 0),
+        positive=options.get("positive"),
+    )
+    for note in file.notes + ([] if "positive" in options else positive_note(rows.task)):
+        session.listener.note(note)
+    for warning in audit(rows.schema, rows.data):
+        session.listener.warn(warning)
+    return replace(rows, left_out=file.left_out)

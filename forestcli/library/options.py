@@ -1,0 +1,207 @@
+"""What each option may hold, whether it comes from a command line or from Python."""
+
+import functools
+import inspect
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral, Real
+from typing import Any, ParamSpec, TypedDict, TypeVar, get_args
+
+from forestcli.data.options import BLANKS, ReadOptions
+from forestcli.errors import UsageError
+from forestcli.limits import MAX_COUNT
+from forestcli.phrases import listed, suggestion
+
+Names = str | Sequence[str]  # one text may hold several, with commas between them
+Rule = Callable[[Any], Any]  # returns the value as the library takes it, or raises ValueError
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Reading(TypedDict, total=False):
+    sep: str | None
+    encoding: str | None
+    decimal: str | None
+    na: Names | None
+    skip_rows: int | None
+    drop_lines: Sequence[int] | Names | None
+    no_header: bool
+    date_format: str | None
+
+
+def whole(least: int, most: int = MAX_COUNT) -> Rule:
+    def rule(value: Any) -> int:
+        if isinstance(value, str) and value.strip().isdecimal():
+            value = int(value)
+        if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+            raise ValueError(f"a whole number of at least {least}")
+        if int(value) > most:
+            raise ValueError(f"at most {most:,}")
+        return int(value)
+
+    return rule
+
+
+def _number(low: float, high: float = math.inf, open_ends: bool = False) -> Rule:
+    def rule(value: Any) -> float:
+        number = float(value) if isinstance(value, Real) else math.nan
+        if not (low < number < high if open_ends else low <= number <= high) or math.isinf(number):
+            ends = f"of at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
+            raise ValueError(f"a number {ends}")
+        return number
+
+    return rule
+
+
+def choice(*choices: str) -> Rule:
+    def rule(value: Any) -> str:
+        if value not in choices:
+            raise ValueError(f"one of {listed(choices)}")
+        return str(value)
+
+    return rule
+
+
+def _or_all(rule: Rule, everything: object = "all") -> Rule:
+    return lambda value: everything if value == "all" else rule(value)
+
+
+def _items(value: Any, separator: str | None = None) -> list[Any]:
+    """One item or many. Text is cut at the separator."""
+    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if separator is None:
+        return items
+    return [
+        p for item in items for p in (item.split(separator) if isinstance(item, str) else [item])
+    ]
+
+
+def _texts(value: Any) -> list[str]:
+    return [str(item) for item in _items(value)]
+
+
+def _lists(value: Any) -> list[list[str]]:
+    return [_texts(item) for item in _items(value)]
+
+
+def _counting_numbers(value: Any) -> list[int]:
+    return [whole(1, sys.maxsize)(item) for item in _items(value, ",")]
+
+
+def _numbers(value: Any) -> list[float]:
+    try:
+        return [float(item) for item in _items(value, ",")]
+    except (TypeError, ValueError):
+        raise ValueError("numbers with commas between them") from None
+
+
+def _separator(value: Any) -> str:
+    sep = "\t" if value in ("tab", r"\t") else str(value)
+    is_mark = len(sep) == 1 and sep.isascii() and not sep.isalnum() and sep not in '"\r\n'
+    if not is_mark and sep != BLANKS:
+        raise ValueError("one punctuation mark, tab, or space")
+    return sep
+
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(["target", "weights", "folds", "positive", "class_", "prefix", "name"], str),
+    **dict.fromkeys(["features", "ignore", "categorical", "keep", "na"], _texts),
+    **dict.fromkeys(["allow_blank", "allow_drift"], _texts),
+    **dict.fromkeys(["min_node_size", "min_bucket", "min_split", "max_depth"], whole(1)),
+    **dict.fromkeys(["tree", "top"], whole(1)),
+    **dict.fromkeys(["xval", "max_compete", "max_surrogate", "splits", "depth"], whole(0)),
+    **dict.fromkeys(["holdout", "interval"], _number(0, 1, open_ends=True)),
+    **dict.fromkeys(["row", "drop_lines"], _counting_numbers),
+    "cp": _number(0),
+    "criterion": choice("gini", "information"),
+    "decimal": choice(".", ","),
+    "digits": whole(1, 15),
+    "engine": choice("native", "sklearn"),
+    "group": _lists,
+    "jobs": whole(1, 1024),
+    "loss": lambda value: [_numbers(row) for row in _items(value, ";")],
+    "max_len": whole(1, 10),
+    "max_rules": whole(1, 200),
+    "method": choice("path", "shap"),
+    "mtry": _or_all(whole(1)),
+    "na_action": choice("keep", "omit"),
+    "output": os.fspath,
+    "drift_report": os.fspath,
+    "points": whole(2, 1000),
+    "priors": _numbers,
+    "reasons": whole(1, 1000),
+    "rule": choice("1se", "min"),
+    "sample": _or_all(whole(2), sys.maxsize),
+    "sample_fraction": _number(1e-9, 1),
+    "scale": choice("probability", "logit"),
+    "seed": whole(0, 2**32 - 1),
+    "sep": _separator,
+    "skip_rows": whole(0, 10**6),
+    "stage": choice("extracted", "pruned", "selected", "patterns"),
+    "surrogate_style": whole(0, 1),
+    "task": choice("regression", "classification"),
+    "threshold": _number(0, 1),
+    "to": choice("sql", "json", "dot"),
+    "trees": whole(1, 10**6),
+    "use_surrogate": whole(0, 2),
+}
+
+
+def check_option(name: str, value: Any, rule: Rule | None = None) -> Any:
+    if not (rule := rule or RULES.get(name)):
+        return value
+    try:
+        return rule(value)
+    except (TypeError, ValueError) as error:
+        raise UsageError(
+            f"--{name.strip('_').replace('_', '-')} cannot be {value!r}. Give {error}."
+        ) from None
+
+
+def checked(function: Callable[P, R]) -> Callable[P, R]:
+    """Pass each keyword through its rule. None and False mean that it was not given."""
+
+    @functools.cache
+    def known() -> dict[str, bool]:
+        """Each keyword, and whether it is required."""
+        names: dict[str, bool] = {}
+        for name, parameter in inspect.signature(function).parameters.items():
+            if parameter.kind == parameter.VAR_KEYWORD:
+                names |= dict.fromkeys(get_args(parameter.annotation)[0].__annotations__, False)
+            else:
+                names[name] = parameter.default is parameter.empty
+        return names
+
+    @functools.wraps(function)
+    def run(*arguments: P.args, **options: P.kwargs) -> R:
+        for name, value in list(options.items()):
+            if name not in known():
+                raise UsageError(f"There is no option {name!r}. {suggestion(name, known())}")
+            if known()[name] or not (value is None or (value is False and name not in RULES)):
+                options[name] = check_option(name, value)
+            else:
+                del options[name]
+        return function(*arguments, **options)
+
+    return run
+
+
+def read_options(given: Any) -> ReadOptions:
+    """From the keywords of Reading, among any others."""
+    chosen = {name: value for name, value in given.items() if name in Reading.__annotations__}
+    return ReadOptions(
+        na=tuple(marker.strip() for marker in chosen.pop("na", ())),
+        drop_lines=frozenset(chosen.pop("drop_lines", ())),
+        header=not chosen.pop("no_header", False),
+        **chosen,
+    )
+
+
+def refuse_reading(reading: Reading) -> None:
+    if read_options(reading) != ReadOptions():
+        raise UsageError(
+            "Options such as --sep and --na describe a data file, and none is being read. "
+            "Drop them."
+        )

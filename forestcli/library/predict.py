@@ -1,0 +1,201 @@
+"""Score rows: into a frame, or a block at a time into a file."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Unpack
+
+from forestcli.errors import RefusedError, UsageError, refuse_options
+from forestcli.library.options import Names, Reading, checked, read_options, refuse_reading
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from forestcli.arrays import Floats
+    from forestcli.data.reader import Data
+    from forestcli.library.fitted import FittedModel
+    from forestcli.score.drift import Drift
+    from forestcli.score.out_of_bag import OutOfBag
+    from forestcli.score.results import Results
+
+_MOST_WARNINGS = 10
+_CLASH_REMEDY = "Give the new columns a --prefix, or choose input columns with --keep."
+_CHECKS = ("strict", "drift_report", "allow_blank", "allow_drift")
+
+
+class Scoring(Reading, total=False):
+    keep: Names | None
+    prefix: str | None
+    proba: bool
+    threshold: float | None
+    interval: float | None
+    reasons: int | None
+    with_model: bool
+    oob: bool
+    strict: bool
+    drift_report: str | os.PathLike[str] | None
+    allow_blank: Names | None
+    allow_drift: Names | None
+
+
+@dataclass(frozen=True)
+class _Scored:
+    names: list[str]
+    blocks: "Iterable[list[pl.Series]]"
+    empty: "list[pl.Series]"  # gives the columns' types if there are no blocks
+
+
+@checked
+def predict(
+    fitted: "FittedModel", data: "Data | None" = None, **options: Unpack[Scoring]
+) -> "pl.DataFrame":
+    """The added columns for each row, after any that keep names."""
+    import polars as pl
+
+    results = _results(fitted, options)
+    if (values := _few_rows(fitted, data, options)) is not None:
+        columns = results.columns(values, results.predict(values))
+        return pl.DataFrame(dict(zip(results.names, columns, strict=True)))
+    with _scored(fitted, data, results, {"keep": [], **options}) as scored:
+        blocks = list(scored.blocks) or [scored.empty]
+    columns = [pl.concat(series) for series in zip(*blocks, strict=True)]
+    return pl.DataFrame(dict(zip(scored.names, columns, strict=True)))
+
+
+@checked
+def predict_to(
+    fitted: "FittedModel",
+    output: str | os.PathLike[str],
+    data: "Data | None" = None,
+    *,
+    format: str | None = None,
+    bare: bool = False,
+    **options: Unpack[Scoring],
+) -> None:
+    """Write the input's columns and the added ones, in memory that does not grow with the rows."""
+    from forestcli.view.destination import destination, form_for
+    from forestcli.view.stream import write_table
+
+    if bare:
+        reason = "passes columns through, which --bare forbids. Drop one of them"
+        refuse_options(reason, keep=options.get("keep"))
+        options["keep"] = []
+    path, results = os.fspath(output), _results(fitted, options)
+    form = form_for(path, format)
+    with (
+        _scored(fitted, data, results, options) as scored,
+        destination(path, withhold=options.get("strict", False)) as file,
+    ):
+        write_table(scored.names, scored.blocks, scored.empty, form, file)
+
+
+def _results(fitted: "FittedModel", options: Scoring) -> "Results":
+    from forestcli.score import results
+
+    model, workers = fitted.model, fitted.workers
+    if (threshold := options.get("threshold")) is not None:
+        model = results.with_threshold(model, threshold)
+    additions = [results.answers(model)]
+    if options.get("proba"):
+        additions.append(results.probabilities(model))
+    if coverage := options.get("interval"):
+        additions.append(results.bounds(model, coverage, workers))
+    if count := options.get("reasons"):
+        from forestcli.explain.reasons import top_reasons
+
+        reason = "leaves trees out, and --reasons explains them all. Drop one of them"
+        refuse_options(reason, oob=options.get("oob"))
+        additions.append(top_reasons(model, count, workers))
+    if options.get("with_model"):
+        additions.append(results.constant("model", fitted.label))
+    return results.Results(model, additions, options.get("prefix") or "", workers)
+
+
+def _few_rows(fitted: "FittedModel", data: "Data | None", options: Scoring) -> "Floats | None":
+    """A web handler's row or two, if they are ordinary, need neither a reader nor a drift check."""
+    if options.keys() & {"keep", "oob", *_CHECKS, *Reading.__annotations__}:
+        return None
+    values = fitted.row_encoder.encode(data)
+    return values if values is not None and fitted.model.profile.covers(values) else None
+
+
+@contextmanager
+def _scored(
+    fitted: "FittedModel", data: "Data | None", results: "Results", options: Scoring
+) -> "Iterator[_Scored]":
+    from forestcli.data.reader import Reader
+    from forestcli.score.batch import Batch, kept_positions, require_no_clash
+
+    schema, keep, out_of_bag = fitted.model.schema, options.get("keep"), None
+    if options.get("oob"):
+        from forestcli.score.out_of_bag import OutOfBag
+
+        out_of_bag = OutOfBag(results.model, fitted.training(), fitted.workers)
+    if data is None:
+        if out_of_bag is None:
+            raise UsageError("No data was given. Give some rows, or ask for --oob.")
+        yield _training_rows(out_of_bag, results, options)
+        return
+    allow_blank = schema.feature_numbers(options.get("allow_blank") or ())
+    allow_drift = schema.feature_numbers(options.get("allow_drift") or ())
+    with Reader(data, read_options(options), schema.names) as reader:
+        batch = Batch(reader, fitted.model, allow_blank, allow_drift)
+        kept = list(range(len(reader.names))) if keep is None else kept_positions(reader, keep)
+        names = [reader.names[position] for position in kept]
+        require_no_clash(names, results.names, reader.name, _CLASH_REMEDY)
+
+        def blocks() -> "Iterator[list[pl.Series]]":
+            done = 0
+            for cells, rows in batch.with_cells(kept):
+                prediction = (
+                    out_of_bag.predict(rows) if out_of_bag else results.predict(rows.values)
+                )
+                yield [*cells, *results.columns(rows.values, prediction)]
+                done += len(rows)
+                fitted.session.listener.progress("Scoring", done, 0)
+            _report_drift(fitted, batch.drift(), options)
+
+        yield _Scored(names + results.names, blocks(), results.empty_table(len(names)))
+
+
+def _training_rows(out_of_bag: "OutOfBag", results: "Results", options: Scoring) -> _Scored:
+    from forestcli.data.names import split_names
+    from forestcli.phrases import suggestion
+    from forestcli.score.batch import require_no_clash
+
+    refuse_reading(options)
+    checks = {name: options.get(name) for name in _CHECKS}
+    refuse_options("checks new rows, and --oob without DATA reads none. Drop it", **checks)
+    stored, keep = out_of_bag.stored_columns(), options.get("keep")
+    names = list(stored) if keep is None else split_names(keep, stored.__contains__)
+    for name in names:
+        if name not in stored:
+            raise UsageError(
+                f"{name!r} is not stored with the model; "
+                f"to keep it, give the training file as DATA. {suggestion(name, stored)}"
+            )
+    require_no_clash(names, results.names, "The training file", _CLASH_REMEDY)
+    added = results.columns(out_of_bag.data.values, out_of_bag.predict(out_of_bag.data))
+    return _Scored(names + results.names, [[*(stored[name] for name in names), *added]], [])
+
+
+def _report_drift(fitted: "FittedModel", drift: "Drift", options: Scoring) -> None:
+    findings = drift.findings
+    if path := options.get("drift_report"):
+        from forestcli.view.destination import write_text
+        from forestcli.view.formats import json_text
+
+        features = [vars(feature) for feature in drift.features]
+        report = {"model": fitted.label, "rows": drift.rows, "marked": drift.marked}
+        write_text(path, [json_text({**report, "features": features})])
+    else:
+        for finding in findings[:_MOST_WARNINGS]:
+            fitted.warn(finding)
+        if (more := len(findings) - _MOST_WARNINGS) > 0:
+            fitted.warn(f"{more} more findings; --drift-report FILE lists all.")
+    if options.get("strict") and drift.marked:
+        raise RefusedError(
+            f"--strict refused the input, and nothing was written: {findings[0]}. "
+            "Check the feed, refit, or name the feature in --allow-drift."
+        )

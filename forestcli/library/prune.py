@@ -1,0 +1,59 @@
+"""Error against size, and smaller copies of a model."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from forestcli.errors import UsageError
+from forestcli.library.options import checked
+from forestcli.library.result import Result
+
+if TYPE_CHECKING:
+    from forestcli.learn.prune import Pruner
+    from forestcli.library.fitted import FittedModel
+
+
+def _pruner(fitted: "FittedModel") -> "Pruner":
+    from forestcli.learn.prune_cart import CartPruner
+    from forestcli.learn.prune_forest import ForestPruner
+    from forestcli.model.cart import Cart
+
+    model = fitted.model
+    if isinstance(model.predictor, Cart):
+        return CartPruner(model, model.predictor, fitted.workers)
+    return ForestPruner(model, fitted.workers)
+
+
+@checked
+def printcp(fitted: "FittedModel", *, plot: bool = False) -> Result:
+    """Error against tree size: cross-validated for a tree, out of bag for a forest."""
+    from forestcli.explain.caveats import tree_caveats
+    from forestcli.view.pages.complexity import cp_blocks
+
+    pruner = _pruner(fitted)
+    table = pruner.table(fitted.training() if pruner.needs_rows else None)
+    for caveat in tree_caveats(fitted.model):
+        fitted.warn(caveat)
+    layout = partial(cp_blocks, fitted.model, fitted.label, table, plot)
+    return Result(table.table(), layout, {"model": fitted.label})
+
+
+@checked
+def prune(
+    fitted: "FittedModel",
+    *,
+    cp: float | None = None,
+    splits: int | None = None,
+    rule: str | None = None,
+) -> "FittedModel":
+    """A smaller copy, not yet stored."""
+    if sum(choice is not None for choice in (cp, splits, rule)) > 1:
+        raise UsageError("--cp, --splits and --rule each choose the size. Give one of them.")
+    pruner, training = _pruner(fitted), fitted.kept_training()
+    if splits is not None:
+        cp = pruner.cp_for_splits(splits)
+    if cp is None:
+        rows = fitted.training("Pass --cp or --splits.") if pruner.needs_rows else None
+        cp = pruner.cp_by_rule(rule or "1se", rows)
+    smaller = pruner.pruned(cp, training)
+    fitted.note(f"Kept {len(smaller.trees.nodes):,} of {len(fitted.model.trees.nodes):,} nodes")
+    return fitted.derived(smaller, training, "pruned")

@@ -1,0 +1,21 @@
+"""Many trees, each grown on a part of the rows, so that the other rows can measure them."""
+
+from dataclasses import dataclass
+
+from forestcli.arrays import Floats
+from forestcli.model.predictor import TreeModel
+
+
+@dataclass(frozen=True, eq=False)
+class OobReport:
+    rows: int  # that were out of bag at least once
+    loss: float  # MSE, or error rate
+    curve: Floats  # (trees, 1 + classes): the loss of the first trees, then each class's error
+    confusion: Floats | None = None  # true class by predicted class
+    auc: float | None = None  # two classes only
+    scores: Floats | None = None  # of every training row, until the model is stored
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble(TreeModel):
+    oob: OobReport | None = None  # None if no row is known to be out of bag

@@ -1,0 +1,98 @@
+"""What every kind of model can do, and the one view that explainers have of those made of trees."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from forestcli.arrays import Array, Floats, Ints
+from forestcli.model.checks import check_trees
+from forestcli.model.task import Prediction, Task
+from forestcli.model.trees import Trees
+from forestcli.threads import Workers
+
+
+class Predictor(ABC):
+    kind: ClassVar[str]  # as --model and the model list name it
+    title: ClassVar[str]
+
+    @abstractmethod
+    def scores(self, values: Floats, workers: Workers) -> Floats:
+        """(rows, outputs)"""
+
+    @abstractmethod
+    def thresholds(self, feature: int) -> Floats:
+        """Where the scores can change as an ordered feature rises, sorted."""
+
+    @abstractmethod
+    def check(self, n_levels: Ints, task: Task) -> None:
+        """Raise ValueError unless every shape and index fits these columns and this task."""
+
+    def predict(self, values: Floats, task: Task, workers: Workers) -> Prediction:
+        return task.decide(self.scores(values, workers))
+
+    def answers(self, values: Floats, task: Task, workers: Workers) -> Array:
+        """Those of predict, which some kinds find sooner without the scores."""
+        return self.predict(values, task, workers).answers
+
+    def named_settings(self) -> dict[str, Any]:
+        return {}
+
+    def fitted_cells(self, n_features: int) -> float:
+        """About how many cells the fit searched, as a measure of its time that repeats."""
+        return 0
+
+
+@dataclass(frozen=True, eq=False)
+class Additive:
+    """scores = link(margins), where margins = offset + sum of the trees' values / divisor."""
+
+    trees: Trees
+    divisor: float = 1
+    offset: Floats | float = 0.0
+    link: Callable[[Floats], Floats] | None = None
+
+    def margins(self, values: Floats, workers: Workers) -> Floats:
+        margins = self.trees.sums(values, workers)
+        margins /= self.divisor
+        margins += self.offset
+        return margins
+
+    def scores(self, values: Floats, workers: Workers) -> Floats:
+        margins = self.margins(values, workers)
+        return margins if self.link is None else self.link(margins)
+
+
+@dataclass(frozen=True, eq=False)
+class TreeModel(Predictor):
+    trees: Trees
+    pruned_at: float | None = field(default=None, kw_only=True)
+
+    @property
+    def additive(self) -> Additive:
+        return Additive(self.trees, len(self.trees))
+
+    def scores(self, values: Floats, workers: Workers) -> Floats:
+        return self.additive.scores(values, workers)
+
+    def thresholds(self, feature: int) -> Floats:
+        return self.trees.thresholds(feature)
+
+    def check(self, n_levels: Ints, task: Task) -> None:
+        check_trees(self.trees, n_levels, task.n_classes)
+
+    def node_answers(self, index: int, task: Task) -> Prediction:
+        """What one tree would predict for rows that ended at each of its nodes."""
+        return task.decide(self.trees.node_values(index))
+
+    def _first_tree_cells(self) -> float:
+        first = self.trees.tree(0)
+        return float(np.sum(first.counts, where=first.is_split))
+
+
+class PlainTree(TreeModel):
+    """One imported tree, which has none of rpart's records."""
+
+    kind = title = "tree"

@@ -1,0 +1,283 @@
+"""What is predicted: a task's outputs, its decision, its losses, its baseline and its metrics."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from forestcli.arrays import Array, Floats, Ints
+from forestcli.data.dataset import Dataset
+from forestcli.data.names import NameIndex, loosely
+from forestcli.errors import UsageError
+from forestcli.model.metrics import Ranking, confusion_matrix, variance
+from forestcli.phrases import quoted, suggestion
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    scores: Floats  # (rows, outputs): a mean, or class probabilities
+    answers: Array  # on the scale of the encoded target: that mean, or the chosen class's number
+
+
+@dataclass(frozen=True, eq=False)
+class Task(ABC):
+    target: str
+
+    name: ClassVar[str]
+    loss_name: ClassVar[str]
+    squared_error_name: ClassVar[str]
+    impurity_name: ClassVar[str]
+    score_range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+
+    @property
+    def n_classes(self) -> int:
+        """As the kernels take it: 0 stands for a number."""
+        return 0
+
+    @property
+    def n_outputs(self) -> int:
+        return 1
+
+    @property
+    def reported_outputs(self) -> list[int]:
+        """The outputs worth explaining."""
+        return [0]
+
+    @property
+    def decision_weights(self) -> Floats:
+        """What each output is multiplied by before the largest is chosen."""
+        return np.ones(self.n_outputs)
+
+    @property
+    @abstractmethod
+    def baseline_name(self) -> str:
+        """What the baseline always predicts."""
+
+    @abstractmethod
+    def decide(self, scores: Floats) -> Prediction: ...
+
+    @abstractmethod
+    def losses(self, answers: Array, targets: Floats) -> Floats:
+        """Each row's share of the loss that reports call loss_name."""
+
+    @abstractmethod
+    def squared_errors(self, scores: Floats, targets: Floats) -> Floats:
+        """Each row's smooth loss, which comparisons use: for classes, the Brier score."""
+
+    @abstractmethod
+    def mean_scores(self, data: Dataset, groups: Ints, n_groups: int) -> Floats:
+        """The best constant scores for each group of rows, as (groups, outputs)."""
+
+    @abstractmethod
+    def baseline_loss(self, data: Dataset) -> float:
+        """The loss of the best constant answer."""
+
+    @abstractmethod
+    def metrics(self, prediction: Prediction, data: Dataset) -> dict[str, float | None]:
+        """With scikit-learn's definitions. None marks one that these rows cannot give."""
+
+    @abstractmethod
+    def strata(self, targets: Floats) -> Array:
+        """A number for each row, such that a fair sample has its share of each."""
+
+    def reconsidered(self, prediction: Prediction) -> Prediction:
+        """A prediction whose answers were settled at the fit, unless the task overrules them."""
+        return prediction
+
+    def loss(self, answers: Array, data: Dataset) -> float:
+        return data.mean(self.losses(answers, data.targets))
+
+    def observed(self, targets: Floats, output: int) -> Floats:
+        """The true values on one output's scale."""
+        return targets
+
+    def explained_outputs(self, prediction: Prediction) -> Ints:
+        """For each row, the one output that its reasons speak of."""
+        return np.full(len(prediction.answers), self.reported_outputs[0])
+
+    def class_number(self, name: str) -> int:
+        raise UsageError(f"{quoted(self.target)} is a number, so there are no classes to choose.")
+
+    def chosen_outputs(self, class_name: str | None) -> list[int]:
+        return self.reported_outputs if class_name is None else [self.class_number(class_name)]
+
+    def output_name(self, output: int) -> str:
+        return self.target
+
+    def class_column(self, outputs: Sequence[int] | Ints) -> dict[str, Any]:
+        """The column that says which output each row of a table is about, if one is needed."""
+        return {}
+
+    def decoded(self, answers: Array) -> list[Any]:
+        return list(answers.tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Regression(Task):
+    name = "regression"
+    loss_name = squared_error_name = "MSE"
+    impurity_name = "squared error"
+
+    @property
+    def baseline_name(self) -> str:
+        return "the mean"
+
+    def decide(self, scores: Floats) -> Prediction:
+        return Prediction(scores, scores[:, 0])
+
+    def losses(self, answers: Array, targets: Floats) -> Floats:
+        return (answers - targets) ** 2
+
+    def squared_errors(self, scores: Floats, targets: Floats) -> Floats:
+        return self.losses(scores[:, 0], targets)
+
+    def mean_scores(self, data: Dataset, groups: Ints, n_groups: int) -> Floats:
+        weights = np.bincount(groups, data.weights, n_groups)
+        totals = np.bincount(groups, data.row_weights * data.targets, n_groups)
+        return (totals / np.where(weights > 0, weights, 1))[:, None]
+
+    def baseline_loss(self, data: Dataset) -> float:
+        return variance(data.targets, data.weights)
+
+    def metrics(self, prediction: Prediction, data: Dataset) -> dict[str, float | None]:
+        mse, spread = self.loss(prediction.answers, data), self.baseline_loss(data)
+        return {
+            "mse": mse,
+            "rmse": mse**0.5,
+            "mae": data.mean(np.abs(prediction.answers - data.targets)),
+            "r2": 1 - mse / spread if spread else None,
+        }
+
+    def strata(self, targets: Floats) -> Array:
+        return np.argsort(np.argsort(targets)) * 10 // len(targets)
+
+
+@dataclass(frozen=True, eq=False)
+class Classification(Task):
+    classes: tuple[str, ...]
+    shares: Sequence[float]  # of the training rows
+    positive: int | None = None  # of two classes, the one that reports speak of
+    class_weights: Floats | None = None  # multiply the probabilities before a class is chosen
+    threshold: float | None = None  # instead, the positive class is chosen from here up
+
+    name = "classification"
+    loss_name, squared_error_name, impurity_name = "error", "Brier score", "Gini impurity"
+    score_range = (0, 1)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.classes)
+
+    @property
+    def reported_outputs(self) -> list[int]:
+        """Of two classes, the second only mirrors the first."""
+        return list(range(self.n_classes)) if self.positive is None else [self.positive]
+
+    @property
+    def commonest(self) -> int:
+        return int(np.argmax(self.shares))
+
+    @property
+    def baseline_name(self) -> str:
+        return self.classes[self.commonest]
+
+    @property
+    def decision_weights(self) -> Floats:
+        return super().decision_weights if self.class_weights is None else self.class_weights
+
+    def decide(self, scores: Floats) -> Prediction:
+        if self.threshold is not None and self.positive is not None:
+            flagged = scores[:, self.positive] >= self.threshold
+            return Prediction(scores, np.where(flagged, self.positive, 1 - self.positive))
+        weighted = scores if self.class_weights is None else scores * self.class_weights
+        return Prediction(scores, weighted.argmax(axis=1))  # a tie goes to the first class
+
+    def reconsidered(self, prediction: Prediction) -> Prediction:
+        return prediction if self.threshold is None else self.decide(prediction.scores)
+
+    def losses(self, answers: Array, targets: Floats) -> Floats:
+        return (answers != targets).astype(float)
+
+    def squared_errors(self, scores: Floats, targets: Floats) -> Floats:
+        return np.einsum("ij,ij->i", scores, scores) - 2 * _of_true_class(scores, targets) + 1
+
+    def log_losses(self, scores: Floats, targets: Floats) -> Floats:
+        tiny = np.finfo(float).eps
+        return -np.log(np.clip(_of_true_class(scores, targets), tiny, 1 - tiny))
+
+    def mean_scores(self, data: Dataset, groups: Ints, n_groups: int) -> Floats:
+        cells = groups * self.n_classes + data.labels
+        totals = np.bincount(cells, data.weights, n_groups * self.n_classes).reshape(n_groups, -1)
+        weights = totals.sum(axis=1, keepdims=True)
+        return totals / np.where(weights > 0, weights, 1)
+
+    def baseline_loss(self, data: Dataset) -> float:
+        return 1 - float(self.mean_scores(data, np.zeros(len(data), np.intp), 1).max())
+
+    def confusion(self, answers: Array, data: Dataset) -> Floats:
+        return confusion_matrix(data.labels, answers, self.n_classes, data.weights)
+
+    def rankings(self, scores: Floats, data: Dataset) -> dict[int, Ranking]:
+        """Each reported class against the rest, if the rows have both."""
+        found = {
+            label: Ranking(scores[:, label], data.targets == label, data.row_weights)
+            for label in self.reported_outputs
+        }
+        return {label: ranking for label, ranking in found.items() if ranking.has_both}
+
+    def auc(self, scores: Floats, data: Dataset) -> float | None:
+        return _mean([ranking.auc() for ranking in self.rankings(scores, data).values()])
+
+    def metrics(self, prediction: Prediction, data: Dataset) -> dict[str, float | None]:
+        rankings = self.rankings(prediction.scores, data).values()
+        return {
+            "error": self.loss(prediction.answers, data),
+            "baseline_error": self.loss(np.array(self.commonest), data),
+            "auc": _mean([ranking.auc() for ranking in rankings]),
+            "average_precision": _mean([ranking.average_precision() for ranking in rankings]),
+            "log_loss": data.mean(self.log_losses(prediction.scores, data.targets)),
+        }
+
+    def strata(self, targets: Floats) -> Array:
+        return targets
+
+    def observed(self, targets: Floats, output: int) -> Floats:
+        return (targets == output).astype(float)
+
+    def explained_outputs(self, prediction: Prediction) -> Ints:
+        """The positive class of two, or else the one predicted."""
+        if self.positive is None:
+            return prediction.answers
+        return super().explained_outputs(prediction)
+
+    def class_number(self, name: str) -> int:
+        found = NameIndex(self.classes).find(name)
+        found = found or [k for k, own in enumerate(self.classes) if loosely(own) == loosely(name)]
+        if len(found) != 1:
+            raise UsageError(
+                f"The target has no class {quoted(name)}. {suggestion(name, self.classes)}"
+            )
+        return found[0]
+
+    def output_name(self, output: int) -> str:
+        return f"P({self.classes[output]})"
+
+    def class_column(self, outputs: Sequence[int] | Ints) -> dict[str, Any]:
+        return {"class": self.decoded(np.asarray(outputs))}
+
+    def decoded(self, answers: Array) -> list[Any]:
+        return list(np.array(self.classes, object)[answers.astype(np.intp)])
+
+
+def _of_true_class(scores: Floats, targets: Floats) -> Floats:
+    return scores[np.arange(len(scores)), targets.astype(np.intp)]
+
+
+def _mean(values: list[float]) -> float | None:
+    return float(np.mean(values)) if values else None

@@ -1,0 +1,239 @@
+"""scikit-learn in both directions, and the metrics against its own."""
+
+import pickle
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import ensemble, metrics, tree
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import AIR, CHURN, WORKERS, forest, friedman, mixed, write, write_rows
+
+from forestcli import ForestClassifier, ForestRegressor
+from forestcli.explain.contributions import shap_values
+
+ESTIMATORS = [
+    ensemble.RandomForestRegressor(50, oob_score=True, random_state=np.random.RandomState(0)),
+    ensemble.RandomForestClassifier(
+        25, oob_score=True, min_samples_leaf=3, class_weight="balanced", random_state=0
+    ),
+    ensemble.ExtraTreesRegressor(5, random_state=0),
+    ensemble.ExtraTreesClassifier(5, max_leaf_nodes=20, random_state=0),
+    tree.DecisionTreeRegressor(random_state=0),
+    tree.DecisionTreeClassifier(max_depth=5, random_state=0),
+]
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: type(estimator).__name__)
+def test_an_import_predicts_and_explains_as_the_original(cli, store, estimator):
+    import shap
+
+    classify = "Classifier" in type(estimator).__name__
+    data = mixed(0, 150, 3 * classify).data
+    frame = pd.DataFrame(data.values, columns=list("abcde"))
+    y = np.array([10, 2, 7])[data.labels] if classify else data.targets
+    estimator.fit(frame, y)
+    frame.assign(y=y).iloc[:, ::-1].to_csv("train.csv", index=False)
+    if classify:
+        Path("saved.joblib").write_bytes(pickle.dumps(estimator))
+    else:
+        joblib.dump(estimator, "saved.joblib", compress=3)
+    cli("import saved.joblib --data train.csv --target y --name m")
+    model = store.load("m").model
+
+    first = getattr(estimator, "estimators_", [estimator])[0].tree_
+    probes = [data.values]
+    for node in np.flatnonzero((first.feature >= 0) & np.isfinite(first.threshold)):
+        rounded = np.float32(first.threshold[node])
+        halfway = [
+            (float(rounded) + float(np.nextafter(rounded, np.float32(end)))) / 2
+            for end in (-99, 99)
+        ]
+        for value in (
+            near
+            for at in (first.threshold[node], *halfway)
+            for near in (at, *np.nextafter(at, [-99, 99]))
+        ):
+            probes.append(np.where(np.arange(5) == first.feature[node], value, data.values[::10]))
+    x = pd.DataFrame(np.concatenate(probes), columns=frame.columns)
+    found = model.predict(np.ascontiguousarray(x), WORKERS)
+    np.testing.assert_allclose(
+        found.scores,
+        estimator.predict_proba(x) if classify else estimator.predict(x)[:, None],
+        rtol=0,
+        atol=1e-12,
+    )
+    if classify:
+        assert [row["prediction"] for row in cli("predict m train.csv").rows] == list(
+            map(str, estimator.predict(frame))
+        )
+
+    theirs = (
+        shap.TreeExplainer(estimator).shap_values(frame, check_additivity=False).reshape(150, 5, -1)
+    )
+    ours = shap_values(model.predictor.additive, data.values, range(model.trees.n_outputs))[
+        :, :, 1:
+    ]
+    np.testing.assert_allclose(ours.transpose(0, 2, 1), theirs, atol=1e-9)
+    if getattr(estimator, "oob_score", False):
+        assert 1 - model.oob.loss / (
+            1 if classify else model.origin.baseline_loss
+        ) == pytest.approx(estimator.oob_score_)
+        frame.assign(y=y)[::-1].to_csv("reversed.csv", index=False)
+        assert "no OOB error" in cli("import saved.joblib --data reversed.csv --target y").out
+    for command in (
+        "summary",
+        "importance",
+        "pdp",
+        "interact",
+        "rules",
+        "printcp",
+        "export --to json",
+        "prune --splits 3",
+    ):
+        assert cli(command, "m").out
+
+
+@pytest.mark.parametrize(
+    ("thing", "words"),
+    [
+        (LinearRegression(), "LinearRegression"),
+        (make_pipeline(tree.DecisionTreeRegressor()), "Pipeline"),
+        (tree.DecisionTreeRegressor(), "not been fitted"),
+        (tree.DecisionTreeRegressor().fit([[1], [2]], [[1, 2], [3, 4]]), "several targets"),
+        (tree.DecisionTreeRegressor().fit([[1], [2]], [1, 2]), "--features"),
+        ({"a": 1}, "holds a dict"),
+        (print, "builtins.print"),
+    ],
+)
+def test_anything_else_is_refused(cli, store, thing, words):
+    joblib.dump(thing, "saved.joblib")
+    assert words in cli("import saved.joblib --target Ozone --data", AIR, status=1).err
+    assert store.names() == []
+
+
+@pytest.mark.parametrize(("n_classes", "weighted"), [(0, False), (2, True), (3, False)])
+def test_the_sklearn_engine_does_about_as_well(n_classes, weighted):
+    rows = mixed(0, 600, n_classes, weighted)
+    native, theirs = (forest(rows, trees=40, engine=engine)[0] for engine in ("native", "sklearn"))
+    assert theirs.oob.loss == pytest.approx(native.oob.loss, rel=0.25)
+    model, _ = forest(rows, trees=1, engine="sklearn", sample_fraction=1, replace=False)
+    leaves = ~model.trees.is_split
+    assert (
+        np.bincount(model.trees.final_nodes(0, rows.data.values))[leaves]
+        == model.trees.counts[leaves]
+    ).all()
+
+
+BOOTSTRAP = {
+    "check_sample_weight_equivalence_on_dense_data": (
+        "a weight of 2 and a repeated row are drawn into bags differently"
+    )
+}
+
+
+@parametrize_with_checks(
+    [ForestRegressor(20), ForestClassifier(20)], expected_failed_checks=lambda estimator: BOOTSTRAP
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_estimators_work_in_a_search_and_match_the_command(cli):
+    x, y = friedman(300, 0)
+    search = GridSearchCV(
+        make_pipeline(StandardScaler(), ForestRegressor(30)),
+        {"forestregressor__max_depth": [1, None]},
+        cv=3,
+    )
+    assert search.fit(x, y).best_params_ == {"forestregressor__max_depth": None}
+    rows = mixed(0, 2000, 3)
+    cli("fit", write_rows("data.csv", rows), "--target y --trees 10")
+    fitted = ForestClassifier(10, categorical_features=[3, 4]).fit(
+        rows.data.values, rows.data.labels
+    )
+    assert fitted.predict_proba(rows.data.values)[:, 0].tolist() == cli(
+        "predict data data.csv --proba"
+    ).numbers("prob_L000")
+
+
+@pytest.mark.parametrize("target", ["churned", "plan", "monthly_fee"])
+def test_metrics_match_scikit_learn(cli, target):
+    header, *lines = CHURN.read_text().splitlines()
+    cli(
+        "fit",
+        write("train.csv", "\n".join([header, *lines[:400]])),
+        f"--target {target} --trees 30 --max-depth 3",
+    )
+    outcome = cli(
+        "evaluate train", write("test.csv", "\n".join([header, *lines[400:]])), "--format json"
+    )
+    cli("predict train test.csv -o scored.csv", "--proba" * (target != "monthly_fee"))
+    scored = pd.read_csv("scored.csv")
+    truth, guess, chances = scored[target], scored["prediction"], scored.filter(like="prob_")
+    if target == "monthly_fee":
+        expected = {
+            "mse": metrics.mean_squared_error(truth, guess),
+            "mae": metrics.mean_absolute_error(truth, guess),
+            "r2": metrics.r2_score(truth, guess),
+        }
+    else:
+        columns = [-1] if target == "churned" else [0, 1, 2]
+        indicators, scores = pd.get_dummies(truth).iloc[:, columns], chances.iloc[:, columns]
+        last = sorted(set(truth))[-1]
+        expected = {
+            "error": 1 - metrics.accuracy_score(truth, guess),
+            "auc": metrics.roc_auc_score(indicators, scores),
+            "average_precision": metrics.average_precision_score(indicators, scores),
+            "log_loss": metrics.log_loss(truth, chances),
+            f"recall_{last}": metrics.recall_score(truth == last, guess == last),
+            f"precision_{last}": metrics.precision_score(truth == last, guess == last),
+        }
+        assert outcome.json["confusion"] == metrics.confusion_matrix(truth, guess).tolist()
+    assert ({name: outcome.json[name] for name in expected}, outcome.err) == (
+        pytest.approx(expected),
+        "",
+    )
+    if target == "churned":
+        flagged = scored["prob_yes"] >= 0.2
+        assert outcome.json["thresholds"][3]["lift"] == pytest.approx(
+            (truth[flagged] == "yes").mean() / (truth == "yes").mean()
+        )
+    assert "400 of these 600 rows are training rows" in cli("evaluate train", CHURN, "--plot").err
+
+
+def test_the_linear_baseline_gives_the_figures_of_lm(cli):
+    cli("fit", AIR, "--target Ozone --features Wind,Temp --model tree")
+    found = cli("evaluate airquality", AIR, "--baseline --format json").json
+    assert [found["linear_training_r2"], found["linear_adjusted_r2"]] == pytest.approx(
+        [0.5687, 0.5611], abs=5e-5
+    )
+    figures = [
+        term[name] for term in found["coefficients"] for name in ("coefficient", "std_error")
+    ]
+    assert figures == pytest.approx([-71.0332, 23.5780, -3.0555, 0.6633, 1.8402, 0.2500], abs=5e-5)
+
+
+def test_the_logistic_baseline_is_nearly_unpenalised(cli):
+    cli("fit", CHURN, "--target churned --features monthly_fee,support_calls --trees 3")
+    found = [
+        term["coefficient"]
+        for term in cli("evaluate churn", CHURN, "--baseline --format json").json["coefficients"]
+    ]
+    frame = pd.read_csv(CHURN)
+    theirs = LogisticRegression(C=np.inf, tol=1e-9).fit(
+        frame[["monthly_fee", "support_calls"]], frame["churned"]
+    )
+    assert found == pytest.approx([*theirs.intercept_, *theirs.coef_[0]], rel=0.01)
+
+
+def test_a_gap_in_a_pandas_category_stays_a_gap():
+    frame = pd.DataFrame({"a": [0] * 60, "b": pd.Categorical([1, 2, None] * 20)})
+    model = ForestRegressor(20, max_features=2).fit(frame.astype(float), [0, 10, 10] * 20)
+    assert model.predict(frame[:3]).tolist() == [0, 10, 10]
