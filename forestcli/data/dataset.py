@@ -1,6 +1,7 @@
 """Encoded rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ class Dataset:
     rows: Ints  # each row's place among its file's data rows, from 1
     weights: Floats | None = None
     folds: Ints | None = None
+    groups: Ints | None = None  # equal for rows of one unit; None if each row is its own
 
     def __len__(self) -> int:
         return len(self.values)
@@ -21,9 +23,8 @@ class Dataset:
     def take(self, chosen: Array) -> "Dataset":
         if chosen.dtype == bool and chosen.all():
             return self
-        return Dataset(
-            **{name: part[chosen] for name, part in vars(self).items() if part is not None}
-        )
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        return Dataset(**{name: part[chosen] for name, part in parts.items() if part is not None})
 
     def sample(self, most: int, seed: int) -> "Dataset":
         """At most this many rows, in their order."""
@@ -32,6 +33,27 @@ class Dataset:
         return self.take(
             np.sort(np.random.default_rng(seed).choice(len(self), most, replace=False))
         )
+
+    @cached_property
+    def units(self) -> Ints:
+        """Each row's unit, numbered from 0 without gaps. Bags, folds and holdouts draw these."""
+        if self.groups is None:
+            return np.arange(len(self))
+        return np.unique(self.groups, return_inverse=True)[1]
+
+    @property
+    def n_units(self) -> int:
+        return len(self) if self.groups is None else int(self.units.max()) + 1
+
+    def deal_folds(self, count: int, seed: int) -> Ints:
+        """Each row's fold, at random, with whole units together and like numbers of rows."""
+        places = np.random.default_rng(seed).permutation(self.n_units)
+        if self.groups is None:
+            return places % count
+        # Largest first, back and forth, so that no fold gets all the large units.
+        order = np.lexsort((places, -np.bincount(self.units)))
+        lap, seat = np.divmod(np.argsort(order), count)
+        return np.where(lap % 2, count - 1 - seat, seat)[self.units]
 
     def hashes(self) -> Array:
         """Equal for rows with the same features and target."""

@@ -81,6 +81,7 @@ class Schema:
     date_format: str | None = None
     weights: str | None = None
     sep: str | None = None
+    group: str | None = None  # the column whose values were drawn whole; it is not a feature
 
     @cached_property
     def names(self) -> list[str]:

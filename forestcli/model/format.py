@@ -28,7 +28,7 @@ _NODES = "nodes pool counts weights starts pool_starts flags classes=n_classes"
 # A key that a file lacks takes its attribute's default.
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (Model, "columns=schema task predictor origin profile intervals"),
-    "columns": (Schema, "features target file_columns na decimal date_format weights sep"),
+    "columns": (Schema, "features target file_columns na decimal date_format weights sep group"),
     "column": (Column, "name kind levels unit date_order clock is_flag"),
     "regression": (Regression, "target"),
     "classification": (Classification, "target classes shares positive class_weights threshold"),
@@ -63,7 +63,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "plain tree": (PlainTree, "nodes=trees pruned_at"),
     "rule list": (RuleList, "terms levels values predicted freq err"),
     "training": (Training, "rows=data bags holdout"),
-    "rows": (Dataset, "values targets numbers=rows weights folds"),
+    "rows": (Dataset, "values targets numbers=rows weights folds groups"),
 }
 _NAMES = {kind: name for name, (kind, _) in RECORDS.items()}
 ATTRIBUTES = {

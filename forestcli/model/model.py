@@ -113,7 +113,7 @@ class Training:
 
 def _check_rows(data: Dataset, n_levels: Ints, task: Task) -> None:
     require(len(data) and data.values.shape == (len(data), len(n_levels)), "rows")
-    for part in (data.targets, data.weights, data.folds):
+    for part in (data.targets, data.weights, data.folds, data.groups):
         require(part is None or part.shape == (len(data),), "rows")
     if isinstance(task, Classification):
         require(within(data.targets, task.n_classes), "classes")
