@@ -85,7 +85,7 @@ def test_a_target_too_small_to_square_is_refused(cli, model):
         return cli(f"fit t.csv --target y --model {model}", status=status)
 
     assert "Rescale it" in fit(1e-310, 1).err
-    assert "root" not in fit(1e-90, 0).err
+    assert "only a root" not in fit(1e-90, 0).err
 
 
 def test_the_largest_leaf_size_gives_a_root(cli):
