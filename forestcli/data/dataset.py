@@ -16,6 +16,7 @@ class Dataset:
     weights: Floats | None = None
     folds: Ints | None = None
     groups: Ints | None = None  # equal for rows of one unit; None if each row is its own
+    times: Floats | None = None  # of Schema.time, during a fit
 
     def __len__(self) -> int:
         return len(self.values)

@@ -52,6 +52,8 @@ class Column:
     date_order: str = ""  # "dmy" or "mdy", if the training file had such dates
     clock: str = ""  # "local" if its times had no zone, "zoned" if they had one other than UTC
     is_flag: bool = False  # a number that was only ever 0 or 1, for which true and false will do
+    source: str = ""  # the date feature that it is worked out from, if files do not hold it
+    part: str = ""  # which of that date's calendar.PARTS it is
 
     def text(self, value: float) -> str:
         """An encoded value as a file would hold it."""
@@ -81,11 +83,22 @@ class Schema:
     date_format: str | None = None
     weights: str | None = None
     sep: str | None = None
+    time: Column | None = None  # what orders the rows; it need not be a feature
+    time_is_given: bool = False  # by --time, rather than found
     group: str | None = None  # the column whose values were drawn whole; it is not a feature
 
     @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.features]
+
+    @cached_property
+    def inputs(self) -> list[int]:
+        """The features that files hold. The others are worked out from these."""
+        return [i for i, column in enumerate(self.features) if not column.source]
+
+    @cached_property
+    def input_names(self) -> list[str]:
+        return [self.names[i] for i in self.inputs]
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from forestcli.model.cp_table import CpTable
 from forestcli.model.ensemble import OobReport
 from forestcli.model.forest import Forest, ForestSettings
 from forestcli.model.intervals import Intervals
-from forestcli.model.model import Model, Origin, Training
+from forestcli.model.model import Check, Model, Origin, Training
 from forestcli.model.predictor import PlainTree
 from forestcli.model.profile import Profile
 from forestcli.model.rule_list import RuleList
@@ -28,11 +28,15 @@ _NODES = "nodes pool counts weights starts pool_starts flags classes=n_classes"
 # A key that a file lacks takes its attribute's default.
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (Model, "columns=schema task predictor origin profile intervals"),
-    "columns": (Schema, "features target file_columns na decimal date_format weights sep group"),
-    "column": (Column, "name kind levels unit date_order clock is_flag"),
+    "columns": (
+        Schema,
+        "features target file_columns na decimal date_format weights sep group time time_is_given",
+    ),
+    "column": (Column, "name kind levels unit date_order clock is_flag source part"),
     "regression": (Regression, "target"),
     "classification": (Classification, "target classes shares positive class_weights threshold"),
-    "origin": (Origin, "rows dropped_rows holdout_rows baseline_loss left_out"),
+    "origin": (Origin, "rows dropped_rows holdout_rows baseline_loss left_out checks"),
+    "check": (Check, "held_out column rows figures start"),
     "profile": (
         Profile,
         "edges bins extremes levels=n_levels level_counts design_effects half_steps",

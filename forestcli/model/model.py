@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,21 @@ from forestcli.threads import Workers
 
 
 @dataclass(frozen=True, eq=False)
+class Check:
+    """How a small model did on training rows that were kept from it, as new rows will be."""
+
+    held_out: str  # "later" for the latest rows, "unseen" for whole values of the column
+    column: str
+    rows: int
+    figures: Sequence[Sequence[Any]]  # [name, value], as Task.metrics gives them
+    start: str = ""  # the first time among later rows
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        return {figure[0]: figure[1] for figure in self.figures}
+
+
+@dataclass(frozen=True, eq=False)
 class Origin:
     """The training rows, in sum."""
 
@@ -29,6 +45,7 @@ class Origin:
     holdout_rows: int = 0
     baseline_loss: float = 0.0
     left_out: Sequence[Sequence[str]] = ()  # [column, reason]
+    checks: Sequence[Check] = ()
 
 
 @dataclass(frozen=True, eq=False)
