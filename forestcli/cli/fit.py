@@ -16,8 +16,8 @@ def run(
     session: Common,
     name: SaveName = None,
     kind: Annotated[
-        Literal["forest", "tree"],
-        Option("--model", help="A random forest, or one tree as rpart grows it."),
+        Literal["forest", "boost", "tree"],
+        Option("--model", help="A random forest, boosted trees, or one tree as rpart grows it."),
     ] = "forest",
     positive: Annotated[
         str | None,

@@ -58,6 +58,10 @@ class ForestOptions:
             ),
         ),
     ] = None
+    learning_rate: Annotated[
+        float | None,
+        Option(metavar="X", help="Boost: the share of each tree's step to take. [default: chosen]"),
+    ] = None
     no_replace: Annotated[
         bool, Option("--no-replace", help="Forest: draw rows without replacement.")
     ] = False

@@ -53,6 +53,7 @@ class Fitting(Choosing, total=False):
     tune: bool
     engine: str | None
     cluster: str | None
+    learning_rate: float | None
     cp: float | None
     min_split: int | None
     xval: int | None
@@ -71,6 +72,10 @@ LEARNERS = {
         "forestcli.learn.forest_fit:fit_forest",
         "seed max_depth min_bucket trees mtry min_node_size sample_fraction no_replace balance "
         "tune engine cluster",
+    ),
+    "boost": (
+        "forestcli.learn.boost:fit_boosted",
+        "seed max_depth min_bucket trees mtry sample_fraction learning_rate",
     ),
     "tree": (
         "forestcli.learn.cart:fit_tree",

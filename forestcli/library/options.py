@@ -121,6 +121,7 @@ RULES: dict[str, Rule] = {
     "engine": choice("native", "sklearn"),
     "group": _lists,
     "jobs": whole(1, 1024),
+    "learning_rate": _number(1e-6, 1),
     "loss": lambda value: [_numbers(row) for row in _items(value, ";")],
     "max_len": whole(1, 10),
     "max_rules": whole(1, 200),

@@ -11,6 +11,7 @@ import numpy as np
 from forestcli.arrays import Array
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Column, Schema
+from forestcli.model.boosted import Boosted, BoostSettings
 from forestcli.model.cart import Cart, TreeSettings
 from forestcli.model.cp_table import CpTable
 from forestcli.model.ensemble import OobReport
@@ -51,6 +52,11 @@ RECORDS: dict[str, tuple[type, str]] = {
     "forest settings": (
         ForestSettings,
         "trees mtry min_node_size min_bucket max_depth sample_fraction replace balance seed engine",
+    ),
+    "boosted": (Boosted, "nodes=trees settings oob offset link pruned_at"),
+    "boost settings": (
+        BoostSettings,
+        "trees learning_rate max_depth mtry min_bucket sample_fraction members seed",
     ),
     "oob": (OobReport, "rows loss curve confusion auc"),
     "cart": (

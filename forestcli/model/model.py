@@ -104,7 +104,7 @@ class Model:
 @dataclass(frozen=True, eq=False)
 class Training:
     data: Dataset
-    bags: Bytes | None = None  # in-bag bits, as (trees, rows / 8), if they are known
+    bags: Bytes | None = None  # in-bag bits, as (members, rows / 8), if they are known
     holdout: Dataset | None = None
 
     def in_bag(self, rows: slice, n_trees: int) -> Bytes:
@@ -124,7 +124,7 @@ class Training:
             if data is not None:
                 _check_rows(data, model.schema.n_levels, model.task)
         if self.bags is not None or model.oob:
-            shape = (len(model.trees), (len(self.data) + 7) // 8)
+            shape = (model.tree_model.additive.divisor, (len(self.data) + 7) // 8)
             require(self.bags is not None and self.bags.shape == shape, "bags")
 
 

@@ -1,7 +1,6 @@
 """What every kind of model can do, and the one view that explainers have of those made of trees."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from forestcli.arrays import Array, Floats, Ints
 from forestcli.model.checks import check_trees
+from forestcli.model.links import Link
 from forestcli.model.task import Prediction, Task
 from forestcli.model.trees import Trees
 from forestcli.threads import Workers
@@ -47,12 +47,22 @@ class Predictor(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Additive:
-    """scores = link(margins), where margins = offset + sum of the trees' values / divisor."""
+    """scores = link(margins), where margins = offset + sum of the trees' values / divisor.
+
+    The divisor is the number of members, which lie end to end: single trees in a forest, and runs
+    of trees in a boosted model. Each member has one bag.
+    """
 
     trees: Trees
-    divisor: float = 1
+    divisor: int = 1
     offset: Floats | float = 0.0
-    link: Callable[[Floats], Floats] | None = None
+    link: Link | None = None
+
+    def member(self, index: int) -> "Additive":
+        size = len(self.trees) // self.divisor
+        return Additive(
+            self.trees.some(index * size, (index + 1) * size), 1, self.offset, self.link
+        )
 
     def margins(self, values: Floats, workers: Workers) -> Floats:
         margins = self.trees.sums(values, workers)

@@ -112,6 +112,16 @@ class Trees:
             self.flags[index],
         )
 
+    def some(self, start: int, stop: int) -> "Trees":
+        """A run of trees, sharing this one's memory."""
+        starts, pool_starts = self.starts[start : stop + 1], self.pool_starts[start : stop + 1]
+        nodes, pool = slice(starts[0], starts[-1]), self.pool[pool_starts[0] : pool_starts[-1]]
+        return Trees(
+            *(self.nodes[nodes], pool, self.counts[nodes], self.weights[nodes]),
+            *(starts - starts[0], pool_starts - pool_starts[0], self.flags[start:stop]),
+            self.n_classes,
+        )
+
     @property
     def nbytes(self) -> int:
         return self.nodes.nbytes + self.pool.nbytes + self.counts.nbytes + self.weights.nbytes

@@ -1,0 +1,56 @@
+"""Boosted trees: the mean of a few members, each fitted without one fold of the rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from forestcli.arrays import Floats, Ints
+from forestcli.model.checks import check_trees, require
+from forestcli.model.ensemble import Ensemble
+from forestcli.model.links import LINKS
+from forestcli.model.predictor import Additive
+from forestcli.model.task import Task
+
+
+@dataclass(frozen=True)
+class BoostSettings:
+    trees: int  # rounds. Each adds one tree to every member for every margin
+    learning_rate: float
+    max_depth: int
+    mtry: int
+    min_bucket: int
+    sample_fraction: float
+    members: int
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Boosted(Ensemble):
+    """The trees lie member by member, and within a member round by round.
+
+    Leaves include the learning rate. With several margins, a leaf holds (margin, value) pairs.
+    """
+
+    settings: BoostSettings
+    offset: Floats  # of each margin
+    link: str
+
+    kind, title = "boost", "boosted trees"
+
+    @property
+    def additive(self) -> Additive:
+        return Additive(self.trees, self.settings.members, self.offset, LINKS[self.link])
+
+    def named_settings(self) -> dict[str, Any]:
+        return dict(vars(self.settings))
+
+    def fitted_cells(self, n_features: int) -> float:
+        return self._first_tree_cells() * len(self.trees) * self.settings.mtry
+
+    def check(self, n_levels: Ints, task: Task) -> None:
+        n_margins = 1 if self.link == "logit" else task.n_outputs
+        require(self.link in LINKS and self.offset.shape == (n_margins,), "margins")
+        require((self.link == "logit") == (task.n_classes == 2), "link")
+        require(
+            self.settings.members > 0 and len(self.trees) % self.settings.members == 0, "members"
+        )
+        check_trees(self.trees, n_levels, n_margins if n_margins > 1 else 0)
