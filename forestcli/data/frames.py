@@ -80,7 +80,9 @@ def _frame_columns(frame: Any) -> list[tuple[object, Any]]:
     return list(frame.items())
 
 
-def _dict_columns(data: object) -> list[tuple[object, Any]]:
+def _dict_columns(data: Any) -> list[tuple[object, Any]]:
+    if _is_pandas(data, "Series") and all(isinstance(label, str) for label in data.index):
+        return [(label, [value]) for label, value in data.items()]  # one row of a frame
     if isinstance(data, Mapping):
         if all(map(_is_column, data.values())):
             _require_aligned(data)

@@ -198,14 +198,20 @@ def _target(target: Inferred, task: str | None, as_classes: Callable[[], Inferre
 
 def _weights(weights: Inferred, reader: Reader, lines: Ints) -> Floats:
     values = weights.values.copy()
-    usable = (values == 0) | ((values >= 1 / MAX_MAGNITUDE) & (values <= MAX_MAGNITUDE))
-    if weights.column.kind != "number" or not usable.all():
-        raise InputError(
-            f"The weight {quoted(weights.column.name)} at "
-            f"{reader.place(int(lines[usable.argmin()]))} is missing, negative, extreme or not a "
-            "number. Give every row a weight of 0 or more."
-        )
+    if weights.column.kind != "number":
+        values[:] = np.nan
+    check_weights(values, weights.column.name, lambda row: reader.place(int(lines[row])))
     return values
+
+
+def check_weights(values: Floats, name: str, place: Callable[[int], str]) -> None:
+    """place says where a row is, given its position."""
+    usable = (values == 0) | ((values >= 1 / MAX_MAGNITUDE) & (values <= MAX_MAGNITUDE))
+    if not usable.all():
+        raise InputError(
+            f"The weight {quoted(name)} at {place(int(usable.argmin()))} is missing, negative, "
+            "extreme or not a number. Give every row a weight of 0 or more."
+        )
 
 
 def _folds(folds: Inferred, reader: Reader, lines: Ints) -> Ints:

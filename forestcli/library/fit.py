@@ -99,7 +99,7 @@ def fit_in(session: Session, data: "Data", target: str, **options: Unpack[Fittin
     if options.get("no_keep_data"):
         reason = "stores rows, which --no-keep-data forbids. Drop one of them"
         refuse_options(reason, holdout=options.get("holdout"))
-    rows = _read(session, data, target, options)
+    rows = read_rows(session, data, target, options)
     for note in column_notes(rows.schema, rows.left_out):
         session.listener.note(note)
     model, training = learner(rows, session.workers)
@@ -126,7 +126,7 @@ def dry_run_in(session: Session, data: "Data", target: str, **options: Unpack[Fi
     from forestcli.view.pages.summary import columns_table
 
     _learner(options)
-    rows = _read(session, data, target, options)
+    rows = read_rows(session, data, target, options)
     session.listener.note(
         f"A fit would use {len(rows.data):,} rows, and leave out {rows.dropped_rows:,} as "
         "incomplete."
@@ -150,7 +150,7 @@ def _learner(options: Fitting) -> "Callable[..., tuple[Model, Training]]":
     return partial(resolve_name(function), **{k: v for k, v in options.items() if k in own})
 
 
-def _read(session: Session, data: "Data", target: str, options: Choosing) -> "Selection":
+def read_rows(session: Session, data: "Data", target: str, options: Choosing) -> "Selection":
     from dataclasses import fields, replace
 
     from forestcli.data.training import Roles, read_training

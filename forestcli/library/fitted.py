@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from forestcli.errors import StoreError
 from forestcli.library import (
@@ -20,7 +20,7 @@ from forestcli.library import (
     rules,
     show,
 )
-from forestcli.library.options import Reading, read_options, refuse_reading
+from forestcli.library.options import Reading, checked, read_options, refuse_reading
 from forestcli.library.session import Folder, Session
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ class FittedModel:
         version = stored.version
         return cls(stored.model, stored, session, version.name, version.label)
 
+    @checked
     def save(self, name: str, *, store: Folder = None) -> FittedModel:
         """Store it as the next version of this name, and return it under its new label."""
         session = self.session if store is None else replace(self.session, folder=store)
@@ -81,6 +82,11 @@ class FittedModel:
 
     def _repr_html_(self) -> str:
         return show.description(self)._repr_html_()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle stands alone: it has the training rows, and no open file or cache."""
+        parts = (self.model, self.kept_training(), replace(self.session), self.name, self.label)
+        return FittedModel, parts
 
     # The rest serves the library's own functions.
 

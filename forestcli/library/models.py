@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from forestcli.errors import StoreError
 from forestcli.library.fitted import FittedModel
-from forestcli.library.options import check_option, whole
+from forestcli.library.options import check_option, checked, whole
 from forestcli.library.result import Result
 from forestcli.library.session import Folder, Session
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _HEADS = "name version tags kind task target bytes path rows created data_bytes"
 
 
+@checked
 def load(
     model: str | os.PathLike[str], *, store: Folder = None, jobs: int | None = None
 ) -> FittedModel:
@@ -24,6 +25,7 @@ def load(
     return FittedModel.open(os.fspath(model), Session(store, jobs))
 
 
+@checked
 def models(store: Folder = None) -> "Models":
     """The store, to list, tag and delete its models."""
     return Models(Session(store))
@@ -36,6 +38,7 @@ class Models:
     def __repr__(self) -> str:
         return repr(self.list())
 
+    @checked
     def tag(self, model: str, tag: str, *, delete: bool = False) -> None:
         """Point a tag at a version. Later fits leave it where it is."""
         if delete:
@@ -45,6 +48,7 @@ class Models:
             version = self._store.tag(model, tag)
             self._listener.note(f"{version.name}@{tag} is now {version.label}")
 
+    @checked
     def rm(self, model: str, *, force: bool = False) -> list[str]:
         """Delete name@3, or all versions of a name. Returns their labels."""
         return self._deleted(self._store.remove(model, force))
@@ -63,6 +67,7 @@ class Models:
         for folder in self._store.unreadable():
             self._listener.warn(f"{folder} was left out: you have no permission to read it.")
 
+    @checked
     def list(self, name: str | None = None) -> Result:
         """Every version of every model, or of one."""
         from forestcli.view.pages.store import store_blocks

@@ -4,6 +4,7 @@ import functools
 import inspect
 import math
 import os
+import reprlib
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral, Real
@@ -78,8 +79,33 @@ def _items(value: Any, separator: str | None = None) -> list[Any]:
     ]
 
 
+def _text(value: Any) -> str:
+    """A number or a truth value may name a column or a class."""
+    if not isinstance(value, str | Real) and getattr(value, "ndim", None) != 0:
+        raise ValueError("text")
+    return str(value)
+
+
 def _texts(value: Any) -> list[str]:
-    return [str(item) for item in _items(value)]
+    return [_text(item) for item in _items(value)]
+
+
+def _flag(value: Any) -> bool:
+    if getattr(value, "ndim", 0) or value not in (True, False):
+        raise ValueError("True or False")
+    return bool(value)
+
+
+def _path(value: Any) -> str:
+    path = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(path, str) or "\0" in path:
+        raise ValueError("a name or a path")
+    return path
+
+
+def _data(value: Any) -> Any:
+    """Tables are the reader's to judge."""
+    return _path(value) if isinstance(value, str | os.PathLike) else value
 
 
 def _lists(value: Any) -> list[list[str]]:
@@ -106,7 +132,10 @@ def _separator(value: Any) -> str:
 
 
 RULES: dict[str, Rule] = {
-    **dict.fromkeys(["target", "weights", "folds", "positive", "class_", "prefix", "name"], str),
+    **dict.fromkeys(["target", "weights", "folds", "positive", "class_", "prefix", "name"], _text),
+    **dict.fromkeys(["feature", "table", "tag", "save", "format"], _text),
+    **dict.fromkeys(["date_format", "encoding"], _text),
+    **dict.fromkeys(["output", "drift_report", "store", "file", "path", "model"], _path),
     **dict.fromkeys(["features", "ignore", "categorical", "keep", "na"], _texts),
     **dict.fromkeys(["allow_blank", "allow_drift"], _texts),
     **dict.fromkeys(["min_node_size", "min_bucket", "min_split", "max_depth"], whole(1)),
@@ -116,6 +145,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(["row", "drop_lines"], _counting_numbers),
     "cp": _number(0),
     "criterion": choice("gini", "information"),
+    "data": _data,
     "decimal": choice(".", ","),
     "digits": whole(1, 15),
     "engine": choice("native", "sklearn"),
@@ -128,8 +158,6 @@ RULES: dict[str, Rule] = {
     "method": choice("path", "shap"),
     "mtry": _or_all(whole(1)),
     "na_action": choice("keep", "omit"),
-    "output": os.fspath,
-    "drift_report": os.fspath,
     "points": whole(2, 1000),
     "priors": _numbers,
     "reasons": whole(1, 1000),
@@ -155,36 +183,50 @@ def check_option(name: str, value: Any, rule: Rule | None = None) -> Any:
         return value
     try:
         return rule(value)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
+        shown = repr(value) if isinstance(value, str) else reprlib.repr(value)
         raise UsageError(
-            f"--{name.strip('_').replace('_', '-')} cannot be {value!r}. Give {error}."
+            f"--{name.strip('_').replace('_', '-')} cannot be {shown}. Give {error}."
         ) from None
 
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:
-    """Pass each keyword through its rule. None and False mean that it was not given."""
+    """Pass each argument through its rule. None, or a flag's False, means that it was not given."""
 
     @functools.cache
-    def known() -> dict[str, bool]:
-        """Each keyword, and whether it is required."""
-        names: dict[str, bool] = {}
+    def known() -> tuple[dict[str, Any], list[str], set[str]]:
+        """Each argument's type, those that may come by position, and those that are required."""
+        types: dict[str, Any] = {}
+        positional, required = [], set()
         for name, parameter in inspect.signature(function).parameters.items():
             if parameter.kind == parameter.VAR_KEYWORD:
-                names |= dict.fromkeys(get_args(parameter.annotation)[0].__annotations__, False)
-            else:
-                names[name] = parameter.default is parameter.empty
-        return names
+                types |= get_args(parameter.annotation)[0].__annotations__
+            elif parameter.kind != parameter.VAR_POSITIONAL:
+                types[name] = parameter.annotation
+                if parameter.kind == parameter.POSITIONAL_OR_KEYWORD:
+                    positional.append(name)
+                if parameter.default is parameter.empty:
+                    required.add(name)
+        return types, positional, required
 
     @functools.wraps(function)
-    def run(*arguments: P.args, **options: P.kwargs) -> R:
-        for name, value in list(options.items()):
-            if name not in known():
-                raise UsageError(f"There is no option {name!r}. {suggestion(name, known())}")
-            if known()[name] or not (value is None or (value is False and name not in RULES)):
-                options[name] = check_option(name, value)
-            else:
-                del options[name]
-        return function(*arguments, **options)
+    def run(*arguments: Any, **options: Any) -> R:
+        types, positional, required = known()
+        values, given = list(arguments), dict[str, Any]()
+        for i, (name, value) in enumerate(zip(positional, arguments, strict=False)):
+            if value is not None or name in required:
+                values[i] = check_option(name, value)
+        for name, value in options.items():
+            if name not in types:
+                raise UsageError(f"There is no option {name!r}. {suggestion(name, types)}")
+            if value is None and name not in required:
+                continue
+            if types[name] in (bool, "bool"):
+                if check_option(name, value, _flag):
+                    given[name] = True
+            elif value is not False or name in RULES:
+                given[name] = check_option(name, value)
+        return function(*values, **given)
 
     return run
 

@@ -111,7 +111,14 @@ def _given_grids(model: "Model", features: list[int], grid: Any) -> "list[Floats
 
     from forestcli.explain.grids import parse_grid
 
-    lists = [grid] if isinstance(grid, str) or not all(map(np.ndim, grid)) else list(grid)
+    lists: list[Any]
+    if isinstance(grid, str):
+        lists = [grid]
+    elif not np.iterable(grid):
+        lists = [[grid]]
+    else:
+        values = list(grid)
+        lists = values if all(map(np.ndim, values)) else [values]
     if not features or len(lists) not in (1, len(features)):
         raise UsageError("--grid needs named features, and one list for all or one for each.")
     columns = [model.schema.features[feature] for feature in features]

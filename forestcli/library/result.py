@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from forestcli.errors import UsageError, require_extra
+from forestcli.library.options import checked
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,6 +23,26 @@ def check_image(path: Path) -> None:
     if path.suffix.lower() not in (".png", ".svg"):
         raise UsageError(f"The image {path} must end in .png or .svg.")
     require_extra("plot", "matplotlib", "An image")
+
+
+def _series(column: Any) -> pl.Series:
+    """Gaps are nulls. A column that mixes numbers with words is text, spelled as in the CSV."""
+    import numpy as np
+    import polars as pl
+
+    from forestcli.view.formats import plain
+
+    cells = plain(column)
+    kinds = set(map(type, cells)) - {type(None)}
+    dtype = column.dtype.kind if isinstance(column, np.ndarray) else ""
+    if kinds == {bool} or dtype == "b":
+        return pl.Series(cells, dtype=pl.Boolean)
+    if kinds == {int} or dtype in ("i", "u"):
+        return pl.Series(cells, dtype=pl.Int64)
+    if kinds <= {int, float} and (kinds or dtype not in ("O", "U")):
+        return pl.Series(cells, dtype=pl.Float64)
+    spelled = [str(cell).lower() if isinstance(cell, bool) else cell for cell in cells]
+    return pl.Series([None if cell is None else str(cell) for cell in spelled], dtype=pl.String)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,9 +68,7 @@ class Result:
         """The table of --format csv."""
         import polars as pl
 
-        from forestcli.view.formats import plain
-
-        return pl.DataFrame(plain(self.table), strict=False)
+        return pl.DataFrame({name: _series(column) for name, column in self.table.items()})
 
     def to_dict(self) -> dict[str, Any]:
         """The document of --format json."""
@@ -67,12 +86,17 @@ class Result:
 
         return json.dumps(self.to_dict(), allow_nan=False) + "\n"
 
+    @checked
     def save_image(self, path: str | os.PathLike[str]) -> None:
         """The plots, as PNG or SVG."""
         check_image(Path(path))
         from forestcli.view.image import save_image
 
         save_image(self.blocks, Path(path))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle has the finished layout, since the function that makes it holds the model."""
+        return Result, (self.table, partial(list, self.blocks), self.details)
 
     def __repr__(self) -> str:
         import shutil

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import mmap
+import os
 import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -100,19 +101,18 @@ def _private_memory(size: int) -> mmap.mmap:
 
 def _verified_copy(file: io.BufferedReader, path: Path) -> tuple[mmap.mmap, str]:
     """A copy and its checksum. A mapped file would change, or vanish, if it were overwritten."""
+    # Reads name their place, because threads and forked processes share an open file's position.
     size = file.seek(0, 2) - _TRAILER_BYTES
-    file.seek(max(size, 0))
-    trailer = file.read()
+    trailer = os.pread(file.fileno(), _TRAILER_BYTES, max(size, 0))
     if size <= 0 or not trailer.startswith(_SIGNATURE):
         raise StoreError(
             f"{path} is not a forestcli model, or is cut short. Copy it again; "
             "for a scikit-learn model, use `forestcli import`."
         )
     memory, digest = _private_memory(size), xxhash.xxh3_128()
-    file.seek(0)
     for start in range(0, size, _PIECE_BYTES):
         piece = memoryview(memory)[start : start + _PIECE_BYTES]
-        digest.update(piece[: file.readinto(piece)])
+        digest.update(piece[: os.preadv(file.fileno(), [piece], start)])
     if trailer != _SIGNATURE + digest.hexdigest().encode():
         raise ValueError("its checksum does not match")
     return memory, digest.hexdigest()
