@@ -24,6 +24,8 @@ from forestcli.learn.tasks import task_for
 from forestcli.library.fit import Fitting, fit_rows
 from forestcli.library.session import Session
 from forestcli.limits import MAX_LEVELS, MAX_MAGNITUDE, MAX_TRAINING_ROWS
+from forestcli.model.forest import ForestSettings
+from forestcli.model.task import Task
 from forestcli.threads import Workers
 
 _COUNT = Interval(Integral, 1, 10**9, closed="both")
@@ -93,7 +95,7 @@ class _Forest(BaseEstimator):
     def _workers(self) -> Workers:
         return Workers(effective_n_jobs(self.n_jobs))
 
-    def _options(self, n_features: int) -> Fitting:
+    def _options(self, n_features: int, task: Task) -> Fitting:
         mtry = self.max_features
         if isinstance(mtry, str):
             mtry = math.isqrt(n_features)
@@ -104,10 +106,14 @@ class _Forest(BaseEstimator):
                 else max(int(mtry * n_features), 1)
             )
         seed = self.random_state
+        # Giving all three keeps them as documented on large tables too.
+        settings = ForestSettings.with_defaults(
+            n_features, task, mtry=mtry, min_node_size=self.min_node_size
+        )
         return Fitting(
             trees=self.n_estimators,
-            mtry=mtry,
-            min_node_size=self.min_node_size,
+            mtry=settings.mtry,
+            min_node_size=settings.min_node_size,
             min_bucket=self.min_samples_leaf,
             max_depth=self.max_depth,
             no_replace=not self.bootstrap,
@@ -171,7 +177,7 @@ class _Forest(BaseEstimator):
             Selection(schema, task_for(schema, data), data),
             Session(None, self._workers().jobs),
         )
-        self.model_ = fit_rows(session, rows, self._options(values.shape[1]))
+        self.model_ = fit_rows(session, rows, self._options(values.shape[1], rows.task))
         model = self.model_.model
         unit = 1 if classes else model.origin.baseline_loss
         self.oob_score_ = 1 - model.oob.loss / unit if model.oob and unit else math.nan

@@ -38,6 +38,6 @@ def with_oob(
     tally = tally or Tally.of(model, training, workers)
     return replace(
         model,
-        predictor=replace(model.predictor, oob=tally.report()),
+        predictor=replace(model.predictor, oob=tally.report(model.trees)),
         intervals=calibrate(model, training.data, tally.scores()[:, 0], workers),
     )

@@ -10,6 +10,7 @@ from forestcli.errors import UsageError
 from forestcli.learn.fit import new_model, ranked, with_oob
 from forestcli.learn.forest import Backend, grow_forest, grow_on_threads
 from forestcli.learn.selection import Selection
+from forestcli.learn.tune import searched
 from forestcli.model.forest import Forest, ForestSettings
 from forestcli.model.model import Model, Training
 from forestcli.model.task import Classification, Task
@@ -26,16 +27,14 @@ def fit_forest(
 ) -> tuple[Model, Training]:
     """given holds those of the settings that the user chose."""
     settings = _settings(rows, {"replace": not no_replace, **given})
-    table, tried = ranked(rows, workers), list[list[float]]()
+    given = {name: value for name, value in given.items() if value is not None}
+    table = ranked(rows, workers)
     with _backend(cluster) as backend:
-        if tune:
-            from forestcli.learn.tune import tuned
-
-            settings, tried = tuned(rows, table, settings, given.keys(), workers, backend)
+        settings, search = searched(rows, table, settings, given, tune, workers, backend)
         if settings.balance:
             rows = replace(rows, task=_balanced(rows.task))
         grown = grow_forest(rows.data, table, settings, rows.task, workers, backend)
-    model = new_model(rows, Forest(grown.trees, settings=settings, tuning=tried))
+    model = new_model(rows, Forest(grown.trees, settings=settings, **vars(search)))
     training = Training(rows.data, grown.bags, rows.holdout)
     return with_oob(model, training, workers, grown.tally), training
 

@@ -8,11 +8,13 @@ from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.kernels.oob import add_tree
 from forestcli.model.ensemble import OobReport
-from forestcli.model.metrics import ratio
+from forestcli.model.metrics import Ranking, ratio
 from forestcli.model.model import Model, Training
 from forestcli.model.task import Classification, Task
 from forestcli.model.trees import Trees
 from forestcli.threads import Workers
+
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Tally:
@@ -52,7 +54,7 @@ class Tally:
         with np.errstate(invalid="ignore"):
             return self.sums / self.voters[:, None]
 
-    def report(self) -> OobReport | None:
+    def report(self, trees: Trees) -> OobReport | None:
         covered = self.voters > 0
         if not covered.any():
             return None
@@ -64,10 +66,69 @@ class Tally:
         by_class = ratio(loss, weight)[:, : task.n_classes]
         curve = np.column_stack([ratio(loss.sum(axis=1), weight.sum(axis=1)), by_class])
         report = OobReport(len(data), task.loss(prediction.answers, data), curve, scores=scores)
+        one_group = np.zeros(len(self._data), np.intp)
+        constant = task.mean_scores(self._data, one_group, 1)
+        baseline = np.broadcast_to(constant, prediction.scores.shape)
         if not isinstance(task, Classification):
-            return report
-        auc = None if task.positive is None else task.auc(prediction.scores, data)
-        return replace(report, confusion=task.confusion(prediction.answers, data), auc=auc)
+            return replace(
+                report,
+                mae=data.mean(np.abs(prediction.answers - data.targets)),
+                baseline_mae=data.mean(np.abs(task.decide(baseline).answers - data.targets)),
+            )
+        auc = None
+        if task.positive is not None:
+            cells = _cells(trees, self._data)[covered]
+            auc = _auc(prediction.scores[:, task.positive], cells, data, task.positive)
+        return replace(
+            report,
+            confusion=task.confusion(prediction.answers, data),
+            auc=auc,
+            log_loss=data.mean(task.log_losses(prediction.scores, data.targets)),
+            baseline_log_loss=data.mean(task.log_losses(baseline, data.targets)),
+        )
+
+
+def _cells(trees: Trees, data: Dataset) -> Ints:
+    """A number from 1 that rows of both classes share if the trees cannot tell them apart, or 0."""
+    rows, keys = np.arange(len(data), dtype=np.int32), np.zeros(len(data), np.uint64)
+    cells = np.zeros(len(data), np.intp)
+    for count in range(1, len(trees) + 1):
+        keys *= _HASH_MULTIPLIER
+        keys += trees.final_nodes(count - 1, data.values, rows).astype(np.uint64)
+        # Sorting costs more than walking, so settled rows are dropped only now and then.
+        if count.bit_count() == 1 or count == len(trees):
+            found = np.unique(keys, return_inverse=True)[1]
+            ones = np.bincount(found, data.targets[rows])
+            mixed = ((ones > 0) & (ones < np.bincount(found)))[found]
+            rows, keys, found = rows[mixed], keys[mixed], found[mixed]
+            features = Dataset(data.values[rows], np.zeros(len(rows)), rows).hashes()
+            if len(np.unique(features)) == len(np.unique(found)):
+                break  # no tree can part equal rows
+    cells[rows] = found + 1
+    return cells
+
+
+def _auc(scores: Floats, cells: Ints, data: Dataset, positive: int) -> float | None:
+    """Pairs within a cell count as ties, as they would on new rows.
+
+    Their out-of-bag scores differ only by each row's own absence from its leaves, which lowers
+    every positive row and raises every negative one.
+    """
+    is_positive, weights = data.targets == positive, data.row_weights
+    whole = Ranking(scores, is_positive, weights)
+    if not whole.has_both:
+        return None
+    tied = cells > 0
+    by_cell, ranks = cells[tied].astype(float), np.unique(scores[tied], return_inverse=True)[1]
+    as_ties, as_scored = (
+        _pairs_in_order(Ranking(order, is_positive[tied], weights[tied]))
+        for order in (by_cell, by_cell * len(ranks) + ranks)
+    )
+    return whole.auc() + (as_ties - as_scored) / float(whole.hits[-1] * whole.false_alarms[-1])
+
+
+def _pairs_in_order(ranking: Ranking) -> float:
+    return float(np.trapezoid(np.append(0, ranking.hits), np.append(0, ranking.false_alarms)))
 
 
 def oob_scores(model: Model, training: Training, workers: Workers) -> Floats:

@@ -1,69 +1,124 @@
-"""Choose mtry and node size by out-of-bag squared error, which for classes is the Brier score."""
+"""Choose a forest's settings by small trial forests, on their MSE or Brier score."""
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from forestcli.errors import UsageError
-from forestcli.learn.forest import Backend, grow_forest
+from forestcli.learn.forest import Backend
 from forestcli.learn.ranks import RankedTable
 from forestcli.learn.selection import Selection
+from forestcli.learn.trials import Trial, Trials
 from forestcli.model.forest import ForestSettings
 from forestcli.threads import Workers
 
-_NODE_SIZES = (1, 3, 5, 10, 20, 40, 80, 160, 320, 640)
-_FEWEST_TREES, _DRAWS_PER_TRIAL = 60, 1_000_000
+LARGE_TABLE = 20_000
+_TOLERANCE = 0.01
+_TREE_COUNTS = (100, 150, 200, 300, 400)
 
 
-def _mtry_ladder(start: int, n_features: int) -> list[int]:
-    return sorted({min(max(round(start * 1.6**step), 1), n_features) for step in range(-15, 16)})
+@dataclass(frozen=True)
+class Search:
+    """What a Forest records of its trials."""
+
+    tuning: Sequence[Sequence[float]] = ()
+    tuned: Sequence[str] = ()
+    tuned_forward: bool = False
 
 
-def tuned(
+@dataclass(frozen=True)
+class _Effort:
+    node_sizes: tuple[int, ...]
+    mtry_factors: tuple[float, ...]
+    draws: int  # for one trial, within these numbers of trees
+    fewest_trees: int
+    most_trees: int
+
+
+_QUICK = _Effort((20, 80, 320, 1280), (0.5, 1, 2, 4), 600_000, 8, 16)
+_THOROUGH = _Effort(
+    (1, 3, 5, 10, 20, 40, 80, 160, 320, 640),
+    tuple(1.6**step for step in range(-15, 16)),
+    1_000_000,
+    60,
+    10**9,
+)
+
+
+def searched(
     rows: Selection,
     table: RankedTable,
-    settings: ForestSettings,
-    fixed: Collection[str],
+    start: ForestSettings,
+    given: Collection[str],
+    tune: bool,
     workers: Workers,
     backend: Backend,
-) -> tuple[ForestSettings, list[list[float]]]:
-    """Walk downhill, a setting at a time. Returns the best, and each [mtry, node size, loss].
-
-    Trials share their seed, and so their bags, which makes their differences less noisy.
-    """
-    ladders = {
-        "mtry": _mtry_ladder(settings.mtry, len(rows.schema.features)),
-        "min_node_size": list(_NODE_SIZES),
-    }
-    ladders = {name: ladder for name, ladder in ladders.items() if name not in fixed}
-    if not ladders:
+) -> tuple[ForestSettings, Search]:
+    """With tune, the best settings; else, on a large table, the cheapest that are about as good."""
+    effort = _THOROUGH if tune else _QUICK
+    ladders = _ladders(effort, start, len(rows.schema.features))
+    ladders = {name: ladder for name, ladder in ladders.items() if name not in given}
+    if tune and not ladders:
         raise UsageError(
             "--tune chooses --mtry and --min-node-size, and both are given. Drop one of the three."
         )
-    trees = min(settings.trees, max(_FEWEST_TREES, _DRAWS_PER_TRIAL // len(rows.data)))
-    losses: dict[ForestSettings, float] = {}
+    is_large = len(rows.data) > LARGE_TABLE
+    chosen = list(ladders)
+    if is_large and "trees" not in given:
+        chosen.append("trees")
+    if not chosen or not (tune or is_large):
+        return start, Search()
 
-    def loss(trial: ForestSettings) -> float:
-        if trial not in losses:
-            scores = grow_forest(
-                rows.data, table, replace(trial, trees=trees), rows.task, workers, backend
-            ).tally.scores()
-            errors = rows.task.squared_errors(scores, rows.data.targets)
-            if not (known := ~np.isnan(errors)).any():
-                raise UsageError(
-                    "--tune needs out-of-bag rows, and this sampling leaves none. "
-                    "Lower --sample-fraction."
-                )
-            losses[trial] = float(np.average(errors[known], weights=rows.data.row_weights[known]))
-        return losses[trial]
+    trees = np.clip(effort.draws // len(rows.data), effort.fewest_trees, effort.most_trees)
+    trials = Trials(rows, table, min(int(trees), start.trees), workers, backend)
+    if np.isnan(trials.run(start).loss):
+        if tune:
+            raise UsageError(
+                "--tune needs out-of-bag rows, and this sampling leaves none. "
+                "Lower --sample-fraction."
+            )
+        return start, Search()
+    best = _downhill(start, ladders, lambda settings: trials.run(settings).loss)
+    candidates = [trials.run(best)] if tune else list(trials.done.values())
+    counts = (*_TREE_COUNTS, start.trees) if "trees" in chosen else (start.trees,)
+    tried = [
+        [each.settings.mtry, each.settings.min_node_size, each.loss]
+        for each in trials.done.values()
+    ]
+    return _cheapest(candidates, counts, trials), Search(tried, chosen, trials.forward)
 
-    best, previous = settings, None
+
+def _ladders(effort: _Effort, start: ForestSettings, n_features: int) -> dict[str, list[int]]:
+    mtries = {min(max(round(start.mtry * by), 1), n_features) for by in effort.mtry_factors}
+    sizes = {start.min_node_size, *effort.node_sizes}
+    return {"mtry": sorted(mtries), "min_node_size": sorted(sizes)}
+
+
+def _downhill(
+    start: ForestSettings, ladders: dict[str, list[int]], loss: Callable[[ForestSettings], float]
+) -> ForestSettings:
+    """A step at a time, in one setting at a time."""
+    best, previous = start, None
     while best != previous:
         previous = best
         for name, ladder in ladders.items():
             at = ladder.index(getattr(best, name))
             changes: list[dict] = [{name: value} for value in ladder[max(at - 1, 0) : at + 2]]
-            neighbours = [replace(best, **change) for change in changes]
-            best = min([best, *neighbours], key=loss)
-    return best, [[trial.mtry, trial.min_node_size, value] for trial, value in losses.items()]
+            best = min([best, *(replace(best, **change) for change in changes)], key=loss)
+    return best
+
+
+def _cheapest(candidates: list[Trial], counts: Collection[int], trials: Trials) -> ForestSettings:
+    """Small trials are noisy, so each is charged a standard error of its gap to the one it would
+    displace. The first candidate is thus kept unless another is clearly as good."""
+    best = min(candidates, key=lambda each: each.loss + trials.noise(each, candidates[0]))
+    # Where little can be learnt, 1% of the loss would be much of all that there is to gain.
+    allowed = best.loss + _TOLERANCE * np.clip(trials.baseline - best.loss, 0, best.loss)
+    good = [
+        (trees * each.cost, replace(each.settings, trees=trees))
+        for each in candidates
+        for trees in counts
+        if each.loss_with(trees) + trials.noise(each, best) <= allowed
+    ]
+    return min(good, key=lambda pair: pair[0])[1]

@@ -13,6 +13,11 @@ class OobReport:
     curve: Floats  # (trees, 1 + classes): the loss of the first trees, then each class's error
     confusion: Floats | None = None  # true class by predicted class
     auc: float | None = None  # two classes only
+    # Models of format 1 have none of the next four.
+    mae: float | None = None
+    baseline_mae: float | None = None
+    log_loss: float | None = None
+    baseline_log_loss: float | None = None
     scores: Floats | None = None  # of every training row, until the model is stored
 
 

@@ -41,7 +41,9 @@ class ForestSettings:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Forest(Ensemble):
     settings: ForestSettings
-    tuning: Sequence[Sequence[float]] = ()  # [mtry, min_node_size, loss]
+    tuning: Sequence[Sequence[float]] = ()  # [mtry, min_node_size, loss] of each trial
+    tuned: Sequence[str] = ()  # the settings that the trials chose
+    tuned_forward: bool = False  # they were judged on the latest rows, not out of bag
 
     kind, title = "forest", "random forest"
 

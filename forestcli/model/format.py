@@ -48,7 +48,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         SurrogateTree,
         _NODES + " values surrogates surrogate_starts fallback",
     ),
-    "forest": (Forest, "nodes=trees settings oob pruned_at tuning"),
+    "forest": (Forest, "nodes=trees settings oob pruned_at tuning tuned tuned_forward"),
     "forest settings": (
         ForestSettings,
         "trees mtry min_node_size min_bucket max_depth sample_fraction replace balance seed engine",
@@ -58,7 +58,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         BoostSettings,
         "trees learning_rate max_depth mtry min_bucket sample_fraction members seed",
     ),
-    "oob": (OobReport, "rows loss curve confusion auc"),
+    "oob": (OobReport, "rows loss curve confusion auc mae baseline_mae log_loss baseline_log_loss"),
     "cart": (
         Cart,
         "nodes=trees settings risks complexity predicted class_counts node_shares splits "

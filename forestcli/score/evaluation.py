@@ -71,6 +71,10 @@ def oob_metrics(model: Model, oob: OobReport) -> dict[str, float | None]:
             "oob_mse": oob.loss,
             "pct_var_explained": 100 * (1 - oob.loss / baseline) if baseline else None,
             "baseline_mse": baseline,
+            "oob_rmse": oob.loss**0.5,
+            "baseline_rmse": baseline**0.5,
+            "oob_mae": oob.mae,
+            "baseline_mae": oob.baseline_mae,
         }
     assert oob.confusion is not None
     by_class = class_metrics(task, oob.confusion)
@@ -81,6 +85,8 @@ def oob_metrics(model: Model, oob: OobReport) -> dict[str, float | None]:
         "oob_recall": by_class.get("recall"),
         "oob_precision": by_class.get("precision"),
         "oob_auc": oob.auc,
+        "oob_log_loss": oob.log_loss,
+        "baseline_log_loss": oob.baseline_log_loss,
         **{f"class_error_{name}": 1 - by_class[f"recall_{name}"] for name in task.classes},
     }
 
