@@ -26,6 +26,19 @@ def _columns(
     ignore: Annotated[list[str] | None, _names("Leave these columns out.")] = None,
     categorical: Annotated[list[str] | None, _names("Read these columns as categories.")] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="A column of row weights.")] = None,
+    time: Annotated[
+        str | None,
+        Option(
+            metavar="COL|none",
+            help=(
+                "The date or number that orders the rows. Naming it also makes --holdout and "
+                "--tune use the latest rows. [default: found]"
+            ),
+        ),
+    ] = None,
+    no_calendar: Annotated[
+        bool, Option("--no-calendar", help="Do not add the hour, weekday and month of dates.")
+    ] = False,
 ) -> dict[str, Any]:
     return locals()
 

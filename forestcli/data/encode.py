@@ -6,6 +6,7 @@ import numpy as np
 
 from forestcli.arrays import Floats, row_major
 from forestcli.data.blocks import Block
+from forestcli.data.calendar import fill_calendar
 from forestcli.data.cells import Cells, Problems
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
@@ -31,13 +32,12 @@ class Encoder:
             _name_by_position(reader, schema)
         if with_target and schema.weights and reader.positions(schema.weights):
             self._columns.append(Column(schema.weights))
-        self._positions = _positions(reader, [column.name for column in self._columns])
-        self._numeric = [i for i, column in enumerate(self._columns) if column.kind == "number"]
-        self._others = [i for i, column in enumerate(self._columns) if column.kind != "number"]
+        read = {i: column for i, column in enumerate(self._columns) if not column.source}
+        positions = _positions(reader, [column.name for column in read.values()])
+        self._positions = dict(zip(read, positions, strict=True))
+        self._numeric = [i for i, column in read.items() if column.kind == "number"]
         self._source = ColumnReader(reader, schema)
-        self.coders = {
-            i: LevelCoder(c) for i, c in enumerate(self._columns) if c.kind == "category"
-        }
+        self.coders = {i: LevelCoder(c) for i, c in read.items() if c.kind == "category"}
         self._rows_read = 0
 
     def __iter__(self) -> Iterator[tuple[Block, Dataset]]:
@@ -53,14 +53,16 @@ class Encoder:
     def _encode(self, block: Block) -> Floats:
         numeric = [self._positions[i] for i in self._numeric]
         table, unsure = self._source.plain_numbers([block], numeric)
-        if self._others:
+        if len(numeric) < len(self._columns):
             numbers, table = table, np.empty((len(block), len(self._columns)), order="F")
             table[:, self._numeric] = numbers
         doubtful = set(unsure)
         careful = [
             i
-            for i, column in enumerate(self._columns)
-            if column.kind != "number" or column.unit == "%" or self._positions[i] in doubtful
+            for i, position in self._positions.items()
+            if self._columns[i].kind != "number"
+            or self._columns[i].unit == "%"
+            or position in doubtful
         ]
         texts = self._source.cells([block], [self._positions[i] for i in careful])
         problems = Problems()
@@ -68,6 +70,7 @@ class Encoder:
             with problems.of(cells.name):
                 table[:, i] = self._read(i, cells)
         problems.report()
+        fill_calendar(self._schema, table)
         return table
 
     def _read(self, i: int, cells: Cells) -> Floats:
@@ -77,9 +80,8 @@ class Encoder:
         if column.kind == "time":
             return read_times(cells)
         if column.kind == "number":
-            return self._source.number_reader.read(cells, column, i >= len(self._schema.features))[
-                0
-            ]
+            is_feature = i < len(self._schema.features)
+            return self._source.number_reader.read(cells, column, not is_feature)[0]
         date_format = self._reader.options.date_format or self._schema.date_format
         days, self._columns[i] = read_dates(cells, column, date_format)
         return days
@@ -88,7 +90,7 @@ class Encoder:
 def _name_by_position(reader: Reader, schema: Schema) -> None:
     """Without a header, columns must stand as they did in training, with or without the target."""
     without_target = [name for name in schema.file_columns if name != schema.target.name]
-    for names in (list(schema.file_columns), without_target, schema.names):
+    for names in (list(schema.file_columns), without_target, schema.input_names):
         if len(names) == len(reader.names):
             reader.rename(names)
             return
@@ -127,7 +129,7 @@ def _positions(reader: Reader, names: list[str]) -> list[int]:
 def read_dataset(
     data: Data, options: ReadOptions, schema: Schema, with_target: bool = False
 ) -> Dataset:
-    with Reader(data, options, schema.names) as reader:
+    with Reader(data, options, schema.input_names) as reader:
         return encode_all(reader, schema, with_target)
 
 
@@ -154,8 +156,8 @@ def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
         )
     if not with_target:
         return data
-    columns = [*zip(schema.features, data.values.T, strict=True), (schema.target, data.targets)]
-    refuse_footer(reader, columns, last)
+    columns = [(schema.features[i], data.values[:, i]) for i in schema.inputs]
+    refuse_footer(reader, [*columns, (schema.target, data.targets)], last)
     if schema.classes and (unseen := encoder.coders[len(schema.features)].unseen):
         raise InputError(
             f"The target in {reader.name} has {listed(unseen)}, which the model never saw; "

@@ -9,6 +9,7 @@ from datetime import date
 import numpy as np
 
 from forestcli.arrays import Floats
+from forestcli.data.calendar import fill_calendar
 from forestcli.data.cells import SPREADSHEET_ERROR
 from forestcli.data.frames import EXACT_INTEGERS, plain_value
 from forestcli.data.levels import LevelCoder
@@ -33,8 +34,9 @@ class RowEncoder:
 
     def __init__(self, schema: Schema) -> None:
         makers = {"number": _number, "category": _level, "date": _date, "time": _time}
-        self._coders = [(c.name, makers[c.kind](c, schema)) for c in schema.features]
-        self._names = frozenset(schema.names)
+        inputs = [schema.features[i] for i in schema.inputs]
+        self._coders = [(c.name, makers[c.kind](c, schema)) for c in inputs]
+        self._schema, self._names = schema, frozenset(schema.input_names)
 
     def encode(self, data: object) -> Floats | None:
         """What Reader and Encoder give with default options, or None if they must decide."""
@@ -53,7 +55,13 @@ class RowEncoder:
                     values.append(code)
                 else:
                     return None
-        return np.array(values, float).reshape(len(rows), -1)
+        inputs = np.array(values, float).reshape(len(rows), -1)
+        if not self._schema.sources:
+            return inputs
+        table = np.empty((len(rows), len(self._schema.features)))
+        table[:, self._schema.inputs] = inputs
+        fill_calendar(self._schema, table)
+        return table
 
     def _has_plain_names(self, row: dict[object, object], n_rows: int) -> bool:
         """Every feature by its exact name, and no other key that could be taken for one."""

@@ -97,6 +97,12 @@ class Schema:
         return [i for i, column in enumerate(self.features) if not column.source]
 
     @cached_property
+    def sources(self) -> dict[int, int]:
+        """For each of the other features, the input that it comes from."""
+        derived = ((i, column) for i, column in enumerate(self.features) if column.source)
+        return {i: self.names.index(column.source) for i, column in derived}
+
+    @cached_property
     def input_names(self) -> list[str]:
         return [self.names[i] for i in self.inputs]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from forestcli.arrays import Floats, Ints, side_by_side
 from forestcli.data.blocks import Block
+from forestcli.data.calendar import is_part_name, with_calendar
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
 from forestcli.data.infer import Inference, Inferred
@@ -14,6 +15,7 @@ from forestcli.data.names import split_names
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Data, Reader
 from forestcli.data.schema import Schema
+from forestcli.data.timeline import with_found_time, with_given_time
 from forestcli.data.totals import refuse_footer
 from forestcli.errors import InputError, UsageError
 from forestcli.limits import MAX_CLASSES, MAX_MAGNITUDE, MAX_TRAINING_ROWS
@@ -33,6 +35,8 @@ class Roles:
     categorical: Sequence[str] = ()
     weights: str | None = None
     folds: str | None = None
+    time: str | None = None  # found, unless it is named or "none"
+    no_calendar: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +79,13 @@ def read_training(
         weights=None if plan.weights is None else _weights(found[plan.weights], reader, lines),
         folds=None if plan.folds is None else _folds(found[plan.folds], reader, lines),
     )
+    if plan.time is not None:
+        time = found[plan.time]
+        schema, data = with_given_time(schema, data, time.column, time.values)
+    elif roles.time is None:
+        schema, data = with_found_time(schema, data)
+    if not roles.no_calendar:
+        schema, data = with_calendar(schema, data, plan.ignored_parts)
     left_out = [
         (reader.names[position], reason) for position, reason in sorted(plan.left_out.items())
     ]
@@ -94,7 +105,13 @@ class _Plan:
         ]
         if len(set(special)) < len(special):
             raise UsageError("--target, --weights and --folds must name different columns.")
-        self._named, ignored = self._positions(roles.features), self._positions(roles.ignore)
+        self.time = None if roles.time in (None, "none") else reader.position(roles.time or "")
+        if self.time == self.target:
+            raise UsageError("--target and --time must name different columns.")
+        unwanted = split_names(roles.ignore, reader.positions)
+        self.ignored_parts = [name for name in unwanted if is_part_name(name, reader.positions)]
+        ignored = self._positions([name for name in unwanted if name not in self.ignored_parts])
+        self._named = self._positions(roles.features)
         self.categorical = self._positions(roles.categorical)
         for position in special:
             if position in self._named | ignored:
@@ -116,6 +133,8 @@ class _Plan:
             else:
                 self._candidates.append(reader.position(name))
         self.wanted = sorted(self._candidates + special)
+        if self.time is not None and self.time not in self.wanted:
+            self.wanted = sorted([*self.wanted, self.time])
 
     def _positions(self, items: Sequence[str]) -> set[int]:
         reader = self._reader

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from forestcli.arrays import Floats, Ints
+from forestcli.data.decode import decoded_text
 from forestcli.data.encode import Encoder
 from forestcli.data.reader import Reader
 from forestcli.errors import InputError
@@ -60,13 +61,17 @@ def explain_file(
 ) -> Iterator[Explained]:
     """wanted are row numbers; none means all."""
     encoder, additive, last = Encoder(reader, model.schema), model.tree_model.additive, 0
-    positions = [reader.position(name) for name in model.schema.names]
+    schema = model.schema
+    positions = [reader.position(name) for name in schema.input_names]
     for block, data in encoder:
         last = int(data.rows[-1])
         at = np.flatnonzero(np.isin(data.rows, list(wanted))) if wanted else np.arange(len(data))
         if len(at):
             cells = [series.gather(at) for series in block.text(positions + kept)]
             data = data.take(at)
+            written = dict(zip(schema.inputs, cells, strict=False))
+            for feature in schema.sources:
+                written[feature] = decoded_text(schema.features[feature], data.values[:, feature])
             for rows, amounts in contributions(additive, data.values, outputs, method, workers):
                 passed = {
                     reader.names[p]: series[rows]
@@ -75,7 +80,7 @@ def explain_file(
                 yield Explained(
                     data.rows[rows],
                     passed,
-                    [s[rows] for s in cells[: len(positions)]],
+                    [written[feature][rows] for feature in sorted(written)],
                     data.values[rows],
                     outputs,
                     amounts,

@@ -44,6 +44,8 @@ def _settings(rows: Selection, given: dict[str, Any]) -> ForestSettings:
     if given.get("mtry") == "all":
         given["mtry"] = n_features
     settings = ForestSettings.with_defaults(n_features, rows.task, **given)
+    if rows.schema.sources and "mtry" not in given:
+        settings = replace(settings, mtry=_mtry_with_calendar(rows, settings.mtry))
     if settings.mtry > n_features:
         raise UsageError(
             f"--mtry {settings.mtry} is more than the {n_features} features. Lower it, or say all."
@@ -55,6 +57,16 @@ def _settings(rows: Selection, given: dict[str, Any]) -> ForestSettings:
             f"--min-bucket {settings.min_bucket} is more than the {len(rows.data)} rows. Lower it."
         )
     return settings
+
+
+def _mtry_with_calendar(rows: Selection, usual: int) -> int:
+    """Each calendar feature adds one try to those of the file's own columns, up to half of all.
+
+    A cycle shows only where its parts meet, as in a weekday's rush hour, and few tries miss that.
+    """
+    schema = rows.schema
+    own = ForestSettings.with_defaults(len(schema.inputs), rows.task).mtry
+    return max(usual, min(own + len(schema.sources), (len(schema.features) + 1) // 2))
 
 
 def _balanced(task: Task) -> Task:

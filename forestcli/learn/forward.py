@@ -1,13 +1,21 @@
 """Judge a fit as it will be used: on rows later than those that it learned from."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from forestcli.arrays import Bools, Floats
+from forestcli.errors import InputError, UsageError
+from forestcli.model.model import Check, Model, Training
+from forestcli.threads import Workers
 
 if TYPE_CHECKING:
     from forestcli.learn.selection import Selection
+
+_LATER_SHARE = 0.2
+_FEWEST_ROWS = 10  # on either side of the cut
 
 
 def latest(times: Floats, share: float) -> Bools | None:
@@ -27,3 +35,24 @@ def latest_rows(selection: "Selection", share: float) -> Bools | None:
     if not selection.schema.time_is_given or selection.data.times is None:
         return None
     return latest(selection.data.times, share)
+
+
+def later_check(
+    rows: "Selection", learner: Callable[..., tuple[Model, Training]], workers: Workers
+) -> Check | None:
+    """Fit to the earlier rows, and measure on the latest. None if the rows cannot be so parted."""
+    time, data = rows.schema.time, rows.data
+    if time is None or data.times is None or (late := latest(data.times, _LATER_SHARE)) is None:
+        return None
+    earlier, later = replace(data.take(~late), folds=None), data.take(late)
+    if min(len(earlier), len(later)) < _FEWEST_ROWS or not np.ptp(earlier.targets):
+        return None
+    if not (earlier.row_weights.any() and later.row_weights.any()):
+        return None
+    try:
+        model, _ = learner(replace(rows, data=earlier, holdout=None), workers)
+    except (InputError, UsageError):
+        return None  # settings that suit all the rows may not suit fewer, and the fit itself stands
+    metrics = model.task.metrics(model.predict(later.values, workers), later)
+    start = time.text(data.times[late].min())
+    return Check("later", time.name, len(later), list(metrics.items()), start)

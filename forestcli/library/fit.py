@@ -30,6 +30,8 @@ class Choosing(Reading, total=False):
     categorical: Names | None
     weights: str | None
     folds: str | None
+    time: str | None
+    no_calendar: bool
     positive: str | None
     na_action: str
     holdout: float | None
@@ -103,6 +105,7 @@ def fit_in(session: Session, data: "Data", target: str, **options: Unpack[Fittin
     for note in column_notes(rows.schema, rows.left_out):
         session.listener.note(note)
     model, training = learner(rows, session.workers)
+    model = _with_later_check(model, rows, options, session)
     kept = None if options.get("no_keep_data") else training
     return FittedModel(model, kept, session)
 
@@ -136,17 +139,37 @@ def dry_run_in(session: Session, data: "Data", target: str, **options: Unpack[Fi
     return Result(table, lambda: [columns_table(table)])
 
 
+def _with_later_check(
+    model: "Model", rows: "Selection", options: Fitting, session: Session
+) -> "Model":
+    from dataclasses import replace
+
+    from forestcli.learn.forward import later_check
+
+    quick = partial(_bound(model.predictor.kind, options), **model.predictor.quick_options())
+    if check := later_check(rows, quick, session.workers):
+        return replace(model, origin=replace(model.origin, checks=(check, *model.origin.checks)))
+    if rows.schema.time_is_given:
+        session.listener.note("There is no figure on later rows: too few are early, or late.")
+    return model
+
+
 def _learner(options: Fitting) -> "Callable[..., tuple[Model, Training]]":
     """With the user's settings. Those of other kinds of model are refused."""
-    from pkgutil import resolve_name
-
     kind = check_option("model", options.get("model", "forest"), choice(*LEARNERS))
-    function, own = LEARNERS[kind][0], LEARNERS[kind][1].split()
+    own = LEARNERS[kind][1].split()
     for other, (_, names) in LEARNERS.items():
         foreign = {name: options.get(name) for name in names.split() if name not in own}
         refuse_options(f"is for --model {other}. Drop it, or fit that", **foreign)
     if options.get("cluster"):
         require_extra("cluster", "distributed", "--cluster")
+    return _bound(kind, options)
+
+
+def _bound(kind: str, options: Fitting) -> "Callable[..., tuple[Model, Training]]":
+    from pkgutil import resolve_name
+
+    function, own = LEARNERS[kind][0], LEARNERS[kind][1].split()
     return partial(resolve_name(function), **{k: v for k, v in options.items() if k in own})
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -66,6 +67,9 @@ class Cart(TreeModel):
 
     def node_answers(self, index: int, task: Task) -> Prediction:
         return task.reconsidered(Prediction(self.trees.values, self.predicted))
+
+    def quick_options(self) -> dict[str, Any]:
+        return {"xval": 0, "folds": None}
 
     def fitted_cells(self, n_features: int) -> float:
         return self._first_tree_cells() * (self.settings.xval + 1) * n_features

@@ -56,5 +56,15 @@ class Forest(Ensemble):
     def named_settings(self) -> dict[str, Any]:
         return dict(vars(self.settings))
 
+    def quick_options(self) -> dict[str, Any]:
+        settings = self.settings
+        return {
+            "trees": min(max(settings.trees // 10, 20), settings.trees),
+            "mtry": settings.mtry,
+            "min_node_size": settings.min_node_size,
+            "tune": False,
+            "cluster": None,
+        }
+
     def fitted_cells(self, n_features: int) -> float:
         return self._first_tree_cells() * self.settings.trees * self.settings.mtry

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from forestcli.arrays import Array, Bytes, Floats, Ints
+from forestcli.data.calendar import is_derivable
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
 from forestcli.errors import UsageError
@@ -91,6 +92,8 @@ class Model:
         if isinstance(task, Classification):
             require(task.decision_weights.shape == (task.n_classes,), "class weights")
             require(task.positive in ((0, 1) if task.n_classes == 2 else (None,)), "classes")
+        derived = [column for column in self.schema.features if column.source]
+        require(all(is_derivable(self.schema, column) for column in derived), "calendar features")
         self.predictor.check(n_levels, task)
         blank = Profile.empty(self.profile.edges, n_levels)
         require(self.profile.edges.shape == (len(n_levels), blank.bins.shape[1] - 2), "profile")

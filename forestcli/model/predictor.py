@@ -40,6 +40,10 @@ class Predictor(ABC):
     def named_settings(self) -> dict[str, Any]:
         return {}
 
+    def quick_options(self) -> dict[str, Any]:
+        """What to change in its learner's options to get much the same model, but sooner."""
+        return {}
+
     def fitted_cells(self, n_features: int) -> float:
         """About how many cells the fit searched, as a measure of its time that repeats."""
         return 0

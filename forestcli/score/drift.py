@@ -52,23 +52,12 @@ class Drift:
         return any(feature.marked for feature in self.features)
 
 
-def checked_features(schema: Schema) -> list[int]:
-    """The features that the input itself holds. Those derived from a date follow the date."""
-    derived = {
-        f"{column.name}.{part}"
-        for column in schema.features
-        if column.kind == "date"
-        for part in ("hour", "weekday", "month")
-    }.difference(schema.file_columns)
-    return [i for i, name in enumerate(schema.names) if name not in derived]
-
-
 class DriftMonitor:
     """Counts a batch's rows as they pass, and compares them with training's."""
 
     def __init__(self, schema: Schema, training: Profile) -> None:
         self._schema, self._training = schema, training
-        self.features = checked_features(schema)
+        self.features = schema.inputs  # calendar features only follow their date
         edges = training.edges.copy()
         for i, column in enumerate(schema.features):
             if column.kind == "date":

@@ -248,8 +248,3 @@ def test_infinities_overflow_nothing():
         values = rng.choice([-huge, 1, 2, huge], 1000, p=[share, 0.5 - share, 0.5 - share, share])
         assert not Watched({"x": values[:500]}).drift({"x": values[500:]}).findings
         assert Watched({"x": np.abs(values)}).marked({"x": np.full(9, -huge)})
-
-
-def test_features_derived_from_a_date_are_not_checked():
-    table = {"date": np.arange(99), "date.hour": np.arange(99) % 24, "x.hour": np.arange(99)}
-    assert [f.feature for f in Watched(table).drift(table).features] == ["date", "x.hour"]

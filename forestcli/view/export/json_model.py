@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from forestcli.arrays import Array, Ints
+from forestcli.data.schema import Column
 from forestcli.model.conditions import Condition, decode_splits, listed_levels
 from forestcli.model.model import Model
 from forestcli.model.rule_list import RuleList
@@ -17,6 +18,13 @@ from forestcli.model.trees import MISSING_RIGHT, UNSEEN_RIGHT, SurrogateTree, Tr
 from forestcli.view.formats import plain
 
 _SIDES = ["left", "right", "stay"]
+
+
+def _feature(column: Column) -> dict[str, Any]:
+    entry = {"name": column.name, "type": column.kind, "levels": column.levels}
+    if column.source:
+        entry |= {"source": column.source, "part": column.part}
+    return entry
 
 
 def _condition(model: Model, condition: Condition) -> dict[str, Any]:
@@ -121,17 +129,13 @@ def to_json(model: Model) -> Iterator[str]:
     """In pieces, a tree at a time."""
     schema, task, predictor = model.schema, model.task, model.predictor
     class_weights = task.class_weights if isinstance(task, Classification) else None
-    features = [
-        {"name": column.name, "type": column.kind, "levels": column.levels}
-        for column in schema.features
-    ]
     head = {
         "kind": predictor.kind,
         "task": task.name,
         "target": schema.target.name,
         "classes": schema.classes,
         "class_emphasis": () if class_weights is None else class_weights,
-        "features": features,
+        "features": [_feature(column) for column in schema.features],
     }
     if isinstance(predictor, RuleList):
         labels = _classes(model, predictor.predicted)

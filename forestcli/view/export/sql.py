@@ -1,6 +1,7 @@
 """A model as one SQLite query."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
@@ -20,6 +21,11 @@ from forestcli.model.trees import LEFT, RIGHT, STAY, SurrogateTree, Trees
 # SQLite allows 1,000 terms in a sum, and 127 arguments to max.
 MOST_TREES, MOST_CLASSES, MOST_NODES = 500, 100, 200_000
 _JULIAN_DAY_OF_1970 = 2440587.5
+_CALENDAR = {
+    "hour": "CAST(strftime('%H', {}) AS INTEGER)",
+    "weekday": "substr('SunMonTueWedThuFriSat', 1 + 3 * strftime('%w', {}), 3)",
+    "month": "CAST(strftime('%m', {}) AS INTEGER)",
+}
 
 
 def _name(text: str) -> str:
@@ -32,6 +38,41 @@ def _text(text: str) -> str:
 
 def _number(value: float) -> str:
     return repr(float(value)) if math.isfinite(value) else "-9e999" if value < 0 else "9e999"
+
+
+def _value(column: Column, source: str, numeric_levels: bool) -> str:
+    """A feature from a cell that is no gap."""
+    if column.source:
+        return _CALENDAR[column.part].format(f"julianday({source})")
+    if column.kind == "number":
+        value = f"CAST(replace(lower({source}), 'inf', '9e999') AS REAL)"
+        return f"iif(typeof({source}) = 'text', {value}, {source})"
+    if column.kind == "time":
+        # SQLite reads only HH:MM and HH:MM:SS; a time alone falls on 2000-01-01.
+        padded = f"iif(trim({source}) LIKE '_:%', '0', '') || trim({source})"
+        return f"round((julianday({padded}) - 2451544.5) * {SECONDS_PER_DAY}, 3) / 3600"
+    if column.kind == "date":
+        days = f"julianday({source}) - {_JULIAN_DAY_OF_1970}"
+        return f"round(({days}) * {SECONDS_PER_DAY}, 3) / {SECONDS_PER_DAY}"
+    return f"CAST({source} AS REAL)" if numeric_levels else f"trim({source})"
+
+
+def _within(name: str, low: float, high: float) -> str:
+    bounds = []
+    if low > -math.inf:
+        bounds.append(f"{name} > {_number(low)}")
+    if high < math.inf:
+        bounds.append(f"{name} <= {_number(high)}")
+    return " AND ".join(bounds) or f"{name} IS NOT NULL"
+
+
+def _among(name: str, keys: list[str], levels: Collection[int]) -> str:
+    """The level after the last key stands for all unseen ones."""
+    if len(keys) in levels:
+        others = ", ".join(key for level, key in enumerate(keys) if level not in levels)
+        return f"{name} NOT IN ({others})" if others else f"{name} IS NOT NULL"
+    listed = ", ".join(keys[level] for level in sorted(levels))
+    return f"{name} IN ({listed})" if listed else "0"
 
 
 class _Query:
@@ -53,51 +94,26 @@ class _Query:
 
     def _cleaned(self, feature: int) -> str:
         """A table loaded straight from CSV holds text, with empty cells for gaps."""
+        column = self._schema.features[feature]
+        held = self._schema.sources.get(feature, feature)
+        source = f"{self._table}.{_name(self._schema.names[held])}"
+        gaps = ", ".join(map(_text, self._gaps(held)))
+        value = _value(column, source, numeric_levels=self._keys[feature][0])
+        return f"CASE WHEN trim({source}) NOT IN ({gaps}) THEN {value} END AS {_name(column.name)}"
+
+    def _gaps(self, feature: int) -> list[str]:
         column, (numeric, _) = self._schema.features[feature], self._keys[feature]
-        source = f"{self._table}.{_name(column.name)}"
         spellings = ("NA", "#N/A") if column.kind == "category" and not numeric else NUMBER_GAPS
         markers = self._schema.markers(column.name)
-        gaps = [text for text in ("", *spellings, *markers) if text not in column.levels]
-        value = f"CAST({source} AS REAL)" if numeric else f"trim({source})"
-        if column.kind == "number":
-            value = f"CAST(replace(lower({source}), 'inf', '9e999') AS REAL)"
-            value = f"iif(typeof({source}) = 'text', {value}, {source})"
-        if column.kind == "time":
-            # SQLite reads only HH:MM and HH:MM:SS; a time alone falls on 2000-01-01.
-            padded = f"iif(trim({source}) LIKE '_:%', '0', '') || trim({source})"
-            value = f"round((julianday({padded}) - 2451544.5) * {SECONDS_PER_DAY}, 3) / 3600"
-        if column.kind == "date":
-            value = (
-                f"round((julianday({source}) - {_JULIAN_DAY_OF_1970}) * {SECONDS_PER_DAY}, 3) / "
-                f"{SECONDS_PER_DAY}"
-            )
-        return (
-            f"CASE WHEN trim({source}) NOT IN ({', '.join(map(_text, gaps))}) THEN {value} "
-            f"END AS {_name(column.name)}"
-        )
+        return [text for text in ("", *spellings, *markers) if text not in column.levels]
 
     def _condition(self, condition: Condition) -> str:
         self._used.add(condition.feature)
         name, keys = _name(self._schema.names[condition.feature]), self._keys[condition.feature][1]
         if condition.levels is None:
-            bounds = [f"{name} > {_number(condition.low)}"] * (condition.low > -math.inf)
-            bounds += [f"{name} <= {_number(condition.high)}"] * (condition.high < math.inf)
-            test = " AND ".join(bounds) or f"{name} IS NOT NULL"
+            test = _within(name, condition.low, condition.high)
         else:
-            negated = len(keys) in condition.levels
-            listed = [
-                keys[i]
-                for i in sorted(
-                    set(range(len(keys))) - condition.levels if negated else condition.levels
-                )
-            ]
-            test = (
-                f"{name} {'NOT IN' if negated else 'IN'} ({', '.join(listed)})"
-                if listed
-                else f"{name} IS NOT NULL"
-                if negated
-                else "0"
-            )
+            test = _among(name, keys, condition.levels)
         return f"({test} OR {name} IS NULL)" if condition.missing else test
 
     def _tests(self, tree: Trees, node: int, split: Split) -> dict[int, str]:
@@ -126,7 +142,8 @@ class _Query:
             while children[node] != node and is_worth_asking[node]:
                 tests, child = self._tests(tree, node, splits[node]), int(children[node])
                 smaller = RIGHT if sizes[child + 1] < sizes[child] else LEFT
-                lines += [f"WHEN {tests[STAY]} THEN {answers[node]}"] if STAY in tests else []
+                if STAY in tests:
+                    lines.append(f"WHEN {tests[STAY]} THEN {answers[node]}")
                 lines.append(
                     f"WHEN {tests[smaller]} THEN {expression(child + smaller, indent + '  ')}"
                 )

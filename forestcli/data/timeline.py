@@ -1,0 +1,73 @@
+"""Which column says when each row happened."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from forestcli.arrays import Floats
+from forestcli.data.dataset import Dataset
+from forestcli.data.schema import Column, Schema
+from forestcli.errors import InputError
+from forestcli.phrases import quoted
+
+_FEWEST_ROWS = 50
+_MOST_GAPS = 0.1  # a date that is often missing is of something that need not happen
+_IN_ORDER = 0.9  # correlation with the row number
+_LONGEST_RECORD = 30 * 365  # days; unordered dates that span more are the ages of things
+_BIRTH = re.compile(r"birth|\b(dob|born|bday)\b")
+
+
+def with_given_time(
+    schema: Schema, data: Dataset, column: Column, times: Floats
+) -> tuple[Schema, Dataset]:
+    name = quoted(column.name)
+    if column.kind not in ("date", "number"):
+        raise InputError(
+            f"--time {name} holds neither dates nor numbers, so it cannot order the rows. "
+            "Name a column that does, such as a date or a year."
+        )
+    if len(np.unique(times[~np.isnan(times)])) < 2:
+        raise InputError(
+            f"--time {name} never changes, so no row is later than another. Name another column."
+        )
+    return replace(schema, time=column, time_is_given=True), replace(data, times=times.copy())
+
+
+def with_found_time(schema: Schema, data: Dataset) -> tuple[Schema, Dataset]:
+    """The date that the file is sorted by, or else the most recent.
+
+    A row's other dates, such as when its customer signed up, mostly come before its own.
+    """
+    ranks: dict[int, tuple[float, float]] = {}
+    for feature, column in enumerate(schema.features):
+        if column.kind != "date" or _names_a_birth(column.name):
+            continue
+        days = data.values[:, feature]
+        days = days[~np.isnan(days)]
+        if len(days) < max(_FEWEST_ROWS, (1 - _MOST_GAPS) * len(data)) or not np.ptp(days):
+            continue
+        early, middle, late = np.quantile(days, [0.025, 0.5, 0.975])
+        if (order := _order(days)) >= _IN_ORDER:
+            ranks[feature] = (order, -middle)  # of two in step, one follows from the earlier
+        elif late - early <= _LONGEST_RECORD:
+            ranks[feature] = (0, middle)
+    if not ranks:
+        return schema, data
+    best = max(ranks, key=ranks.__getitem__)
+    times = data.values[:, best].copy()
+    return replace(schema, time=schema.features[best]), replace(data, times=times)
+
+
+def _names_a_birth(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_\d]", " ", name)
+    return bool(_BIRTH.search(words.lower()))
+
+
+def _order(days: Floats) -> float:
+    """1 for dates that only rise or only fall, and near 0 for shuffled ones."""
+    steps = np.diff(days)
+    if (steps >= 0).all() or (steps <= 0).all():
+        return 1.0
+    places = np.searchsorted(np.sort(days), days)
+    return abs(float(np.corrcoef(places, np.arange(len(days)))[0, 1]))
