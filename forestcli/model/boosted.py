@@ -1,6 +1,7 @@
 """Boosted trees: the mean of a few members, each fitted without one fold of the rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from forestcli.arrays import Floats, Ints
@@ -36,7 +37,7 @@ class Boosted(Ensemble):
 
     kind, title = "boost", "boosted trees"
 
-    @property
+    @cached_property
     def additive(self) -> Additive:
         return Additive(self.trees, self.settings.members, self.offset, LINKS[self.link])
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from forestcli.arrays import Array, Floats, Ints
 from forestcli.model.checks import check_trees
 from forestcli.model.links import Link
+from forestcli.model.sweep import FEWEST_ROWS, Sweep, plan_sweep
 from forestcli.model.task import Prediction, Task
 from forestcli.model.trees import Trees
 from forestcli.threads import Workers
@@ -68,8 +70,18 @@ class Additive:
             self.trees.some(index * size, (index + 1) * size), 1, self.offset, self.link
         )
 
+    @cached_property
+    def _sweep(self) -> Sweep | None:
+        return plan_sweep(self.trees)
+
+    def sums(self, values: Floats, workers: Workers, until_decided: Floats | None = None) -> Floats:
+        """As Trees.sums, by the quicker way."""
+        if len(values) >= FEWEST_ROWS and self._sweep:
+            return self._sweep.sums(self.trees, values, workers)
+        return self.trees.sums(values, workers, until_decided)
+
     def margins(self, values: Floats, workers: Workers) -> Floats:
-        margins = self.trees.sums(values, workers)
+        margins = self.sums(values, workers)
         margins /= self.divisor
         margins += self.offset
         return margins
@@ -84,7 +96,7 @@ class TreeModel(Predictor):
     trees: Trees
     pruned_at: float | None = field(default=None, kw_only=True)
 
-    @property
+    @cached_property
     def additive(self) -> Additive:
         return Additive(self.trees, len(self.trees))
 
