@@ -26,6 +26,16 @@ def _columns(
     ignore: Annotated[list[str] | None, _names("Leave these columns out.")] = None,
     categorical: Annotated[list[str] | None, _names("Read these columns as categories.")] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="A column of row weights.")] = None,
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="COL|none",
+            help=(
+                "Keep rows with the same value together, so that figures hold for new values. "
+                "[default: a repeating identifier]"
+            ),
+        ),
+    ] = None,
     time: Annotated[
         str | None,
         Option(

@@ -57,15 +57,25 @@ class Dataset:
         return np.where(lap % 2, count - 1 - seat, seat)[self.units]
 
     def hashes(self) -> Array:
-        """Equal for rows with the same features and target."""
+        """Equal for rows with the same features and target. The sum of all column_hashes."""
         bits = np.ascontiguousarray(self.values).view(np.uint64)
-        multipliers = (
-            np.random.default_rng(0).integers(2**63, size=(2, bits.shape[1]), dtype=np.uint64) * 2
-            + 1
-        )
+        whole, high = self._multipliers
         # Round numbers differ only in their high bits, which multiplying alone would lose.
-        high_bits = np.einsum("ij,j->i", bits.view(np.uint32)[:, 1::2], multipliers[1])
-        return bits @ multipliers[0] + high_bits + self.targets.view(np.uint64)
+        high_bits = np.einsum("ij,j->i", bits.view(np.uint32)[:, 1::2], high)
+        return bits @ whole + high_bits + self.targets.view(np.uint64)
+
+    def column_hashes(self, column: int) -> Array:
+        """One feature's part in the hashes. The target comes after the last feature."""
+        if column == self.values.shape[1]:
+            return self.targets.view(np.uint64)
+        bits = np.ascontiguousarray(self.values[:, column]).view(np.uint64)
+        whole, high = self._multipliers[:, column]
+        return bits * whole + bits.view(np.uint32)[1::2] * high
+
+    @cached_property
+    def _multipliers(self) -> Array:
+        shape = 2, self.values.shape[1]
+        return np.random.default_rng(0).integers(2**63, size=shape, dtype=np.uint64) * 2 + 1
 
     def repeated_share(self) -> float:
         """Of rows that repeat an earlier one."""

@@ -1,6 +1,6 @@
 """Read a training file: choose its columns, type them, and encode them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from forestcli.data.calendar import is_part_name, with_calendar
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
 from forestcli.data.infer import Inference, Inferred
+from forestcli.data.keys import Key, likeliest_keys, read_key
 from forestcli.data.names import split_names
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Data, Reader
@@ -37,6 +38,7 @@ class Roles:
     folds: str | None = None
     time: str | None = None  # found, unless it is named or "none"
     no_calendar: bool = False
+    group: str | None = None  # likewise found, unless it is named or "none"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,8 @@ class TrainingFile:
     data: Dataset  # every row, even those without a target
     left_out: list[tuple[str, str]]  # each unused column, with the reason
     notes: list[str]  # what the reader skipped or assumed
+    keys: Sequence[Key] = ()  # the group, or else unused columns that may prove to be it
+    named: Collection[str] = ()  # the features that the user asked for
 
 
 def read_training(
@@ -71,6 +75,7 @@ def read_training(
         sep=reader.sep,
         date_format=options.date_format,
         weights=None if plan.weights is None else reader.names[plan.weights],
+        group=None if plan.group is None else reader.names[plan.group],
     )
     data = Dataset(
         values=side_by_side([feature.values for feature in features]),
@@ -89,7 +94,10 @@ def read_training(
     left_out = [
         (reader.names[position], reason) for position, reason in sorted(plan.left_out.items())
     ]
-    return TrainingFile(reader.name, schema, data, left_out, reader.notes)
+    keys = []
+    if positions := plan.key_positions():
+        keys = [read_key(cells) for cells in source.cells(blocks, positions)]
+    return TrainingFile(reader.name, schema, data, left_out, reader.notes, keys, plan.asked_for())
 
 
 class _Plan:
@@ -108,6 +116,10 @@ class _Plan:
         self.time = None if roles.time in (None, "none") else reader.position(roles.time or "")
         if self.time == self.target:
             raise UsageError("--target and --time must name different columns.")
+        self._finds_group = roles.group is None
+        self.group = None if roles.group in (None, "none") else reader.position(roles.group or "")
+        if self.group == self.target:
+            raise UsageError("--target and --group must name different columns.")
         unwanted = split_names(roles.ignore, reader.positions)
         self.ignored_parts = [name for name in unwanted if is_part_name(name, reader.positions)]
         ignored = self._positions([name for name in unwanted if name not in self.ignored_parts])
@@ -126,7 +138,9 @@ class _Plan:
         for position, name in enumerate(reader.names):
             if position in special:
                 continue
-            if position in ignored or (self._named and position not in self._named):
+            if position == self.group and position not in self._named:
+                self.left_out[position] = "the group"
+            elif position in ignored or (self._named and position not in self._named):
                 self.left_out[position] = "as asked"
             elif not name:
                 self.left_out[position] = "no name" if position else "row names"
@@ -144,6 +158,15 @@ class _Plan:
             for name in names
             for position in reader.positions(name) or [reader.position(name)]
         }
+
+    def key_positions(self) -> list[int]:
+        if self._finds_group:
+            return likeliest_keys(self.left_out, self._reader.names)
+        return [] if self.group is None else [self.group]
+
+    def asked_for(self) -> set[str]:
+        positions = (self._named | self.categorical) - self.left_out.keys()
+        return {self._reader.names[position] for position in positions}
 
     def usable_features(self, found: dict[int, Inferred]) -> list[Inferred]:
         for position in self._candidates:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from forestcli.arrays import Floats, Ints
-from forestcli.kernels.bag import draw_bag
+from forestcli.learn.bags import Bags
 from forestcli.model.cart import Cart
 from forestcli.model.conditions import Split, decode_splits, splits_above
 from forestcli.model.forest import Forest
@@ -95,8 +95,7 @@ def _bag_weights(model: Model, training: Training, tree: int) -> Floats | None:
     forest, n = model.predictor, len(training.data)
     draws: Ints = np.ones(n, np.int32)
     if isinstance(forest, Forest) and forest.settings.engine != "imported":
-        settings = forest.settings
-        draws = draw_bag(settings.seed, tree, 0, n, settings.bag_size(n), settings.replace)
+        draws = Bags(forest.settings, n, training.data.units).draw(tree)
     elif len(model.trees) > 1 or model.trees.counts[0] != n:
         return None
     return draws * training.data.row_weights

@@ -34,7 +34,7 @@ def calibrate(model: Model, data: Dataset, held_out: Floats, workers: Workers) -
         return None
     trees, n_levels = model.trees, model.schema.n_levels
     known = (
-        Dataset(data.values, data.targets, np.arange(len(data)))
+        Dataset(data.values, data.targets, np.arange(len(data)), groups=data.groups)
         .take(~np.isnan(held_out))
         .sample(MOST_RESIDUALS, 0)
     )
@@ -43,7 +43,10 @@ def calibrate(model: Model, data: Dataset, held_out: Floats, workers: Workers) -
     features = _leading_features(trees, len(n_levels))
     sizes = np.abs(known.targets - held_out[known.rows])
     noise_data = Dataset(
-        noise_inputs(known.values, features, held_out[known.rows]), sizes, known.rows
+        noise_inputs(known.values, features, held_out[known.rows]),
+        sizes,
+        known.rows,
+        groups=known.groups,
     )
     quiet = Workers(workers.jobs)
     table = rank_table(noise_data, 0, np.append(n_levels[features], np.int32(0)), quiet)

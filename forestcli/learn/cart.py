@@ -27,9 +27,7 @@ _WHOLE = -1  # in place of a fold: the tree on all rows
 
 def _with_folds(data: Dataset, settings: TreeSettings) -> Dataset:
     if data.folds is None and settings.xval:
-        data = replace(
-            data, folds=np.random.default_rng(settings.seed).permutation(len(data)) % settings.xval
-        )
+        data = replace(data, folds=data.deal_folds(settings.xval, settings.seed))
     if data.folds is not None and len(np.unique(data.folds[data.row_weights > 0])) < 2:
         error = UsageError if settings.xval == 1 else InputError
         raise error(

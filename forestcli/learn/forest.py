@@ -9,10 +9,10 @@ import numpy as np
 
 from forestcli.arrays import Bytes, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.kernels.bag import draw_bag
 from forestcli.kernels.grow import Grower
 from forestcli.kernels.predict import out_of_bag_rows
 from forestcli.learn import balance
+from forestcli.learn.bags import Bags
 from forestcli.learn.oob import Tally
 from forestcli.learn.ranks import RankedTable
 from forestcli.memory import available_bytes, require_memory
@@ -63,17 +63,15 @@ class TreeGrower:
             self._grow_on = partial(
                 _grow_natively, Grower(table, settings, cancelled), settings.seed, table.n_classes
             )
+        self._bags = Bags(settings, len(table.targets), table.units)
         self._gaps = bool(table.has_gaps.any())
 
     def grow(self, index: int) -> GrownTree:
         table, settings, n_rows = self._table, self._settings, len(self._table.targets)
         for attempt in range(_ATTEMPTS if table.n_classes else 1):
-            bag = draw_bag(
-                settings.seed, index, attempt, n_rows, settings.bag_size(n_rows), settings.replace
-            )
-            grown_on = (
-                balance.thinned(bag, table, settings.seed, index) if settings.balance else bag
-            )
+            grown_on = bag = self._bags.draw(index, attempt)
+            if settings.balance:
+                grown_on = balance.thinned(bag, table, settings.seed, index)
             tree = self._grow_on(grown_on, index, attempt)
             if len(tree.nodes) > 1:
                 break

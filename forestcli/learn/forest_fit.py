@@ -11,6 +11,7 @@ from forestcli.learn.fit import new_model, ranked, with_oob
 from forestcli.learn.forest import Backend, grow_forest, grow_on_threads
 from forestcli.learn.selection import Selection
 from forestcli.learn.tune import searched
+from forestcli.learn.unseen import with_unseen_check
 from forestcli.model.forest import Forest, ForestSettings
 from forestcli.model.model import Model, Training
 from forestcli.model.task import Classification, Task
@@ -35,6 +36,7 @@ def fit_forest(
             rows = replace(rows, task=_balanced(rows.task))
         grown = grow_forest(rows.data, table, settings, rows.task, workers, backend)
     model = new_model(rows, Forest(grown.trees, settings=settings, **vars(search)))
+    model = with_unseen_check(model, rows, settings, workers)
     training = Training(rows.data, grown.bags, rows.holdout)
     return with_oob(model, training, workers, grown.tally), training
 

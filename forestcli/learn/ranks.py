@@ -27,6 +27,7 @@ class RankedTable:
     shifts: Bytes
     distinct: Floats  # each ordered feature's sorted values, from distinct_starts
     distinct_starts: Ints
+    units: Ints | None = None  # what bags draw, if not single rows
 
 
 def rank_values(column: Floats) -> tuple[Ints, Floats]:
@@ -69,6 +70,7 @@ def rank_table(data: Dataset, n_classes: int, n_levels: Ints, workers: Workers) 
         values=values,
         targets=data.targets,
         weights=data.weights,
+        units=None if data.groups is None else data.units,
         n_classes=n_classes,
         n_levels=n_levels,
         has_gaps=np.array([ranks.min() == 0 for ranks, _ in ranked], np.uint8),

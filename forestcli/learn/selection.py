@@ -9,6 +9,7 @@ from forestcli.arrays import Bools
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
 from forestcli.errors import InputError, UsageError
+from forestcli.learn.forward import latest
 from forestcli.learn.tasks import task_for
 from forestcli.limits import MIN_TARGET_RANGE
 from forestcli.model.task import Task
@@ -23,6 +24,7 @@ class Selection:
     holdout: Dataset | None = None
     dropped_rows: int = 0
     left_out: Sequence[Sequence[str]] = ()  # each unused column, with the reason
+    doubtful: str | None = None  # a feature that might be an identifier
 
 
 def select_rows(
@@ -52,7 +54,10 @@ def select_rows(
     schema, data = _without_absent_classes(schema, data)
     held = None
     if holdout:
-        chosen = _holdout_rows(data, task_for(schema, data), holdout, seed)
+        if schema.time_is_given:
+            chosen = _latest_rows(data, holdout)
+        else:
+            chosen = _holdout_rows(data, task_for(schema, data), holdout, seed)
         data, held = data.take(~chosen), data.take(chosen)
     _require_variation(schema, data)
     return Selection(schema, task_for(schema, data, positive), data, held, int((~usable).sum()))
@@ -66,20 +71,35 @@ def _without_absent_classes(schema: Schema, data: Dataset) -> tuple[Schema, Data
     return replace(schema, target=target), replace(data, targets=labels.astype(float))
 
 
-def _holdout_rows(data: Dataset, task: Task, share: float, seed: int) -> Bools:
-    """Evenly spaced along the rows sorted by target, which stratifies classes and numbers alike."""
-    rng = np.random.default_rng(seed)
-    shuffled = rng.permutation(len(data))
-    order = shuffled[np.argsort(task.strata(data.targets)[shuffled], kind="stable")]
-    n_held = round(share * len(data))
-    chosen = np.zeros(len(data), bool)
-    chosen[order[((np.arange(n_held) + 0.5) * len(data) / max(n_held, 1)).astype(int)]] = True
-    for label in range(task.n_classes):
-        members = np.flatnonzero(data.labels == label)
-        chosen[members[0]] &= not chosen[members].all()  # every class stays in training
-    if not chosen.any() or (~chosen).sum() < 2:
+def _latest_rows(data: Dataset, share: float) -> Bools:
+    assert data.times is not None
+    chosen = latest(data.times, share)
+    if chosen is None or (~chosen).sum() < 2:
         raise UsageError(
-            f"--holdout {share} of {len(data):,} rows leaves nothing to test or to fit on. "
+            f"--holdout {share} leaves no earlier rows to fit on. Lower it, or drop --time."
+        )
+    return chosen
+
+
+def _holdout_rows(data: Dataset, task: Task, share: float, seed: int) -> Bools:
+    """Units evenly spaced in order of target, which stratifies classes and numbers alike."""
+    units, sizes = data.units, np.bincount(data.units)
+    strata = np.bincount(units, task.strata(data.targets)) / sizes
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    # A unit that would fill most of the holdout by itself stays in training.
+    shuffled = shuffled[sizes[shuffled] <= max(share * len(data) / 2, 2 * np.median(sizes))]
+    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    n_held = round(share * min(len(data) / sizes[order].mean(), 2 * len(order)))
+    held = np.zeros(len(sizes), bool)
+    held[order[((np.arange(n_held) + 0.5) * len(order) / max(n_held, 1)).astype(int)]] = True
+    for label in range(task.n_classes):
+        members = units[data.labels == label]
+        held[members[0]] &= not held[members].all()  # every class stays in training
+    chosen = held[units]
+    if not chosen.any() or (~chosen).sum() < 2:
+        noun = "rows" if data.groups is None else "groups"
+        raise UsageError(
+            f"--holdout {share} of {len(sizes):,} {noun} leaves nothing to test or to fit on. "
             "Change it."
         )
     return chosen

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
-from forestcli.errors import refuse_options, require_extra
+from forestcli.errors import UsageError, refuse_options, require_extra
 from forestcli.library.fitted import FittedModel
 from forestcli.library.options import Names, Reading, check_option, checked, choice, read_options
 from forestcli.library.result import Result
@@ -30,6 +30,7 @@ class Choosing(Reading, total=False):
     categorical: Names | None
     weights: str | None
     folds: str | None
+    group: str | None
     time: str | None
     no_calendar: bool
     positive: str | None
@@ -147,7 +148,7 @@ def _with_later_check(
     from forestcli.learn.forward import later_check
 
     quick = partial(_bound(model.predictor.kind, options), **model.predictor.quick_options())
-    if check := later_check(rows, quick, session.workers):
+    if check := later_check(replace(rows, doubtful=None), quick, session.workers):
         return replace(model, origin=replace(model.origin, checks=(check, *model.origin.checks)))
     if rows.schema.time_is_given:
         session.listener.note("There is no figure on later rows: too few are early, or late.")
@@ -178,6 +179,7 @@ def read_rows(session: Session, data: "Data", target: str, options: Choosing) ->
 
     from forestcli.data.training import Roles, read_training
     from forestcli.learn.audit import audit
+    from forestcli.learn.groups import with_groups
     from forestcli.learn.selection import select_rows
     from forestcli.learn.tasks import positive_note
     from forestcli.memory import available_bytes, require_memory
@@ -191,7 +193,12 @@ def read_rows(session: Session, data: "Data", target: str, options: Choosing) ->
     roles: dict[str, Any] = {
         f.name: options.get(f.name) for f in fields(Roles) if f.name in options
     }
+    if "group" in roles:
+        roles["group"] = _one_column(roles["group"])
     file = read_training(data, read_options(options), Roles(str(target), **roles), check_size)
+    doubtful = None
+    if roles.get("group") != "none":
+        file, doubtful = with_groups(file)
     rows = select_rows(
         file.schema,
         file.data,
@@ -205,4 +212,12 @@ def read_rows(session: Session, data: "Data", target: str, options: Choosing) ->
         session.listener.note(note)
     for warning in audit(rows.schema, rows.data):
         session.listener.warn(warning)
-    return replace(rows, left_out=file.left_out)
+    return replace(rows, left_out=file.left_out, doubtful=doubtful)
+
+
+def _one_column(groups: Sequence[Sequence[str]]) -> str:
+    """The rule for group gives lists, as importance takes them."""
+    names = [name for group in groups for name in group]
+    if len(names) != 1:
+        raise UsageError("--group takes one column. To group by several, join them into one.")
+    return names[0]

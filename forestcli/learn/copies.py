@@ -1,0 +1,65 @@
+"""Find copied rows: those that agree in every feature and the target more than chance allows."""
+
+import numpy as np
+
+from forestcli.arrays import Array, Floats, Ints
+from forestcli.data.dataset import Dataset
+
+_FEWEST_COPIED = 5
+_LEAST_SHARE = 0.02  # of a class's distinct rows; fewer copies barely move a figure
+_MOST_SAMPLED = 300
+
+
+def copies_of(data: Dataset, has_classes: bool) -> Ints | None:
+    """For each row, the first row that it copies, or else itself. None if there are no copies."""
+    hashes = data.hashes()
+    if np.count_nonzero(np.diff(np.sort(hashes)) == 0) < _FEWEST_COPIED:
+        return None
+    _, first, kinds, sizes = np.unique(
+        hashes, return_index=True, return_inverse=True, return_counts=True
+    )
+    # Oversampling copies one class only, so the class with most repeats is the one to judge.
+    labels = np.zeros(len(first), np.intp)
+    if has_classes:
+        labels = data.labels[first]
+    repeated = np.bincount(labels, sizes > 1)
+    shares = repeated / np.maximum(np.bincount(labels), 1)
+    shares[repeated < _FEWEST_COPIED] = 0
+    if shares.max() < _LEAST_SHARE:
+        return None
+    judged = np.random.default_rng(0).permutation(first[labels == shares.argmax()])
+    if not _beyond_chance(data, hashes, judged[:_MOST_SAMPLED], shares.max()):
+        return None
+    # One row that is far commoner than the other repeats, such as all zeros, is no copy.
+    is_common = sizes > max(20 * np.median(sizes[sizes > 1]), len(data) / 100)
+    return np.where(is_common[kinds], np.arange(len(data)), first[kinds])
+
+
+def _beyond_chance(data: Dataset, hashes: Array, rows: Ints, repeated: float) -> bool:
+    """Whether this share of rows with a twin is far more than these rows would have by chance.
+
+    Where rows agree by chance, many more agree in all columns but one. So such near twins say how
+    many twins to expect, even among correlated columns.
+    """
+    twins = _counts(hashes, rows)
+    expected, if_independent = np.zeros(len(rows)), np.full(len(rows), float(len(data)))
+    for column in range(data.values.shape[1] + 1):
+        part = data.column_hashes(column)
+        share = _counts(part, rows) / len(data)
+        near_twins = _counts(hashes - part, rows) - twins
+        expected = np.maximum(expected, near_twins * share / np.maximum(1 - share, 1 / len(data)))
+        if column < data.values.shape[1]:
+            if_independent *= share
+        if repeated <= 2 * _share_with_twin(expected):
+            return False
+    return repeated > 2 * _share_with_twin(np.maximum(expected, if_independent))
+
+
+def _share_with_twin(expected: Floats) -> float:
+    return float(-np.expm1(-expected).mean())
+
+
+def _counts(values: Array, rows: Ints) -> Ints:
+    """How often each of these rows' values occurs."""
+    ordered, wanted = np.sort(values), values[rows]
+    return np.searchsorted(ordered, wanted, "right") - np.searchsorted(ordered, wanted)
