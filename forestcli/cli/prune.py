@@ -17,6 +17,9 @@ def run(
         int | None,
         Option(metavar="N", help="Keep at most this many splits; for a forest, on average."),
     ] = None,
+    trees: Annotated[
+        int | None, Option(metavar="N", help="Boosted trees: keep the first N rounds.")
+    ] = None,
     rule: Annotated[
         Literal["1se", "min"] | None,
         Option(
@@ -30,11 +33,13 @@ def run(
         Option("--name", metavar="NAME", help="Store it under this name. [default: NAME-pruned]"),
     ] = None,
 ) -> None:
-    """Store a smaller copy of a tree or a forest. The source is never changed.
+    """Store a smaller copy of a model. The source is never changed.
 
     Example: forestcli prune cart --cp 0.055
     """
     source = load(model, session)
     name = f"{source.name}-pruned" if name is None else name
     session.store.prepare(name)
-    output.emit(source.prune(cp=cp, splits=splits, rule=rule).save(name).show(), session)
+    output.emit(
+        source.prune(cp=cp, splits=splits, trees=trees, rule=rule).save(name).show(), session
+    )

@@ -14,7 +14,8 @@ from forestcli.threads import Workers
 Transform = Callable[[Floats], Floats]
 _TREE_BATCHES = 16  # fixed, so that threads cannot change the sums
 _STEPS_PER_PREDICTION = 15
-_MOST_SUMS = 30_000_000
+_MOST_SUMS, _SUMS_PER_BLOCK = 30_000_000, 2_000_000
+_STEPS_PER_LINKED_SUM = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ def _walkable(model: Model, transform: Transform | None) -> Additive | None:
     if transform or not isinstance(model.predictor, TreeModel):
         return None
     additive = model.predictor.additive
-    return None if additive.link or additive.trees.has_surrogates else additive
+    return None if additive.trees.has_surrogates else additive
 
 
 def _new_walker(
@@ -74,7 +75,7 @@ def _by_walking(
     model: Model, additive: Additive, values: Floats, queries: Sequence[Query], workers: Workers
 ) -> list[Averages]:
     trees, columns = additive.trees, row_major(values.T)
-    own = additive.scores(values, workers)
+    own = additive.margins(values, workers)
     # Sums are taken about a typical leaf, so that they keep their precision.
     origin = 0.0 if trees.n_classes else float((own - additive.offset).mean())
     origin *= additive.divisor / len(trees)
@@ -96,7 +97,8 @@ def _by_walking(
                 total += part
 
     def finished(changes: Floats, base: Floats) -> Floats:
-        return np.clip(base + changes / additive.divisor, *model.task.score_range)
+        margins = base + changes / additive.divisor
+        return margins if additive.link else np.clip(margins, *model.task.score_range)
 
     return [
         Averages(
@@ -105,6 +107,38 @@ def _by_walking(
             None if curves is None else finished(curves[:, :-1].cumsum(axis=1), own[:, None]),
         )
         for by_point, by_row, curves in totals
+    ]
+
+
+def _with_each_row(queries: Sequence[Query]) -> list[Query]:
+    return [Query(query.features, query.points, each_row=True) for query in queries]
+
+
+def _through_link(
+    model: Model, additive: Additive, values: Floats, queries: Sequence[Query], workers: Workers
+) -> list[Averages]:
+    """Only margins add up, so each row's whole curve is found before any mean is taken."""
+    sums_per_row = sum(len(query.points) for query in queries) * model.task.n_outputs
+    parts: list[list[Averages]] = [[] for _ in queries]
+    for rows in Workers().slices(len(values), max(_SUMS_PER_BLOCK // sums_per_row, 1)):
+        found = _by_walking(model, additive, values[rows], _with_each_row(queries), workers)
+        for query, each, own in zip(queries, found, parts, strict=True):
+            assert each.curves is not None
+            scores = additive.linked(each.curves.reshape(-1, each.curves.shape[2]))
+            scores = scores.reshape(*each.curves.shape[:2], -1)
+            by_row = None if query.masses is None else query.masses @ scores
+            own.append(Averages(scores.sum(axis=0), by_row, scores if query.each_row else None))
+
+    def joined(blocks: list[Floats | None]) -> Floats | None:
+        return None if blocks[0] is None else np.concatenate(blocks)  # type: ignore[arg-type]
+
+    return [
+        Averages(
+            np.sum([part.by_point for part in own], axis=0) / len(values),
+            joined([part.by_row for part in own]),
+            joined([part.curves for part in own]),
+        )
+        for own in parts
     ]
 
 
@@ -153,7 +187,8 @@ def averages(
     transform: Transform | None = None,
 ) -> list[Averages]:
     if additive := _walkable(model, transform):
-        return _by_walking(model, additive, values, queries, workers)
+        walk = _through_link if additive.link else _by_walking
+        return walk(model, additive, values, queries, workers)
     inner = Workers(max(workers.jobs // len(queries), 1))
     return list(
         workers.map(
@@ -172,14 +207,22 @@ def count_steps(
     It is counted on one tree rather than timed, so that it repeats.
     """
     n_trees = len(model.trees) if isinstance(model.predictor, TreeModel) else 1
+    additive = _walkable(model, transform)
+    if additive and additive.link:
+        queries = _with_each_row(queries)
     sums = sum(
         len(q.points) * (len(values) if q.each_row else 1) + len(values) * (q.masses is not None)
         for q in queries
     )
     if sums * model.task.n_outputs > _MOST_SUMS:
         return np.inf
-    if _walkable(model, transform):
-        return n_trees * _new_walker(model, row_major(values.T), 0, queries)[0].add_trees(0, 1)
+    if additive:
+        # Boosted trees differ from round to round, so a few are counted.
+        member_size = n_trees // additive.divisor
+        counted = range(0, member_size, member_size // 8 + 1)
+        walker = _new_walker(model, row_major(values.T), 0, queries)[0]
+        steps = n_trees * np.mean([walker.add_trees(tree, tree + 1) for tree in counted])
+        return float(steps) + (_STEPS_PER_LINKED_SUM * sums if additive.link else 0)
     return (
         _STEPS_PER_PREDICTION
         * n_trees

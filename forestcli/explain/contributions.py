@@ -8,6 +8,7 @@ import numpy as np
 from forestcli.arrays import Floats, Ints
 from forestcli.kernels.paths import add_path_contributions
 from forestcli.kernels.shapley import POINTS_PER_PASS, TreeExplainer
+from forestcli.model.model import Model
 from forestcli.model.predictor import Additive
 from forestcli.threads import Workers
 
@@ -15,19 +16,30 @@ _SUMS_PER_TASK, _MOST_PATH_ROWS = 1_000_000, 16_384
 _SHAP_NODES_PER_TASK, _FEWEST_SHAP_ROWS = 50_000_000, 64
 
 
+def contribution_name(model: Model, output: int) -> str:
+    """What one output's contributions add up to."""
+    link = model.tree_model.additive.link
+    return (
+        f"{link.scale} of {model.task.output_subject(output)}"
+        if link
+        else model.task.output_name(output)
+    )
+
+
 def path_contributions(
     additive: Additive, values: Floats, first_outputs: Ints, n_outputs: int
 ) -> Floats:
     """(rows, outputs, 1 + features), baseline first. Each row has its own first output."""
+    margins, signs = additive.margins_of(first_outputs[:, None] + np.arange(n_outputs))
     totals = np.zeros((len(values), n_outputs, values.shape[1] + 1))
-    add_path_contributions(additive.trees, values, first_outputs.astype(np.int32), totals)
-    return _as_margins(additive, totals, first_outputs[:, None] + np.arange(n_outputs))
+    add_path_contributions(additive.trees, values, margins[:, 0].astype(np.int32), totals)
+    return _as_margins(additive, totals, margins, signs)
 
 
-def _as_margins(additive: Additive, totals: Floats, outputs: Ints) -> Floats:
+def _as_margins(additive: Additive, totals: Floats, margins: Ints, signs: Floats) -> Floats:
     totals /= additive.divisor
-    totals[:, :, 0] += np.broadcast_to(additive.offset, additive.trees.n_outputs)[outputs]
-    return totals
+    totals[:, :, 0] += np.broadcast_to(additive.offset, additive.trees.n_outputs)[margins]
+    return totals * signs[..., None] if additive.link else totals
 
 
 @cache
@@ -38,14 +50,23 @@ def _gauss_points(count: int) -> tuple[Floats, Floats]:
 
 def shap_values(additive: Additive, values: Floats, outputs: Sequence[int]) -> Floats:
     """Laid out as path_contributions."""
-    trees = additive.trees
+    trees, (margins, signs) = additive.trees, additive.margins_of(np.array(outputs))
     totals = np.zeros((len(values), len(outputs), values.shape[1] + 1))
     for index in range(len(trees)):
+        slots = list(range(len(margins)))
+        if additive.link and trees.n_classes:  # a boosted tree serves few of the classes
+            slots = np.flatnonzero(
+                np.count_nonzero(trees.node_values(index)[:, margins], axis=0)
+            ).tolist()
+        if not slots:
+            continue
         explainer = TreeExplainer(trees, index)
         passes = max(-(-explainer.most_features // (2 * POINTS_PER_PASS)), 1)
-        for slot, output in enumerate(outputs):
-            explainer.add(values, output, slot, *_gauss_points(passes * POINTS_PER_PASS), totals)
-    return _as_margins(additive, totals, np.array(outputs))
+        for slot in slots:
+            explainer.add(
+                values, margins[slot], slot, *_gauss_points(passes * POINTS_PER_PASS), totals
+            )
+    return _as_margins(additive, totals, margins, signs)
 
 
 def row_pieces(

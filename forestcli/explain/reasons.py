@@ -24,9 +24,11 @@ def _value_texts(schema: Schema, features: Ints, values: Floats) -> pl.Series:
 
 
 def reason_texts(
-    schema: Schema, values: Floats, contributions: Floats, count: int
+    model: Model, values: Floats, contributions: Floats, count: int
 ) -> list[pl.Series]:
     """Such as Temp=85 (+12.3), largest first, and empty once nothing more contributes."""
+    schema, link = model.schema, model.tree_model.additive.link
+    pattern = "{}={} ({}{} " + link.scale + ")" if link else "{}={} ({}{})"
     names, rows, sizes = (
         pl.Series(list(map(no_formula, schema.names))),
         np.arange(len(values)),
@@ -49,9 +51,7 @@ def reason_texts(
         )
         sign = pl.when(pl.col("amount") > 0).then(pl.lit("+")).otherwise(pl.lit(""))
         amount = pl.col("amount").round_sig_figs(4).cast(pl.String).str.strip_suffix(".0")
-        columns.append(
-            parts.select(pl.format("{}={} ({}{})", "name", "value", sign, amount)).to_series()
-        )
+        columns.append(parts.select(pl.format(pattern, "name", "value", sign, amount)).to_series())
     return columns
 
 
@@ -63,7 +63,7 @@ def top_reasons(model: Model, count: int, workers: Workers) -> Addition:
 
         def explain(rows: slice) -> list[pl.Series]:
             found = path_contributions(additive, values[rows], outputs[rows], 1)[:, 0, 1:]
-            return reason_texts(model.schema, values[rows], found, count)
+            return reason_texts(model, values[rows], found, count)
 
         pieces = workers.map(explain, row_pieces(values, 1, workers))
         return [pl.concat(parts) for parts in zip(*pieces, strict=True)]

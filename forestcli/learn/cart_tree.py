@@ -12,7 +12,7 @@ from forestcli.model.cart import Cart
 from forestcli.model.cp_table import CpTable
 from forestcli.model.trees import LEFT, RIGHT, STAY, SurrogateTree, as_records
 
-_NO_TABLE = CpTable(*[np.empty(0)] * 5)
+_NO_TABLE = CpTable.unvalidated(*np.empty((3, 0)))
 
 
 def _starts(lengths: Ints) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 
 from forestcli.learn.cart import pruned_intervals
 from forestcli.learn.cart_tree import cut_back
-from forestcli.learn.prune import Pruner
+from forestcli.learn.prune import CpPruner
 from forestcli.model.cart import Cart
 from forestcli.model.cp_table import CpTable
 from forestcli.model.model import Model, Training
@@ -15,7 +15,7 @@ from forestcli.threads import Workers
 _PRINTED_PRECISION = 5e-5  # a table shows five significant digits
 
 
-class CartPruner(Pruner):
+class CartPruner(CpPruner):
     needs_rows = False
 
     def __init__(self, model: Model, cart: Cart, workers: Workers) -> None:
@@ -34,8 +34,11 @@ class CartPruner(Pruner):
         if (stays_split == is_split).all():
             return self._model
         rows = np.count_nonzero(self._cart.table.cp > cp) + 1
-        table = CpTable(*(column[:rows] for column in vars(self._cart.table).values()))
-        table = replace(table, cp=np.append(table.cp[:-1], cp))
+        old = self._cart.table
+        cps = np.append(old.cp[:rows][:-1], cp)
+        table = CpTable(
+            cps, old.nsplit[:rows], old.rel_error[:rows], old.xerror[:rows], old.xstd[:rows]
+        )
         cart = replace(cut_back(self._cart, stays_split), table=table, pruned_at=cp)
         model = replace(self._model, predictor=cart, intervals=None)
         if training is None:

@@ -8,7 +8,7 @@ import numpy as np
 from forestcli.arrays import Floats
 from forestcli.kernels.prune import add_pruned_predictions, complexities
 from forestcli.learn.fit import with_oob
-from forestcli.learn.prune import Pruner
+from forestcli.learn.prune import CpPruner
 from forestcli.model.build import kept_nodes, with_leaf_values
 from forestcli.model.cp_table import CpTable
 from forestcli.model.forest import Forest
@@ -23,7 +23,7 @@ _KEPT_SHARES = np.array([0.002, 0.01, 0.03, 0.07, 0.13, 0.22, 0.33, 0.45, 0.6, 0
 _CACHED_TOTALS, _FEWEST_ROWS_PER_TASK = 500_000, 500
 
 
-class ForestPruner(Pruner):
+class ForestPruner(CpPruner):
     """cp is a split's gain in squared error or Gini impurity, as a share of the root's impurity."""
 
     def __init__(self, model: Model, workers: Workers) -> None:

@@ -13,13 +13,17 @@ if TYPE_CHECKING:
 
 
 def _pruner(fitted: "FittedModel") -> "Pruner":
+    from forestcli.learn.prune_boosted import BoostedPruner
     from forestcli.learn.prune_cart import CartPruner
     from forestcli.learn.prune_forest import ForestPruner
+    from forestcli.model.boosted import Boosted
     from forestcli.model.cart import Cart
 
     model = fitted.model
     if isinstance(model.predictor, Cart):
         return CartPruner(model, model.predictor, fitted.workers)
+    if isinstance(model.predictor, Boosted):
+        return BoostedPruner(model, model.predictor, fitted.workers)
     return ForestPruner(model, fitted.workers)
 
 
@@ -43,17 +47,19 @@ def prune(
     *,
     cp: float | None = None,
     splits: int | None = None,
+    trees: int | None = None,
     rule: str | None = None,
 ) -> "FittedModel":
     """A smaller copy, not yet stored."""
-    if sum(choice is not None for choice in (cp, splits, rule)) > 1:
-        raise UsageError("--cp, --splits and --rule each choose the size. Give one of them.")
+    if sum(choice is not None for choice in (cp, splits, trees, rule)) > 1:
+        raise UsageError(
+            "--cp, --splits, --trees and --rule each choose the size. Give one of them."
+        )
     pruner, training = _pruner(fitted), fitted.kept_training()
-    if splits is not None:
-        cp = pruner.cp_for_splits(splits)
-    if cp is None:
-        rows = fitted.training("Pass --cp or --splits.") if pruner.needs_rows else None
-        cp = pruner.cp_by_rule(rule or "1se", rows)
-    smaller = pruner.pruned(cp, training)
+    level = pruner.level_for(cp, splits, trees)
+    if level is None:
+        rows = fitted.training("Pass --cp, --splits or --trees.") if pruner.needs_rows else None
+        level = pruner.level_by_rule(rule or "1se", rows)
+    smaller = pruner.pruned(level, training)
     fitted.note(f"Kept {len(smaller.trees.nodes):,} of {len(fitted.model.trees.nodes):,} nodes")
     return fitted.derived(smaller, training, "pruned")

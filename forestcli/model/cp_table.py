@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Columns, Floats
+from forestcli.arrays import Columns, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +14,7 @@ class CpTable:
     rel_error: Floats
     xerror: Floats  # NaN if it was not measured
     xstd: Floats
+    rounds: Ints | None = None  # in place of cp, for boosted trees
 
     @classmethod
     def unvalidated(cls, cp: Floats, nsplit: Floats, rel_error: Floats) -> "CpTable":
@@ -38,8 +39,8 @@ class CpTable:
 
     def table(self) -> Columns:
         is_whole = not (self.nsplit % 1).any()
-        return {
-            "cp": self.cp,
+        level: Columns = {"cp": self.cp} if self.rounds is None else {"trees": self.rounds}
+        return level | {
             "nsplit": self.nsplit.astype(int) if is_whole else self.nsplit,
             "rel_error": self.rel_error,
             "xerror": self.xerror,

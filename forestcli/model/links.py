@@ -16,7 +16,6 @@ class Link(ABC):
         """From (rows, margins) to (rows, outputs)."""
 
     def margins_of(self, outputs: Ints) -> tuple[Ints, Floats]:
-        """The margin that speaks for each output, and the sign that it takes."""
         return outputs, np.ones(np.shape(outputs))
 
 

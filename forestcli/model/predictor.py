@@ -64,11 +64,20 @@ class Additive:
     offset: Floats | float = 0.0
     link: Link | None = None
 
+    def some(self, start: int, stop: int) -> "Additive":
+        """A run of trees, as one member."""
+        return Additive(self.trees.some(start, stop), 1, self.offset, self.link)
+
     def member(self, index: int) -> "Additive":
         size = len(self.trees) // self.divisor
-        return Additive(
-            self.trees.some(index * size, (index + 1) * size), 1, self.offset, self.link
-        )
+        return self.some(index * size, (index + 1) * size)
+
+    def linked(self, margins: Floats) -> Floats:
+        return margins if self.link is None else self.link(margins)
+
+    def margins_of(self, outputs: Ints) -> tuple[Ints, Floats]:
+        """The margin that speaks for each output, and the sign that it takes."""
+        return self.link.margins_of(outputs) if self.link else (outputs, np.ones(outputs.shape))
 
     @cached_property
     def _sweep(self) -> Sweep | None:
@@ -87,8 +96,7 @@ class Additive:
         return margins
 
     def scores(self, values: Floats, workers: Workers) -> Floats:
-        margins = self.margins(values, workers)
-        return margins if self.link is None else self.link(margins)
+        return self.linked(self.margins(values, workers))
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,4 +102,4 @@ def _level_steps(trees: Trees, nodes: Ints) -> tuple[Ints, Ints]:
     child, usual = splits["child"][owner], usual[owner]
     otherwise = np.where(is_last, child + usual, -1)  # -1 stays
     steps = np.column_stack([column, nodes[owner], masks, otherwise, child + 1 - usual])
-    return columns * [1, 8] - [0, 1], steps
+    return np.column_stack([columns[:, 0], 8 * columns[:, 1] - 1]), steps

@@ -103,6 +103,9 @@ class Task(ABC):
     def chosen_outputs(self, class_name: str | None) -> list[int]:
         return self.reported_outputs if class_name is None else [self.class_number(class_name)]
 
+    def output_subject(self, output: int) -> str:
+        return self.target
+
     def output_name(self, output: int) -> str:
         return self.target
 
@@ -264,6 +267,9 @@ class Classification(Task):
                 f"The target has no class {quoted(name)}. {suggestion(name, self.classes)}"
             )
         return found[0]
+
+    def output_subject(self, output: int) -> str:
+        return self.classes[output]
 
     def output_name(self, output: int) -> str:
         return f"P({self.classes[output]})"

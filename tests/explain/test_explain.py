@@ -19,25 +19,29 @@ from support import (
     split_at,
 )
 
-from forestcli.explain import interaction
+from forestcli.explain import averages, interaction
 from forestcli.explain.contributions import path_contributions, shap_values
 from forestcli.explain.dependence import dependence, grid_for, loess, pair_dependence
 from forestcli.explain.grids import default_grid, inside_hull
 from forestcli.explain.importance import Groups, importance
 from forestcli.explain.sampling import Sampling
 from forestcli.kernels.permute import shuffled
+from forestcli.learn.boost import fit_boosted
 from forestcli.learn.cart import fit_tree
 from forestcli.model.predictor import Additive
 
 BANDS = reference("forest/bands.json")
 EVERY_ROW = Sampling(10**9)
-KINDS = list(itertools.product(["forest", "tree", "staying tree"], [0, 3]))
+KINDS = list(itertools.product(["forest", "tree", "staying tree", "boost"], [0, 3]))
+KINDS.append(("boost", 2))
 
 
 def fitted(kind, n_classes, n=70):
     rows = mixed(5, n, n_classes, weighted=n_classes == 3)
     if kind == "forest":
         return forest(rows, trees=4, mtry=3, min_node_size=4)[0], rows.data
+    if kind == "boost":
+        return fit_boosted(rows, WORKERS, trees=4, learning_rate=0.5, min_bucket=3)[0], rows.data
     settings = {"min_split": 8, "min_bucket": 3, "cp": 0, "xval": 0}
     return fit_tree(rows, WORKERS, use_surrogate=2 if kind == "tree" else 0, **settings)[
         0
@@ -163,17 +167,36 @@ def deep_forest():
 @pytest.mark.parametrize("case", [*KINDS, "deep"])
 def test_contributions_add_up_to_the_prediction(case):
     model, data = deep_forest() if case == "deep" else fitted(*case)
-    trees, expected = model.trees, model.predict(data.values, WORKERS).scores
-    same(
-        shap_values(model.predictor.additive, data.values, range(trees.n_outputs)).sum(axis=2),
-        expected,
-    )
-    same(
-        path_contributions(
-            model.predictor.additive, data.values, np.zeros(len(data), int), trees.n_outputs
-        ).sum(axis=2),
-        expected,
-    )
+    trees, additive = model.trees, model.predictor.additive
+    expected = model.predict(data.values, WORKERS).scores
+    outputs = [1] if model.task.n_classes == 2 else range(trees.n_outputs)
+    firsts = np.full(len(data), outputs[0])
+    for found in (
+        shap_values(additive, data.values, outputs),
+        path_contributions(additive, data.values, firsts, len(outputs)),
+    ):
+        same(additive.linked(found.sum(axis=2)), expected)
+
+
+def test_the_other_class_of_two_gets_the_opposite_log_odds():
+    model, data = fitted("boost", 2)
+    chances = model.predict(data.values, WORKERS).scores
+    found = shap_values(model.predictor.additive, data.values, [0]).sum(axis=2)
+    same(found[:, 0], np.log(chances[:, 0] / chances[:, 1]))
+
+
+def test_shap_of_boosted_classes_is_the_sum_over_trees():
+    model, data = fitted("boost", 3)
+    additive = model.predictor.additive
+    each = [Additive(model.trees.tree(t)) for t in range(len(model.trees))]
+    expected = sum(shap_values(tree, data.values, range(3)) for tree in each) / additive.divisor
+    same(shap_values(additive, data.values, range(3))[:, :, 1:], expected[:, :, 1:])
+
+
+def test_dependence_through_a_link_does_not_depend_on_blocks_of_rows(monkeypatch):
+    monkeypatch.setattr(averages, "_SUMS_PER_BLOCK", 3000)
+    test_h_matches_brute_force("boost", 2)
+    test_dependence_matches_brute_force("boost", 3)
 
 
 def test_path_contributions_of_a_known_tree(cli):

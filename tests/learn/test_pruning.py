@@ -16,7 +16,9 @@ from support import (
     write_rows,
 )
 
+from forestcli.learn.boost import fit_boosted
 from forestcli.learn.cart import fit_tree
+from forestcli.learn.prune_boosted import BoostedPruner
 from forestcli.learn.prune_forest import ForestPruner
 
 
@@ -116,7 +118,7 @@ def test_the_default_rule_halves_a_forest_for_little_error():
     x, y = friedman(20_000, 0)
     model, training = forest(selection(x[:10_000], y[:10_000]), trees=100)
     pruner = ForestPruner(model, WORKERS)
-    smaller = pruner.pruned(pruner.cp_by_rule("1se", training), training)
+    smaller = pruner.pruned(pruner.level_by_rule("1se", training), training)
     before, after = (
         np.mean((m.answers(x[10_000:], WORKERS) - y[10_000:]) ** 2) for m in (model, smaller)
     )
@@ -161,3 +163,17 @@ def test_diagrams_fit_80_columns_and_show_every_node(cli, data, target):
     assert max(map(len, drawn.splitlines())) <= 80
     assert drawn.count("n=") == len(nodes)
     assert cli("show t --diagram --depth 1").out.count("n=") == 3
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_a_boosted_table_agrees_with_pruning_and_rescoring(n_classes):
+    rows = mixed(3, 150, n_classes, weighted=True)
+    model, training = fit_boosted(rows, WORKERS, trees=20)
+    pruner, baseline = BoostedPruner(model, model.predictor, WORKERS), model.origin.baseline_loss
+    table = pruner.table(training)
+    assert (table.rounds[0], table.rounds[-1]) == (1, 20)
+    for rounds, rel_error, xerror in zip(table.rounds, table.rel_error, table.xerror, strict=True):
+        smaller = pruner.pruned(rounds, training)
+        assert len(smaller.trees) == len(model.trees) * rounds / 20
+        assert rel_error == pytest.approx(loss(smaller, rows.data) / baseline)
+        assert xerror == pytest.approx(smaller.oob.loss / baseline)

@@ -36,11 +36,19 @@ def _cart_report(model: Model, cart: Cart) -> Listing:
     return Listing.plain(lines + cp_lines(cart, 5))
 
 
+def _levels(table: CpTable, digits: int) -> tuple[str, list[str]]:
+    """What the table's rows differ in, and its values."""
+    if table.rounds is None:
+        return "cp", [f"{cp:.{digits}g}" for cp in table.cp]
+    return "rounds", [str(count) for count in table.rounds]
+
+
 def _forest_report(model: Model, label: str, table: CpTable) -> list[Block]:
     measured = table.is_validated
+    name, levels = _levels(table, 3)
     rows = [
-        [f"{cp:.3g}", f"{size:,.1f}", f"{error:.5f}"]
-        for cp, size, error in zip(table.cp, table.nsplit, table.rel_error, strict=True)
+        [level, f"{size:,.1f}", f"{error:.5f}"]
+        for level, size, error in zip(levels, table.nsplit, table.rel_error, strict=True)
     ]
     for number, row in enumerate(rows if measured else ()):
         marks = [
@@ -49,7 +57,15 @@ def _forest_report(model: Model, label: str, table: CpTable) -> list[Block]:
             if chosen == number
         ]
         row += [f"{table.xerror[number]:.5f}", f"{table.xstd[number]:.5f}", ", ".join(marks)]
-    heads = ["CP", "splits per tree", "rel error", "OOB error", "std error", "rule"][: len(rows[0])]
+    heads = [
+        name.replace("cp", "CP"),
+        "splits per tree",
+        "rel error",
+        "OOB error",
+        "std error",
+        "rule",
+    ]
+    heads = heads[: len(rows[0])]
     return [
         model_heading(model, label),
         Table(heads, rows, ">>>>><"[: len(heads)]),
@@ -88,9 +104,10 @@ def _chart(table: CpTable, is_cart: bool) -> Chart:
         "splits" if is_cart else "splits per tree",
         names=[rounded(size, 2) for size in table.nsplit[rows]],
     )
+    level, levels = _levels(table, 2)
     return Chart(
-        "Error by size of tree",
-        Axis("cp", names=[f"{cp:.2g}" for cp in table.cp[rows]]),
+        "Error by size of tree" if table.rounds is None else "Error by number of rounds",
+        Axis(level, names=[levels[row] for row in rows]),
         Axis("relative error"),
         series,
         top=sizes,
@@ -105,7 +122,10 @@ def cp_blocks(model: Model, label: str, table: CpTable, plot: bool) -> list[Bloc
         blocks = _forest_report(model, label, table)
     if plot:
         blocks.append(_chart(table, isinstance(model.predictor, Cart)))
-    if plot and table.is_validated:
+    if plot and table.is_validated and table.rounds is not None:
+        kept_rounds, all_rounds = table.rounds[[table.one_se_row, -1]]
+        blocks.append(Prose(f"The 1-SE rule keeps {kept_rounds:,} of {all_rounds:,} rounds."))
+    elif plot and table.is_validated:
         kept, most = (rounded(table.nsplit[row]) for row in (table.one_se_row, -1))
         cp = rounded(table.cp[table.one_se_row], 5)
         blocks.append(Prose(f"The 1-SE rule keeps {kept} of {most} splits (cp {cp})."))

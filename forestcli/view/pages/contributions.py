@@ -4,6 +4,7 @@ import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.explain.batches import Explained
+from forestcli.explain.contributions import contribution_name
 from forestcli.explain.reasons import reason_texts
 from forestcli.model.model import Model
 from forestcli.model.task import Classification, Prediction
@@ -39,7 +40,7 @@ def _waterfall(model: Model, title: str, output: int, cells: list[str], amounts:
         aligned(ends, digits_to_tell_apart(ends, 4)),
         strict=True,
     )
-    bars = Bars(title, model.task.output_name(output), names, ends, np.append(totals[0], totals))
+    bars = Bars(title, contribution_name(model, output), names, ends, np.append(totals[0], totals))
     return Table(["", "effect", "total"], list(map(list, texts)), "<>>", bars)
 
 
@@ -61,13 +62,14 @@ def waterfalls(model: Model, part: Explained, prediction: Prediction) -> list[Bl
 
 def reasons_table(model: Model, part: Explained, prediction: Prediction) -> Table:
     outputs, amounts = _shown(model, part, prediction)
-    totals = aligned(amounts.sum(axis=1), digits_to_tell_apart(amounts.sum(axis=1), 4))
+    scores = prediction.scores[np.arange(len(outputs)), outputs]
+    totals = aligned(scores, digits_to_tell_apart(scores, 4))
     if isinstance(model.task, Classification):
         totals = [
             f"{model.task.output_name(output)} {total}"
             for output, total in zip(outputs, totals, strict=True)
         ]
-    reasons = zip(*reason_texts(model.schema, part.values, amounts[:, 1:], _REASONS), strict=True)
+    reasons = zip(*reason_texts(model, part.values, amounts[:, 1:], _REASONS), strict=True)
     kept = [[str(cell or "") for cell in series] for series in part.kept.values()]
     columns = [
         map(str, part.rows),
@@ -77,4 +79,6 @@ def reasons_table(model: Model, part: Explained, prediction: Prediction) -> Tabl
         ("  ".join(filter(None, some)) for some in reasons),
     ]
     heads = ["row", *part.kept, "prediction", "baseline", "largest contributions"]
+    if link := model.tree_model.additive.link:
+        heads[-2] = f"baseline {link.scale}"
     return Table(heads, list(map(list, zip(*columns, strict=True))), ">" + "<" * len(kept) + ">>w")
