@@ -6,8 +6,11 @@ import os
 from explainers import bridges, commands, peers
 from forests import forests
 from scaling import scaling
+from serving import serving
 
-SECTIONS = {section.__name__: section for section in (forests, peers, scaling, commands, bridges)}
+SECTIONS = {
+    section.__name__: section for section in (forests, peers, scaling, serving, commands, bridges)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,4 +1,4 @@
-"""The native engine as scikit-learn estimators."""
+"""The native engine as scikit-learn estimators. A kind of model adds parameters and _options."""
 
 import math
 from collections.abc import Sequence
@@ -11,22 +11,23 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
 
-from forestcli.arrays import Array, Floats, Ints, row_major
-from forestcli.data.dataset import Dataset
-from forestcli.data.schema import Column, Schema, number_text
+from forestcli.arrays import Array, Floats
+from forestcli.data.schema import Column
+from forestcli.data.training import check_weights
 from forestcli.explain.importance import split_gains
 from forestcli.learn.oob import oob_scores
-from forestcli.learn.ranks import rank_values
 from forestcli.learn.selection import Selection
-from forestcli.learn.tasks import task_for
 from forestcli.library.fit import Fitting, fit_rows
+from forestcli.library.matrices import Matrix, MixedFrame, is_mixed, is_pandas
 from forestcli.library.session import Session
-from forestcli.limits import MAX_LEVELS, MAX_MAGNITUDE, MAX_TRAINING_ROWS
 from forestcli.model.forest import ForestSettings
-from forestcli.model.task import Task
-from forestcli.threads import Workers
 
 _COUNT = Interval(Integral, 1, 10**9, closed="both")
 _SHARE = Interval(Real, 0, 1, closed="right")
@@ -36,12 +37,133 @@ _AS_TABLE = {"dtype": [np.float64, np.float32, np.int64], "ensure_all_finite": "
 
 def _without_categoricals(X: Any) -> Any:
     """Among whole numbers, validate_data would turn a pandas category's gap into -9e18."""
-    if not hasattr(X, "select_dtypes"):
+    if not is_pandas(X):
         return X
     return X.astype(dict.fromkeys(X.select_dtypes("category"), float))
 
 
-class _Forest(BaseEstimator):
+def _target_name(y: Any) -> str:
+    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    return names[0] if names and isinstance(names[0], str) and names[0] else "y"
+
+
+class _Estimator(BaseEstimator):
+    categorical_features: Sequence[int | str] | None
+    random_state: Any
+    n_jobs: int | None
+
+    def _options(self, rows: Selection) -> Fitting:
+        """The parameters, as the options of forestcli.fit."""
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each input column's share of the fall in impurity."""
+        check_is_fitted(self)
+        model = self.model_.model
+        columns = [
+            model.schema.file_columns.index(c.source or c.name) for c in model.schema.features
+        ]
+        gains = np.bincount(
+            columns, split_gains(model, self._session().workers), self.n_features_in_
+        )
+        return gains / (gains.sum() or 1)
+
+    def _session(self) -> Session:
+        return Session(None, effective_n_jobs(self.n_jobs))
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _categorical(self) -> list[int]:
+        names = list(getattr(self, "feature_names_in_", ()))
+        positions = []
+        for item in () if self.categorical_features is None else self.categorical_features:
+            if isinstance(item, str) and item not in names:
+                raise ValueError(f"categorical_features has {item!r}, which is not a column of X.")
+            positions.append(names.index(item) if isinstance(item, str) else item)
+        return list(np.arange(self.n_features_in_)[positions].tolist())
+
+    def _validated(self, X: Any, y: Any, **checks: bool) -> tuple[Any, Array]:
+        self._validate_params()
+        if not is_mixed(X):
+            X, y = validate_data(self, _without_categoricals(X), y, **checks, **_AS_TABLE)
+            return X, y
+        y = validate_data(self, y=y, **checks)
+        check_consistent_length(X, y)
+        return validate_data(self, X, skip_check_array=True), y
+
+    def _grow(self, X: Any, target: Column, targets: Floats, sample_weight: Any) -> Floats:
+        """Returns the out-of-bag scores, NaN for rows that have none."""
+        session, weights = self._session(), None
+        if sample_weight is not None:
+            weights = _check_sample_weight(sample_weight, targets, dtype=np.float64)
+            check_weights(weights, "sample_weight", lambda row: f"row {row + 1:,}")
+        names = list(getattr(self, "feature_names_in_", ()))
+        self._columns: Matrix | MixedFrame
+        if isinstance(X, np.ndarray):
+            self._columns = Matrix(X, names, self._categorical())
+            self.categories_ = self._columns.categories
+        else:
+            self._columns = MixedFrame(X, self._categorical())
+        rows = self._columns.training_rows(session, X, target, targets, weights)
+        self.model_ = fit_rows(session, rows, self._options(rows))
+        model, training = self.model_.model, self.model_.training()
+        unit = 1 if target.levels else model.origin.baseline_loss
+        self.oob_score_ = 1 - model.oob.loss / unit if model.oob and unit else math.nan
+        scores = np.full((len(targets), model.task.n_outputs), np.nan)
+        scores[training.data.rows - 1] = oob_scores(model, training, session.workers)
+        return scores
+
+    def _table(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        if isinstance(self._columns, Matrix):
+            X = validate_data(self, _without_categoricals(X), reset=False, **_AS_TABLE)
+        else:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return self._columns.encoded(X, self.model_.model.schema, self._session().workers)
+
+    def _scores(self, X: Any) -> Floats:
+        table = self._table(X)
+        return self.model_.model.predict(table, self._session().workers).scores
+
+
+class _Regressor(RegressorMixin, _Estimator):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, targets = self._validated(X, y, y_numeric=True)
+        target = Column(_target_name(y))
+        self.oob_prediction_ = self._grow(X, target, targets.astype(float), sample_weight)[:, 0]
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._scores(X)[:, 0]
+
+
+class _Classifier(ClassifierMixin, _Estimator):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, targets = self._validated(X, y)
+        check_classification_targets(targets)
+        self.classes_, labels = np.unique(targets, return_inverse=True)
+        target = Column(_target_name(y), "category", tuple(map(str, self.classes_)))
+        self.oob_decision_function_ = self._grow(X, target, labels.astype(float), sample_weight)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self._scores(X)
+
+    def predict(self, X: Any) -> Array:
+        table = self._table(X)
+        return self.classes_[self.model_.model.answers(table, self._session().workers)]
+
+
+class _Forest(_Estimator):
     _parameter_constraints = {
         "n_estimators": [_COUNT],
         "max_features": [_COUNT, _SHARE, StrOptions({"sqrt"}), None],
@@ -65,7 +187,7 @@ class _Forest(BaseEstimator):
         max_depth: int | None = None,
         bootstrap: bool = True,
         max_samples: float | None = None,
-        categorical_features: Sequence[int] | None = None,
+        categorical_features: Sequence[int | str] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = -1,
     ) -> None:
@@ -80,151 +202,34 @@ class _Forest(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    def _mtry(self, n_features: int) -> int | None:
+        if self.max_features is None:
+            return None
+        if isinstance(self.max_features, str):
+            return math.isqrt(n_features)
+        if isinstance(self.max_features, Integral):
+            return min(int(self.max_features), n_features)
+        return max(int(self.max_features * n_features), 1)
 
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each feature's share of the fall in impurity."""
-        check_is_fitted(self)
-        gains = split_gains(self.model_.model, self._workers())
-        return gains / (gains.sum() or 1)
-
-    def _workers(self) -> Workers:
-        return Workers(effective_n_jobs(self.n_jobs))
-
-    def _options(self, n_features: int, task: Task) -> Fitting:
-        mtry = self.max_features
-        if isinstance(mtry, str):
-            mtry = math.isqrt(n_features)
-        elif mtry is not None:
-            mtry = (
-                min(int(mtry), n_features)
-                if isinstance(mtry, Integral)
-                else max(int(mtry * n_features), 1)
-            )
-        seed = self.random_state
-        # Giving all three keeps them as documented on large tables too.
-        settings = ForestSettings.with_defaults(
-            n_features, task, mtry=mtry, min_node_size=self.min_node_size
-        )
+    def _options(self, rows: Selection) -> Fitting:
+        """Nothing is left open for the library to choose, so the defaults hold at any size."""
+        n_features = len(rows.schema.features)
+        usual = ForestSettings.with_defaults(n_features, rows.task)
         return Fitting(
             trees=self.n_estimators,
-            mtry=settings.mtry,
-            min_node_size=settings.min_node_size,
+            mtry=self._mtry(n_features) or usual.mtry,
+            min_node_size=self.min_node_size or usual.min_node_size,
             min_bucket=self.min_samples_leaf,
             max_depth=self.max_depth,
             no_replace=not self.bootstrap,
             sample_fraction=self.max_samples,
-            seed=int(
-                seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
-            ),
+            seed=self._seed(),
         )
 
-    def _encoded(self, values: Floats) -> Floats:
-        """Each category's values as positions among those seen in training."""
-        if not self.categories_:
-            return values
-        encoded = values.astype(float, order="F")
 
-        def encode(feature: int) -> None:
-            levels, (ranks, found) = self.categories_[feature], rank_values(encoded[:, feature])
-            codes = np.where(np.isin(found, levels), levels.searchsorted(found), len(levels))
-            encoded[:, feature] = np.append(np.nan, codes).take(ranks)
-
-        self._workers().run(encode, self.categories_)
-        return encoded
-
-    def _learn_categories(self, values: Floats) -> Ints:
-        """Returns each feature's number of levels."""
-        chosen = [] if self.categorical_features is None else list(self.categorical_features)
-        features = np.arange(values.shape[1])[chosen].tolist()
-        self.categories_ = {i: rank_values(values[:, i].astype(float))[1] for i in features}
-        n_levels = np.zeros(values.shape[1], np.int32)
-        n_levels[features] = [max(len(self.categories_[i]), 1) for i in features]
-        return n_levels
-
-    def _grow(
-        self, values: Floats, targets: Floats, sample_weight: Any, classes: tuple[str, ...]
-    ) -> Floats:
-        """Returns the out-of-bag scores, NaN for rows that have none."""
-        self._validate_params()
-        n_levels, weights = self._learn_categories(values), None
-        if sample_weight is not None:
-            weights = _check_sample_weight(
-                sample_weight, values, dtype=np.float64, ensure_non_negative=True
-            )
-        if (
-            len(values) > MAX_TRAINING_ROWS
-            or n_levels.max() > MAX_LEVELS
-            or np.abs(targets).max() > MAX_MAGNITUDE
-        ):
-            raise ValueError("The rows, levels or targets exceed the limits in forestcli.limits.")
-        data = Dataset(row_major(self._encoded(values)), targets, np.arange(len(values)), weights)
-        data = data.take(data.row_weights > 0)
-        if len(data) == 0:
-            raise ValueError("Every sample weight is zero.")
-        features = tuple(
-            Column(f"x{i}", "category", tuple(map(number_text, self.categories_[i])) or ("0",))
-            if i in self.categories_
-            else Column(f"x{i}")
-            for i in range(values.shape[1])
-        )
-        schema = Schema(features, Column("y", "category" if classes else "number", classes))
-        rows, session = (
-            Selection(schema, task_for(schema, data), data),
-            Session(None, self._workers().jobs),
-        )
-        self.model_ = fit_rows(session, rows, self._options(values.shape[1], rows.task))
-        model = self.model_.model
-        unit = 1 if classes else model.origin.baseline_loss
-        self.oob_score_ = 1 - model.oob.loss / unit if model.oob and unit else math.nan
-        scores = np.full((len(values), model.task.n_outputs), np.nan)
-        scores[data.rows] = oob_scores(model, self.model_.training(), session.workers)
-        return scores
-
-    def _table(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        return self._encoded(
-            validate_data(self, _without_categoricals(X), reset=False, **_AS_TABLE)
-        )
-
-    def _scores(self, X: Any) -> Floats:
-        table = self._table(X)
-        return self.model_.model.predict(table, self._workers()).scores
-
-
-class ForestRegressor(RegressorMixin, _Forest):
+class ForestRegressor(_Regressor, _Forest):
     """A random forest with randomForest's defaults. docs/scikit-learn.md lists the parameters."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        values, targets = validate_data(
-            self, _without_categoricals(X), y, y_numeric=True, **_AS_TABLE
-        )
-        self.oob_prediction_ = self._grow(values, targets.astype(float), sample_weight, ())[:, 0]
-        return self
 
-    def predict(self, X: Any) -> Floats:
-        return self._scores(X)[:, 0]
-
-
-class ForestClassifier(ClassifierMixin, _Forest):
+class ForestClassifier(_Classifier, _Forest):
     """A random forest with randomForest's defaults. docs/scikit-learn.md lists the parameters."""
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        values, targets = validate_data(self, _without_categoricals(X), y, **_AS_TABLE)
-        check_classification_targets(targets)
-        self.classes_, labels = np.unique(targets, return_inverse=True)
-        self.oob_decision_function_ = self._grow(
-            values, labels.astype(float), sample_weight, tuple(map(str, self.classes_))
-        )
-        return self
-
-    def predict_proba(self, X: Any) -> Floats:
-        return self._scores(X)
-
-    def predict(self, X: Any) -> Array:
-        table = self._table(X)
-        return self.classes_[self.model_.model.answers(table, self._workers())]

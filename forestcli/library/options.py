@@ -133,8 +133,6 @@ def _separator(value: Any) -> str:
 
 RULES: dict[str, Rule] = {
     **dict.fromkeys(["target", "weights", "folds", "positive", "class_", "prefix", "name"], _text),
-    **dict.fromkeys(["feature", "table", "tag", "save", "format"], _text),
-    **dict.fromkeys(["date_format", "encoding"], _text),
     **dict.fromkeys(["output", "drift_report", "store", "file", "path", "model"], _path),
     **dict.fromkeys(["features", "ignore", "categorical", "keep", "na"], _texts),
     **dict.fromkeys(["allow_blank", "allow_drift"], _texts),
@@ -210,13 +208,17 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
                     required.add(name)
         return types, positional, required
 
+    def check(name: str, value: Any) -> Any:
+        is_text = name not in RULES and known()[0][name] in (str, str | None)
+        return check_option(name, value, _text if is_text else None)
+
     @functools.wraps(function)
     def run(*arguments: Any, **options: Any) -> R:
         types, positional, required = known()
         values, given = list(arguments), dict[str, Any]()
         for i, (name, value) in enumerate(zip(positional, arguments, strict=False)):
             if value is not None or name in required:
-                values[i] = check_option(name, value)
+                values[i] = check(name, value)
         for name, value in options.items():
             if name not in types:
                 raise UsageError(f"There is no option {name!r}. {suggestion(name, types)}")
@@ -226,7 +228,7 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
                 if check_option(name, value, _flag):
                     given[name] = True
             elif value is not False or name in RULES:
-                given[name] = check_option(name, value)
+                given[name] = check(name, value)
         return function(*values, **given)
 
     return run

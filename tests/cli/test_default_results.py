@@ -74,7 +74,9 @@ def test_extreme_numbers_go_through_every_command(cli, kind):
     np.savetxt("t.csv", np.column_stack([a, b, y]), "%.17g", ",", header="a,b,y", comments="")
     cli("fit t.csv --target y --trees 9")
     for command in ("pdp t --smooth", "rules t", "evaluate t t.csv --baseline", "interact t"):
-        assert cli(command, "--format csv").rows
+        column = {"pdp": "prediction", "rules": "err", "evaluate": "value", "interact": "h2"}
+        figures = cli(command, "--format csv").numbers(column[command.split()[0]])
+        assert len(figures) > 1 and np.isfinite(figures).all() and np.ptp(figures) > 0
     cli("report t -o r.html")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn import ensemble, metrics, tree
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -15,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import AIR, CHURN, WORKERS, forest, friedman, mixed, write, write_rows
 
+import forestcli
 from forestcli import ForestClassifier, ForestRegressor
 from forestcli.explain.contributions import shap_values
 
@@ -87,17 +89,15 @@ def test_an_import_predicts_and_explains_as_the_original(cli, store, estimator):
         ) == pytest.approx(estimator.oob_score_)
         frame.assign(y=y)[::-1].to_csv("reversed.csv", index=False)
         assert "no OOB error" in cli("import saved.joblib --data reversed.csv --target y").out
-    for command in (
-        "summary",
-        "importance",
-        "pdp",
-        "interact",
-        "rules",
-        "printcp",
-        "export --to json",
-        "prune --splits 3",
-    ):
-        assert cli(command, "m").out
+    trees = getattr(estimator, "estimators_", [estimator])
+    assert cli("summary m --format json").json["nodes"] == sum(t.tree_.node_count for t in trees)
+    for command in ("importance", "pdp", "interact"):
+        assert {row["feature"] for row in cli(command, "m --format csv").rows} == set("abcde")
+    assert sum(cli("rules m --format csv").numbers("freq")) == pytest.approx(1)
+    assert cli("printcp m --format csv").numbers("rel_error")[0] == pytest.approx(1, abs=0.1)
+    assert len(cli("export m --to json").json["trees"]) == len(trees)
+    cli("prune m --splits 3 --name small")
+    assert (store.load("small").model.trees.sizes // 2).mean() <= 3
 
 
 @pytest.mark.parametrize(
@@ -237,3 +237,75 @@ def test_a_gap_in_a_pandas_category_stays_a_gap():
     frame = pd.DataFrame({"a": [0] * 60, "b": pd.Categorical([1, 2, None] * 20)})
     model = ForestRegressor(20, max_features=2).fit(frame.astype(float), [0, 10, 10] * 20)
     assert model.predict(frame[:3]).tolist() == [0, 10, 10]
+
+
+def customers(n=300):
+    """Only the plan matters, and the first column is an identifier."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "id": [f"C{i:05}" for i in range(n)],
+            "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(700, size=n), "D"),
+            "town": rng.choice(["Ayr", "Ely", None], n),
+            "active": rng.random(n) < 0.5,
+            "plan": pd.Categorical(rng.choice(["basic", "plus", "pro"], n)),
+            "age": rng.normal(40, 9, n),
+        },
+        index=rng.permutation(n),
+    )
+    fee = frame["plan"].cat.codes * 10 + rng.normal(size=n)
+    return frame, fee.rename("fee")
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_estimators_take_the_frames_of_fit(cli, library):
+    X, y = customers()
+    X.assign(fee=y).to_csv("t.csv", index=False)
+    if library == "polars":
+        both = pl.read_csv("t.csv", try_parse_dates=True)
+        X, y = both.drop("fee"), both["fee"]
+    fitted = ForestRegressor(30, max_features=4, min_node_size=5).fit(X, y)
+    cli("fit t.csv --target fee --trees 30 --mtry 4 --min-node-size 5")
+    assert fitted.predict(X).tolist() == cli("predict t t.csv").numbers("prediction")
+    assert fitted.oob_prediction_.tolist() == cli("predict t --oob").numbers("prediction")
+    shares = dict(zip(X.columns, fitted.feature_importances_, strict=True))
+    assert (shares["id"], max(shares, key=shares.get)) == (0, "plan")
+    fitted.model_.save("kept")
+    assert cli("explain kept t.csv --format csv").out == cli("explain t t.csv --format csv").out
+    assert cli("evaluate kept t.csv --format csv").out == cli("evaluate t t.csv --format csv").out
+    assert pickle.loads(pickle.dumps(fitted)).predict(X).tolist() == fitted.predict(X).tolist()
+
+
+@pytest.mark.filterwarnings("ignore:.*gives the target away")
+def test_classes_and_rows_keep_their_places_when_some_have_no_weight():
+    X, _ = customers()
+    y = np.array(["a", "NA", "A"])[X["plan"].cat.codes]
+    y[:5], weights = "B", np.where(np.arange(len(X)) < 9, 0, 2.0)
+    fitted = ForestClassifier(40, max_features=1.0).fit(X, y, weights)
+    assert fitted.model_.classes == fitted.classes_.tolist() == ["A", "B", "NA", "a"]
+    assert np.isnan(fitted.oob_decision_function_[:9]).all()
+    assert (fitted.classes_[fitted.oob_decision_function_[9:].argmax(axis=1)] == y[9:]).all()
+    assert (fitted.predict(X)[9:] == y[9:]).all()
+
+
+def test_a_frame_of_numbers_gives_its_names_to_the_model():
+    X, y = customers()
+    X = X[["active", "age"]].assign(fee=X["plan"].cat.codes)
+    fitted = ForestRegressor(9, categorical_features=["fee"]).fit(X, y)
+    model = forestcli.load(fitted.model_.save("kept").label)
+    assert (model.features, model.model.task.target) == (["active", "age", "fee"], "fee_2")
+    assert model.predict(X)["prediction"].to_list() == fitted.predict(X).tolist()
+
+
+@pytest.mark.parametrize("columns", [["age"], ["age", "plan"]])
+@pytest.mark.parametrize("weight", [-1, 1e300, 1e-300])
+def test_weights_get_the_checks_of_the_command(columns, weight):
+    X, y = customers(20)
+    with pytest.raises(forestcli.InputError, match="'sample_weight' at row 20 is"):
+        ForestRegressor(2).fit(X[columns], y, [1] * 19 + [weight])
+
+
+def test_the_defaults_hold_on_a_large_table():
+    x, y = friedman(30_000, 0)
+    settings = ForestRegressor(2).fit(x, y).model_.model.predictor.settings
+    assert (settings.trees, settings.mtry, settings.min_node_size) == (2, 3, 5)

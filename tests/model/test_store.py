@@ -68,7 +68,8 @@ def test_a_model_works_without_its_training_rows(cli, store):
     copy = write("copy.joblib", store.resolve("airquality").path.read_bytes())
     assert cli("predict", copy, AIR).out == cli("predict airquality", AIR).out
     assert "--data" in cli("pdp", copy, "Temp", status=1).err
-    assert cli("pdp", copy, "Temp --format csv --data", AIR).rows
+    curve = "Temp --format csv --data"
+    assert cli("pdp", copy, curve, AIR).out == cli("pdp airquality", curve, AIR).out
 
 
 def test_eight_simultaneous_fits_keep_eight_versions(store):
