@@ -141,7 +141,6 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(["xval", "max_compete", "max_surrogate", "splits", "depth"], whole(0)),
     **dict.fromkeys(["holdout", "interval"], _number(0, 1, open_ends=True)),
     **dict.fromkeys(["row", "drop_lines"], _counting_numbers),
-    "time": str,
     "cp": _number(0),
     "criterion": choice("gini", "information"),
     "data": _data,

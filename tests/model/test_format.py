@@ -10,12 +10,13 @@ import forestcli
 from forestcli.model import format
 from forestcli.model.file import AllowListUnpickler
 
+ONLY_DURING_A_FIT = {"oob": {"scores"}, "rows": {"times"}}
+
 
 @pytest.mark.parametrize("record", format.RECORDS)
 def test_every_field_is_stored(record):
     fields = {field.name for field in dataclasses.fields(format.RECORDS[record][0])}
-    if record == "oob":
-        fields.remove("scores")  # one for each training row, and worked out again when needed
+    fields -= ONLY_DURING_A_FIT.get(record, set())
     assert sorted(format.ATTRIBUTES[record].values()) == sorted(fields)
 
 
