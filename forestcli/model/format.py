@@ -71,7 +71,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     ),
     "cp table": (CpTable, "cp nsplit rel_error xerror xstd"),
     "plain tree": (PlainTree, "nodes=trees pruned_at"),
-    "rule list": (RuleList, "terms levels values predicted freq err"),
+    "rule list": (RuleList, "terms levels values predicted freq err estimated_loss"),
     "training": (Training, "rows=data bags holdout"),
     "rows": (Dataset, "values targets numbers=rows weights folds groups"),
 }

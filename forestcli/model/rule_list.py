@@ -23,6 +23,7 @@ class RuleList(Predictor):
     predicted: Array  # each rule's mean or class
     freq: Floats  # the share of rows that reached and matched each rule, and their loss
     err: Floats
+    estimated_loss: float | None = None  # on new rows
 
     kind, title = "rules", "rule list"
 
@@ -39,7 +40,8 @@ class RuleList(Predictor):
             np.array(levels, np.int32),
             prediction.scores,
             prediction.answers,
-            *np.zeros((2, len(rules))),
+            freq=np.zeros(len(rules)),
+            err=np.zeros(len(rules)),
         )
 
     @cached_property
@@ -56,6 +58,9 @@ class RuleList(Predictor):
     def places(self, values: Floats) -> Ints:
         """The number of the rule that each row takes."""
         return rule_places(self.rules[:-1], values)
+
+    def answers_to(self, values: Floats) -> Array:
+        return self.predicted[self.places(values)]
 
     def scores(self, values: Floats, workers: Workers) -> Floats:
         return self.values[self.places(values)]

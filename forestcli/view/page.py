@@ -50,6 +50,7 @@ class Table:
     bars: Bars | None = None
     short_names: bool = False  # may be cut to fit, as they are beside bars
     shades: dict[tuple[int, int], float] = field(default_factory=dict)  # by cell; negative is bad
+    wrap_before: str = ""  # words at which text that wraps should start its lines
 
 
 def facts(rows: Sequence[Sequence[str]]) -> Table:

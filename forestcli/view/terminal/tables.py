@@ -59,14 +59,19 @@ def _widths(table: Table, rows: list[list[str]], width: int, may_wrap: bool) -> 
     return widths
 
 
-def _cell_lines(text: str, width: int, align: str) -> list[str]:
+def _cell_lines(text: str, width: int, align: str, wrap_before: str) -> list[str]:
     if width_of(text) <= width:
         return [text]
-    return (
-        textwrap.wrap(text, width, break_on_hyphens=False)
-        if align == "w"
-        else [shortened(text, width)]
-    )
+    if align != "w":
+        return [shortened(text, width)]
+    first, *parts = text.split(f" {wrap_before}") if wrap_before else [text]
+    lines = [first]
+    for part in parts:
+        if width_of(joined := f"{lines[-1]} {wrap_before}{part}") <= width:
+            lines[-1] = joined
+        else:
+            lines.append(wrap_before + part)
+    return [piece for line in lines for piece in textwrap.wrap(line, width, break_on_hyphens=False)]
 
 
 def _cell_style(table: Table, row: int, column: int) -> str:
@@ -93,7 +98,10 @@ def draw_table(table: Table, screen: Screen, width: int) -> list[str]:
         )
     lines = []
     for number, row in enumerate(rows, -bool(table.heads)):
-        cells = [_cell_lines(*cell) for cell in zip(row, widths, table.align, strict=True)]
+        cells = [
+            _cell_lines(*cell, table.wrap_before)
+            for cell in zip(row, widths, table.align, strict=True)
+        ]
         for part in range(max(map(len, cells))):
             texts = [cell[part] if part < len(cell) else "" for cell in cells]
             drawn = []
