@@ -13,6 +13,7 @@ from forestcli.phrases import quoted
 
 _FEWEST_ROWS = 50
 _MOST_GAPS = 0.1  # a date that is often missing is of something that need not happen
+_ONE_WAY = 0.5  # rises less falls, as a share of both
 _IN_ORDER = 0.9  # correlation with the row number
 _LONGEST_RECORD = 30 * 365  # days; unordered dates that span more are the ages of things
 _BIRTH = re.compile(r"birth|\b(dob|born|bday)\b")
@@ -35,11 +36,11 @@ def with_given_time(
 
 
 def with_found_time(schema: Schema, data: Dataset) -> tuple[Schema, Dataset]:
-    """The date that the file is sorted by, or else the most recent.
+    """The date that advances down the file, or else the most recent.
 
     A row's other dates, such as when its customer signed up, mostly come before its own.
     """
-    ranks: dict[int, tuple[float, float]] = {}
+    ranks: dict[int, tuple[float, bool, float]] = {}
     for feature, column in enumerate(schema.features):
         if column.kind != "date" or _names_a_birth(column.name):
             continue
@@ -48,10 +49,11 @@ def with_found_time(schema: Schema, data: Dataset) -> tuple[Schema, Dataset]:
         if len(days) < max(_FEWEST_ROWS, (1 - _MOST_GAPS) * len(data)) or not np.ptp(days):
             continue
         early, middle, late = np.quantile(days, [0.025, 0.5, 0.975])
-        if (order := _order(days)) >= _IN_ORDER:
-            ranks[feature] = (order, -middle)  # of two in step, one follows from the earlier
+        progress, in_order = _progress(days), _follows_rows(days)
+        if progress or in_order:
+            ranks[feature] = (progress, True, -middle)  # of two in step, the earlier leads
         elif late - early <= _LONGEST_RECORD:
-            ranks[feature] = (0, middle)
+            ranks[feature] = (0, False, middle)
     if not ranks:
         return schema, data
     best = max(ranks, key=ranks.__getitem__)
@@ -64,10 +66,16 @@ def _names_a_birth(name: str) -> bool:
     return bool(_BIRTH.search(words.lower()))
 
 
-def _order(days: Floats) -> float:
-    """1 for dates that only rise or only fall, and near 0 for shuffled ones."""
-    steps = np.diff(days)
-    if (steps >= 0).all() or (steps <= 0).all():
-        return 1.0
+def _progress(days: Floats) -> float:
+    """How often a row is later than the one above, or else earlier; 0 if there is no such order.
+
+    Where each customer's months follow one another, the month scores above the day of joining.
+    """
+    steps = np.sign(np.diff(days))
+    net = abs(steps.sum())
+    return net / len(steps) if net >= _ONE_WAY * np.count_nonzero(steps) else 0.0
+
+
+def _follows_rows(days: Floats) -> bool:
     places = np.searchsorted(np.sort(days), days)
-    return abs(float(np.corrcoef(places, np.arange(len(days)))[0, 1]))
+    return bool(abs(np.corrcoef(places, np.arange(len(days)))[0, 1]) >= _IN_ORDER)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from forestcli.arrays import Bools, Floats
+from forestcli.data.dataset import Dataset
 from forestcli.errors import InputError, UsageError
 from forestcli.model.model import Check, Model, Training
 from forestcli.threads import Workers
@@ -30,6 +31,22 @@ def latest(times: Floats, share: float) -> Bools | None:
     return times >= distinct[1 + np.abs(rows_from[1:] - share * len(times)).argmin()]
 
 
+def latest_holdout(data: Dataset, n_classes: int, share: float) -> Bools:
+    """A class that first appears among the latest rows keeps its earliest row in training."""
+    assert data.times is not None
+    chosen = latest(data.times, share)
+    if chosen is None or (~chosen).sum() < 2:
+        raise UsageError(
+            f"--holdout {share} with --time leaves no later rows to test, or too few earlier "
+            "ones to fit on. Change it, or drop --time."
+        )
+    for label in range(n_classes):
+        members = np.flatnonzero(data.labels == label)
+        if chosen[members].all() and chosen.sum() > 1:
+            chosen[members[data.times[members].argmin()]] = False
+    return chosen
+
+
 def latest_rows(selection: "Selection", share: float) -> Bools | None:
     """The training rows to judge settings on, if the user named a time."""
     if not selection.schema.time_is_given or selection.data.times is None:
@@ -49,8 +66,9 @@ def later_check(
         return None
     if not (earlier.row_weights.any() and later.row_weights.any()):
         return None
+    labelled = Workers(workers.jobs, lambda _, *count: workers.report("Checking later rows", *count))
     try:
-        model, _ = learner(replace(rows, data=earlier, holdout=None), workers)
+        model, _ = learner(replace(rows, data=earlier, holdout=None), labelled)
     except (InputError, UsageError):
         return None  # settings that suit all the rows may not suit fewer, and the fit itself stands
     metrics = model.task.metrics(model.predict(later.values, workers), later)

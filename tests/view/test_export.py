@@ -97,6 +97,11 @@ def test_sqlite_takes_a_very_deep_tree(cli):
 def from_json(model, row):
     """Score a row by the documented meaning of the JSON export."""
     features = {feature["name"]: feature for feature in model["features"]}
+    for name, feature in features.items():
+        if "source" in feature:
+            code = {"hour": "%H", "weekday": "%a", "month": "%m"}[feature["part"]]
+            date = row[feature["source"]]
+            row[name] = date and np.datetime64(date).item().strftime(code)
 
     def number(name):
         return (
