@@ -31,27 +31,32 @@ def latest(times: Floats, share: float) -> Bools | None:
     return times >= distinct[1 + np.abs(rows_from[1:] - share * len(times)).argmin()]
 
 
+def _held_back(data: Dataset, n_classes: int, share: float) -> Bools | None:
+    """The latest rows. A fit needs every class, so one that is new there leaves its first row."""
+    if data.times is None or (chosen := latest(data.times, share)) is None:
+        return None
+    if n_classes:
+        for label in np.setdiff1d(data.labels, data.labels[~chosen]):
+            members = np.flatnonzero(data.labels == label)
+            chosen[members[data.times[members].argmin()]] = False
+    return chosen if chosen.any() else None
+
+
 def latest_holdout(data: Dataset, n_classes: int, share: float) -> Bools:
-    """A class that first appears among the latest rows keeps its earliest row in training."""
-    assert data.times is not None
-    chosen = latest(data.times, share)
+    chosen = _held_back(data, n_classes, share)
     if chosen is None or (~chosen).sum() < 2:
         raise UsageError(
             f"--holdout {share} with --time leaves no later rows to test, or too few earlier "
             "ones to fit on. Change it, or drop --time."
         )
-    for label in range(n_classes):
-        members = np.flatnonzero(data.labels == label)
-        if chosen[members].all() and chosen.sum() > 1:
-            chosen[members[data.times[members].argmin()]] = False
     return chosen
 
 
 def latest_rows(selection: "Selection", share: float) -> Bools | None:
     """The training rows to judge settings on, if the user named a time."""
-    if not selection.schema.time_is_given or selection.data.times is None:
+    if not selection.schema.time_is_given:
         return None
-    return latest(selection.data.times, share)
+    return _held_back(selection.data, selection.task.n_classes, share)
 
 
 def later_check(
@@ -59,14 +64,17 @@ def later_check(
 ) -> Check | None:
     """Fit to the earlier rows, and measure on the latest. None if the rows cannot be so parted."""
     time, data = rows.schema.time, rows.data
-    if time is None or data.times is None or (late := latest(data.times, _LATER_SHARE)) is None:
+    late = _held_back(data, rows.task.n_classes, _LATER_SHARE)
+    if time is None or data.times is None or late is None:
         return None
     earlier, later = replace(data.take(~late), folds=None), data.take(late)
     if min(len(earlier), len(later)) < _FEWEST_ROWS or not np.ptp(earlier.targets):
         return None
     if not (earlier.row_weights.any() and later.row_weights.any()):
         return None
-    labelled = Workers(workers.jobs, lambda _, *count: workers.report("Checking later rows", *count))
+    labelled = Workers(
+        workers.jobs, lambda _, *count: workers.report("Checking later rows", *count)
+    )
     try:
         model, _ = learner(replace(rows, data=earlier, holdout=None), labelled)
     except (InputError, UsageError):

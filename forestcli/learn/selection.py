@@ -9,7 +9,7 @@ from forestcli.arrays import Bools
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
 from forestcli.errors import InputError, UsageError
-from forestcli.learn.forward import latest
+from forestcli.learn.forward import latest, latest_holdout
 from forestcli.learn.tasks import task_for
 from forestcli.limits import MIN_TARGET_RANGE
 from forestcli.model.task import Task
@@ -56,6 +56,7 @@ def select_rows(
     if holdout:
         if schema.time_is_given:
             chosen = _latest_rows(data, holdout)
+            chosen = latest_holdout(data, len(schema.classes), holdout)
         else:
             chosen = _holdout_rows(data, task_for(schema, data), holdout, seed)
         data, held = data.take(~chosen), data.take(chosen)

@@ -102,6 +102,7 @@ class FittedModel:
 
     def derived(self, model: Model, training: Training | None, ending: str) -> FittedModel:
         name = f"{self.name}-{ending}"
+        model = replace(model, origin=replace(model.origin, checks=()))  # they were of this one
         return FittedModel(model, training, self.session, name, name)
 
     def kept_training(self) -> Training | None:

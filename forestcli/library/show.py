@@ -77,6 +77,7 @@ def _forest(fitted: "FittedModel", forest: "Forest", plot: bool) -> Result:
     }
     if oob:
         metrics |= oob_metrics(model, oob)
+    metrics |= model.origin.check_metrics()
     if oob and oob.confusion is not None:
         details |= {"classes": model.schema.classes, "confusion": oob.confusion}
     if forest.tuning:
@@ -129,7 +130,7 @@ def _one_tree(
         title = f"{fitted.label}, tree {number}" if number else fitted.label
         return diagram_blocks(model, index, entries, title, digits or 3)
 
-    return Result(table, layout, {"model": fitted.label})
+    return Result(table, layout, {"model": fitted.label, **model.origin.check_metrics()})
 
 
 def summary(fitted: "FittedModel") -> Result:

@@ -1,5 +1,6 @@
 """Boosted trees: the mean of a few members, each fitted without one fold of the rows."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,8 @@ from forestcli.model.ensemble import Ensemble
 from forestcli.model.links import LINKS
 from forestcli.model.predictor import Additive
 from forestcli.model.task import Task
+
+_QUICKEST_RATE = 0.25  # longer steps lose accuracy
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,19 @@ class Boosted(Ensemble):
 
     def named_settings(self) -> dict[str, Any]:
         return dict(vars(self.settings))
+
+    def quick_options(self) -> dict[str, Any]:
+        """Fewer rounds of longer steps, which go as far."""
+        settings = self.settings
+        speed = min(max(_QUICKEST_RATE / settings.learning_rate, 1), 5)
+        return {
+            "trees": math.ceil(settings.trees / speed),
+            "learning_rate": settings.learning_rate * speed,
+            "max_depth": settings.max_depth,
+            "mtry": settings.mtry,
+            "min_bucket": settings.min_bucket,
+            "sample_fraction": settings.sample_fraction,
+        }
 
     def fitted_cells(self, n_features: int) -> float:
         return self._first_tree_cells() * len(self.trees) * self.settings.mtry

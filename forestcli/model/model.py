@@ -48,6 +48,15 @@ class Origin:
     left_out: Sequence[Sequence[str]] = ()  # [column, reason]
     checks: Sequence[Check] = ()
 
+    def check_metrics(self) -> dict[str, float | None]:
+        """The checks' main figures, under names such as later_r2."""
+        return {
+            f"{check.held_out}_{name}": value
+            for check in self.checks
+            for name, value in {"rows": check.rows, **check.metrics}.items()
+            if name in ("rows", "mse", "r2", "error", "auc")
+        }
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
