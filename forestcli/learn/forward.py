@@ -31,20 +31,15 @@ def latest(times: Floats, share: float) -> Bools | None:
     return times >= distinct[1 + np.abs(rows_from[1:] - share * len(times)).argmin()]
 
 
-def _held_back(data: Dataset, n_classes: int, share: float) -> Bools | None:
-    """The latest rows. A fit needs every class, so one that is new there leaves its first row."""
-    if data.times is None or (chosen := latest(data.times, share)) is None:
-        return None
-    if n_classes:
+def latest_holdout(data: Dataset, n_classes: int, share: float) -> Bools:
+    """A model needs every class, so one that is new among the latest rows leaves its first."""
+    assert data.times is not None
+    chosen = latest(data.times, share)
+    if chosen is not None and n_classes:
         for label in np.setdiff1d(data.labels, data.labels[~chosen]):
             members = np.flatnonzero(data.labels == label)
             chosen[members[data.times[members].argmin()]] = False
-    return chosen if chosen.any() else None
-
-
-def latest_holdout(data: Dataset, n_classes: int, share: float) -> Bools:
-    chosen = _held_back(data, n_classes, share)
-    if chosen is None or (~chosen).sum() < 2:
+    if chosen is None or not chosen.any() or (~chosen).sum() < 2:
         raise UsageError(
             f"--holdout {share} with --time leaves no later rows to test, or too few earlier "
             "ones to fit on. Change it, or drop --time."
@@ -54,9 +49,9 @@ def latest_holdout(data: Dataset, n_classes: int, share: float) -> Bools:
 
 def latest_rows(selection: "Selection", share: float) -> Bools | None:
     """The training rows to judge settings on, if the user named a time."""
-    if not selection.schema.time_is_given:
+    if not selection.schema.time_is_given or selection.data.times is None:
         return None
-    return _held_back(selection.data, selection.task.n_classes, share)
+    return latest(selection.data.times, share)
 
 
 def later_check(
@@ -64,8 +59,7 @@ def later_check(
 ) -> Check | None:
     """Fit to the earlier rows, and measure on the latest. None if the rows cannot be so parted."""
     time, data = rows.schema.time, rows.data
-    late = _held_back(data, rows.task.n_classes, _LATER_SHARE)
-    if time is None or data.times is None or late is None:
+    if time is None or data.times is None or (late := latest(data.times, _LATER_SHARE)) is None:
         return None
     earlier, later = replace(data.take(~late), folds=None), data.take(late)
     if min(len(earlier), len(later)) < _FEWEST_ROWS or not np.ptp(earlier.targets):

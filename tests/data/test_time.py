@@ -201,7 +201,7 @@ def test_a_class_that_only_comes_late_is_an_error_of_the_check(options):
         y=pl.when(pl.col("year") > 2017).then(pl.lit("new")).otherwise((pl.col("x") > 0).cast(str))
     )
     figures = fit(table, time="year", **options).model.origin.check_metrics()
-    assert figures["later_error"] > 0.8 * (table["y"] == "new").sum() / figures["later_rows"]
+    assert figures["later_error"] >= (table["y"] == "new").sum() / figures["later_rows"] - 1e-9
 
 
 def test_a_named_time_holds_out_the_latest_rows_even_if_it_is_no_feature():
