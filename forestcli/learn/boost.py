@@ -29,7 +29,9 @@ def _start(task: Task, data: Dataset) -> tuple[str, Floats]:
     means = task.mean_scores(data, np.zeros(len(data), np.intp), 1)[0]
     if task.n_classes == 2:
         return "logit", np.log(means[1:] / means[0])
-    return ("softmax", np.log(means)) if task.n_classes else ("identity", means)
+    if task.n_classes:
+        return "softmax", np.log(np.maximum(means, 1e-9))  # earlier rows may lack a class
+    return "identity", means
 
 
 class _Member:

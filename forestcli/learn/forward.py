@@ -70,7 +70,7 @@ def later_check(
         workers.jobs, lambda _, *count: workers.report("Checking later rows", *count)
     )
     try:
-        model, _ = learner(replace(rows, data=earlier, holdout=None), labelled)
+        model, _ = learner(replace(rows, data=earlier, holdout=None, doubtful=None), labelled)
     except (InputError, UsageError):
         return None  # settings that suit all the rows may not suit fewer, and the fit itself stands
     metrics = model.task.metrics(model.predict(later.values, workers), later)

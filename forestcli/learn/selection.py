@@ -9,7 +9,7 @@ from forestcli.arrays import Bools
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
 from forestcli.errors import InputError, UsageError
-from forestcli.learn.forward import latest, latest_holdout
+from forestcli.learn.forward import latest_holdout
 from forestcli.learn.tasks import task_for
 from forestcli.limits import MIN_TARGET_RANGE
 from forestcli.model.task import Task
@@ -55,7 +55,6 @@ def select_rows(
     held = None
     if holdout:
         if schema.time_is_given:
-            chosen = _latest_rows(data, holdout)
             chosen = latest_holdout(data, len(schema.classes), holdout)
         else:
             chosen = _holdout_rows(data, task_for(schema, data), holdout, seed)
@@ -70,16 +69,6 @@ def _without_absent_classes(schema: Schema, data: Dataset) -> tuple[Schema, Data
     present, labels = np.unique(data.labels, return_inverse=True)
     target = replace(schema.target, levels=tuple(schema.classes[label] for label in present))
     return replace(schema, target=target), replace(data, targets=labels.astype(float))
-
-
-def _latest_rows(data: Dataset, share: float) -> Bools:
-    assert data.times is not None
-    chosen = latest(data.times, share)
-    if chosen is None or (~chosen).sum() < 2:
-        raise UsageError(
-            f"--holdout {share} leaves no earlier rows to fit on. Lower it, or drop --time."
-        )
-    return chosen
 
 
 def _holdout_rows(data: Dataset, task: Task, share: float, seed: int) -> Bools:
