@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.tree import DecisionTreeRegressor
 from support import CHURN, ROOT
 
 import forestcli
@@ -107,6 +108,7 @@ def test_a_warning_names_keywords_and_points_at_the_caller(model):
 
 def test_no_argument_of_a_wrong_type_gets_through(model):
     models = forestcli.models()
+    Path("f").write_bytes(pickle.dumps(DecisionTreeRegressor().fit([[1], [2]], [1, 2])))
     calls = [
         (forestcli.fit, {"data": FRAME, "target": "churned"}, Fitting.__annotations__),
         (model.predict, {"data": FRAME}, Scoring.__annotations__),
