@@ -11,11 +11,13 @@ from forestcli.learn.ranks import RankedTable
 from forestcli.learn.selection import Selection
 from forestcli.learn.trials import Trial, Trials
 from forestcli.model.forest import ForestSettings
+from forestcli.model.task import Classification, Task
 from forestcli.threads import Workers
 
 LARGE_TABLE = 20_000
-_TOLERANCE = 0.01
+_SHARE_OF_LOSS, _SHARE_OF_GAIN = 0.01, 0.03  # the most that a cheaper forest may give up
 _TREE_COUNTS = (100, 150, 200, 300, 400)
+_VOTES_FOR_RAREST = 20
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,15 @@ def searched(
                 "Lower --sample-fraction."
             )
         return start, Search()
+    if not tune and "mtry" in ladders and trials.run(start).loss > trials.baseline / 2:
+        # Where noise outweighs signal, greedier trees gain mostly by learning what neighbouring
+        # rows share, such as one day's weather. That helps out of bag, and harms on new rows.
+        ladders["mtry"] = [mtry for mtry in ladders["mtry"] if mtry <= start.mtry]
     best = _downhill(start, ladders, lambda settings: trials.run(settings).loss)
     candidates = [trials.run(best)] if tune else list(trials.done.values())
-    counts = (*_TREE_COUNTS, start.trees) if "trees" in chosen else (start.trees,)
+    counts = [start.trees]
+    if "trees" in chosen:
+        counts += _fewer_trees(rows.task)
     tried = [
         [each.settings.mtry, each.settings.min_node_size, each.loss]
         for each in trials.done.values()
@@ -93,6 +101,12 @@ def _ladders(effort: _Effort, start: ForestSettings, n_features: int) -> dict[st
     mtries = {min(max(round(start.mtry * by), 1), n_features) for by in effort.mtry_factors}
     sizes = {start.min_node_size, *effort.node_sizes}
     return {"mtry": sorted(mtries), "min_node_size": sorted(sizes)}
+
+
+def _fewer_trees(task: Task) -> list[int]:
+    """The Brier score hardly notices a rare class that no tree votes for, but log loss does."""
+    rarest = min(task.shares) if isinstance(task, Classification) else 1
+    return [trees for trees in _TREE_COUNTS if trees * rarest >= _VOTES_FOR_RAREST]
 
 
 def _downhill(
@@ -114,7 +128,8 @@ def _cheapest(candidates: list[Trial], counts: Collection[int], trials: Trials) 
     displace. The first candidate is thus kept unless another is clearly as good."""
     best = min(candidates, key=lambda each: each.loss + trials.noise(each, candidates[0]))
     # Where little can be learnt, 1% of the loss would be much of all that there is to gain.
-    allowed = best.loss + _TOLERANCE * np.clip(trials.baseline - best.loss, 0, best.loss)
+    gain = max(trials.baseline - best.loss, 0)
+    allowed = best.loss + min(_SHARE_OF_LOSS * abs(best.loss), _SHARE_OF_GAIN * gain)
     good = [
         (trees * each.cost, replace(each.settings, trees=trees))
         for each in candidates

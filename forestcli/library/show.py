@@ -68,6 +68,7 @@ def _forest(fitted: "FittedModel", forest: "Forest", plot: bool) -> Result:
         "rows": model.origin.rows,
         "trees": len(forest.trees),
         "mtry": forest.settings.mtry,
+        "min_node_size": forest.settings.min_node_size,
         "nodes": len(forest.trees.nodes),
     }
     details: dict[str, Any] = {
