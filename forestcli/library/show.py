@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from forestcli.arrays import Columns
     from forestcli.library.fitted import FittedModel
     from forestcli.model.cart import Cart
-    from forestcli.model.forest import Forest
+    from forestcli.model.ensemble import Ensemble
     from forestcli.view.page import Block
 
 
@@ -48,28 +48,27 @@ def show(
 def description(fitted: "FittedModel", plot: bool = False) -> Result:
     """What each kind of model says of itself."""
     from forestcli.library.rules import stored_list
-    from forestcli.model.forest import Forest
+    from forestcli.model.ensemble import Ensemble
     from forestcli.model.rule_list import RuleList
 
     match predictor := fitted.model.predictor:
-        case Forest():
-            return _forest(fitted, predictor, plot)
+        case Ensemble():
+            return _ensemble(fitted, predictor, plot)
         case RuleList():
             return stored_list(fitted, predictor)
     return _one_tree(fitted)
 
 
-def _forest(fitted: "FittedModel", forest: "Forest", plot: bool) -> Result:
+def _ensemble(fitted: "FittedModel", ensemble: "Ensemble", plot: bool) -> Result:
     from forestcli.score.evaluation import oob_metrics
-    from forestcli.view.pages.forest import forest_blocks
+    from forestcli.view.pages.forest import ensemble_blocks
 
-    model, oob = fitted.model, forest.oob
+    model, oob, settings = fitted.model, ensemble.oob, ensemble.named_settings()
     metrics: dict[str, Any] = {
         "rows": model.origin.rows,
-        "trees": len(forest.trees),
-        "mtry": forest.settings.mtry,
-        "min_node_size": forest.settings.min_node_size,
-        "nodes": len(forest.trees.nodes),
+        "trees": len(ensemble.trees),
+        **{name: settings[name] for name in ensemble.reported_settings},
+        "nodes": len(ensemble.trees.nodes),
     }
     details: dict[str, Any] = {
         "model": fitted.label,
@@ -79,15 +78,18 @@ def _forest(fitted: "FittedModel", forest: "Forest", plot: bool) -> Result:
     if oob:
         metrics |= oob_metrics(model, oob)
     metrics |= model.origin.check_metrics()
+    if model.schema.group:
+        details["group"] = model.schema.group
     if oob and oob.confusion is not None:
         details |= {"classes": model.schema.classes, "confusion": oob.confusion}
-    if forest.tuning:
+    if ensemble.tuning:
         heads = ("mtry", "min_node_size", "loss")
-        details["tuning"] = [dict(zip(heads, trial, strict=True)) for trial in forest.tuning]
+        details["tuning"] = [dict(zip(heads, trial, strict=True)) for trial in ensemble.tuning]
+        details["tuned"] = list(ensemble.tuned)
     if oob and plot:
         curves = ("(all)", *model.schema.classes)
         details["error_by_trees"] = dict(zip(curves, oob.curve.T, strict=True))
-    layout = partial(forest_blocks, model, forest, fitted.label, metrics, plot)
+    layout = partial(ensemble_blocks, model, ensemble, fitted.label, metrics, plot)
     return Result.of_metrics(metrics, layout, details)
 
 

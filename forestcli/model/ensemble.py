@@ -1,6 +1,8 @@
 """Many trees, each grown on a part of the rows, so that the other rows can measure them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
 
 from forestcli.arrays import Floats
 from forestcli.model.predictor import TreeModel
@@ -24,3 +26,9 @@ class OobReport:
 @dataclass(frozen=True, eq=False)
 class Ensemble(TreeModel):
     oob: OobReport | None = None  # None if no row is known to be out of bag
+    _: KW_ONLY
+    tuning: Sequence[Sequence[float]] = ()  # [mtry, min_node_size, loss] of each trial
+    tuned: Sequence[str] = ()  # the settings that the trials chose
+    tuned_forward: bool = False  # they were judged on the latest rows, not out of bag
+
+    reported_settings: ClassVar[tuple[str, ...]] = ()  # those of named_settings in the fit's report

@@ -1,7 +1,6 @@
 """A random forest: its settings, its out-of-bag record, and its vote."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,11 +40,9 @@ class ForestSettings:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Forest(Ensemble):
     settings: ForestSettings
-    tuning: Sequence[Sequence[float]] = ()  # [mtry, min_node_size, loss] of each trial
-    tuned: Sequence[str] = ()  # the settings that the trials chose
-    tuned_forward: bool = False  # they were judged on the latest rows, not out of bag
 
     kind, title = "forest", "random forest"
+    reported_settings = ("mtry", "min_node_size")
 
     def answers(self, values: Floats, task: Task, workers: Workers) -> Array:
         if not isinstance(task, Classification) or task.threshold is not None:

@@ -1,57 +1,124 @@
-"""A forest's out-of-bag report."""
+"""The out-of-bag report of a forest, or of any other ensemble."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from forestcli.model.ensemble import OobReport
-from forestcli.model.forest import Forest
-from forestcli.model.model import Model
+from forestcli.model.ensemble import Ensemble, OobReport
+from forestcli.model.model import Check, Model
 from forestcli.model.task import Classification, Task
-from forestcli.phrases import counted
+from forestcli.phrases import counted, listed
 from forestcli.view.figures import percent, rounded
 from forestcli.view.page import Axis, Block, Chart, Heading, Prose, Series, Table, facts
-from forestcli.view.pages.common import confusion_blocks, loss_text, model_heading
+from forestcli.view.pages.common import confusion_blocks, model_heading
 
 _MOST_CLASS_CURVES = 7
+# A class is neglected if it is predicted under a fifth as often as it occurs.
+_NEGLECTED, _FEWEST_TO_JUDGE = 0.2, 20
 Fact = tuple[str, ...]
 
+# In the order of the page. One that the model lacks is left out.
+_FIGURES: dict[str, tuple[str, Callable[[float | None], str]]] = {
+    "rmse": ("OOB RMSE", rounded),
+    "mae": ("OOB MAE", rounded),
+    "mse": ("OOB MSE", partial(rounded, digits=5)),
+    "r2": ("Variance explained", partial(percent, decimals=2)),
+    "auc": ("OOB AUC", partial(rounded, digits=3)),
+    "log_loss": ("OOB log loss", partial(rounded, digits=3)),
+    "error": ("OOB error", partial(percent, decimals=2)),
+}
+_SETTING_REMARKS = {
+    "mtry": "of {features}, tried at each split",
+    "min_node_size": "a node this small is not split",
+}
 
-def _oob_facts(model: Model, oob: OobReport, metrics: dict[str, Any]) -> list[Fact]:
-    task = model.task
-    baseline = (
-        f"always predicting {task.baseline_name}: {loss_text(task, model.origin.baseline_loss)}"
-    )
-    rows: list[Fact] = [(f"OOB {task.loss_name}", loss_text(task, oob.loss), baseline)]
-    if not isinstance(task, Classification):
-        rows.append(("Variance explained", f"{metrics['pct_var_explained'] or 0:.2f}%"))
-    elif task.positive is not None:
+
+def _check_name(check: Check) -> str:
+    return "later rows" if check.held_out == "later" else f"new {check.column} values"
+
+
+def _figure_facts(task: Task, metrics: dict[str, Any], checks: Sequence[Check]) -> list[Fact]:
+    """Each figure, beside what the checks found and what a constant prediction gives."""
+    known = metrics | {"baseline_auc": 0.5}
+    if metrics.get("pct_var_explained") is not None:
+        known["oob_r2"] = metrics["pct_var_explained"] / 100
+    baselines = {"auc": "guessing", "log_loss": "always predicting the class shares"}
+    rows: list[Fact] = []
+    for name, (label, text) in _FIGURES.items():
+        if (value := known.get(f"oob_{name}")) is None:
+            continue
+        beside = {}
+        if name != "log_loss":  # a check's few trees give probabilities of 0, which swamp it
+            beside = {f"on {_check_name(check)}": check.metrics.get(name) for check in checks}
+        baseline = baselines.get(name, f"always predicting {task.baseline_name}")
+        beside[baseline] = known.get(f"baseline_{name}")
+        remarks = [f"{what}: {text(other)}" for what, other in beside.items() if other is not None]
+        rows.append((label, text(value), "; ".join(remarks)))
+    if isinstance(task, Classification) and task.positive is not None:
         name = task.classes[task.positive]
         recall, precision = percent(metrics["oob_recall"]), percent(metrics["oob_precision"])
         rows += [
             ("Recall", recall, f"of rows that are {name}, the share found"),
             ("Precision", precision, f"of rows called {name}, the share that are"),
-            ("AUC", rounded(oob.auc, 3)),
         ]
     return rows
 
 
-def _size_facts(model: Model, forest: Forest) -> list[Fact]:
-    origin, trees = model.origin, forest.trees
+def _meaning(model: Model) -> Prose:
+    group = model.schema.group
+    unseen = f"{group} values" if group else "rows"
+    sentences = [f"OOB (out-of-bag) figures are on {unseen} not seen in training."]
+    for check in model.origin.checks:
+        rows = counted(check.rows, "row")
+        if check.held_out == "later":
+            rows = f"the {rows} with {check.column} from {check.start}"
+        else:
+            rows = f"{rows} whose {check.column} it had not seen"
+        sentences.append(f"Those on {_check_name(check)} are a smaller model's, on {rows}.")
+    return Prose(" ".join(sentences))
+
+
+def _rare_class_advice(task: Task, oob: OobReport) -> list[Block]:
+    if not isinstance(task, Classification) or oob.confusion is None:
+        return []
+    if task.threshold is not None or task.class_weights is not None:
+        return []
+    actual, predicted = oob.confusion.sum(axis=1), oob.confusion.sum(axis=0)
+    enough = oob.rows * actual >= _FEWEST_TO_JUDGE * actual.sum()
+    rare = actual < actual.max() / 2
+    names = [
+        task.classes[k] for k in np.flatnonzero(enough & rare & (predicted < _NEGLECTED * actual))
+    ]
+    if not names:
+        return []
+    remedy = "--balance gives rare classes an equal say."
+    if task.positive is not None:
+        remedy = "If a miss and a false alarm differ in cost, fit with --cost MISS,FALSE_ALARM."
+    return [Prose(f"Rare, and hardly ever predicted: {listed(names, 5)}. {remedy}")]
+
+
+def _size_facts(model: Model, ensemble: Ensemble) -> list[Fact]:
+    origin, trees = model.origin, ensemble.trees
     why = "incomplete or weightless" if model.schema.weights else "incomplete"
     unused = {
         f"left out as {why}": origin.dropped_rows,
         "held out": origin.holdout_rows,
-        "never out of bag": origin.rows - forest.oob.rows if forest.oob else 0,
+        "never out of bag": origin.rows - ensemble.oob.rows if ensemble.oob else 0,
     }
     remarks = [f"{n:,} {remark}" for remark, n in unused.items() if n]
-    pruned = "" if forest.pruned_at is None else f", pruned at cp {rounded(forest.pruned_at)}"
-    features = counted(len(model.schema.features), "feature")
-    return [
+    pruned = "" if ensemble.pruned_at is None else f", pruned at cp {rounded(ensemble.pruned_at)}"
+    rows: list[Fact] = [
         ("Rows", f"{origin.rows:,}", ", ".join(remarks)),
         ("Trees", f"{len(trees):,}", f"{len(trees.nodes):,} nodes{pruned}"),
-        ("mtry", f"{forest.settings.mtry:,}", f"of {features}, tried at each split"),
     ]
+    features, settings = counted(len(model.schema.features), "feature"), ensemble.named_settings()
+    for name in ensemble.reported_settings:
+        label = name if name == "mtry" else name.replace("_", " ").capitalize()
+        remark = _SETTING_REMARKS.get(name, "").format(features=features)
+        rows.append((label, rounded(settings[name]), remark))
+    return rows
 
 
 def _error_curve(task: Task, oob: OobReport) -> Chart:
@@ -67,32 +134,49 @@ def _error_curve(task: Task, oob: OobReport) -> Chart:
     return Chart(title, Axis("trees", "whole"), Axis(f"OOB {task.loss_name}"), series)
 
 
-def _tuning_blocks(task: Task, forest: Forest) -> list[Block]:
-    chosen = forest.settings.mtry, forest.settings.min_node_size
+def _tuning_blocks(task: Task, ensemble: Ensemble) -> list[Block]:
+    if not ensemble.tuning:
+        return []
+    settings = ensemble.named_settings()
+    chosen = settings["mtry"], settings["min_node_size"]
     rows = [
         [f"{mtry:.0f}", f"{size:.0f}", rounded(loss, 5), "chosen" if (mtry, size) == chosen else ""]
-        for mtry, size, loss in sorted(map(tuple, forest.tuning))
+        for mtry, size, loss in sorted(map(tuple, ensemble.tuning))
     ]
-    heads = ["mtry", "min node size", f"OOB {task.squared_error_name}", ""]
-    return [Heading("Tuning"), Table(heads, rows, ">>><")] if rows else []
+    loss_name = f"OOB {task.squared_error_name}"
+    if ensemble.tuned_forward:
+        loss_name = f"{task.squared_error_name} on later rows"
+    blocks: list[Block] = [
+        Heading("Tuning"),
+        Table(["mtry", "min node size", loss_name, ""], rows, ">>><"),
+    ]
+    if ensemble.tuned:
+        options = " ".join(
+            f"--{name.replace('_', '-')} {settings[name]}" for name in ensemble.tuned
+        )
+        blocks.append(Prose(f"These trials chose {options}."))
+    return blocks
 
 
-def forest_blocks(
-    model: Model, forest: Forest, label: str, metrics: dict[str, Any], plot: bool
+def ensemble_blocks(
+    model: Model, ensemble: Ensemble, label: str, metrics: dict[str, Any], plot: bool
 ) -> list[Block]:
-    oob, sizes = forest.oob, _size_facts(model, forest)
+    oob, sizes = ensemble.oob, facts(_size_facts(model, ensemble))
     if oob is None:
         note = (
             "No row is known to be out of bag, so there is no OOB error. Use `forestcli evaluate`."
         )
-        return [model_heading(model, label), facts(sizes), Prose(note)]
+        return [model_heading(model, label), sizes, Prose(note)]
     blocks: list[Block] = [
         model_heading(model, label),
-        facts(sizes + _oob_facts(model, oob, metrics)),
+        facts(_figure_facts(model.task, metrics, model.origin.checks)),
+        _meaning(model),
+        *_rare_class_advice(model.task, oob),
+        sizes,
     ]
     if oob.confusion is not None:
         blocks += confusion_blocks(model.schema.classes, oob.confusion, "OOB confusion matrix")
-    blocks += _tuning_blocks(model.task, forest)
+    blocks += _tuning_blocks(model.task, ensemble)
     if plot:
         blocks.append(_error_curve(model.task, oob))
     return blocks
