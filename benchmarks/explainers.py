@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from measure import FORESTCLI, HERE, PEER, PYTHON, R_PEER, once, ours, print_table, timed
-from tables import TABLES, friedman_file, prepare
+from tables import TABLES, friedman_file, prepare, usual_options
 
 PATIENCE = 1.25  # a peer is stopped once it has missed the target by this much
 
@@ -103,9 +103,8 @@ def commands(names):
     for table in chosen:
         prepare(table)
         shutil.rmtree("store", ignore_errors=True)
-        columns.append(
-            [once(f"{FORESTCLI} fit {table.name}.csv --target y --trees {table.trees} --name m")]
-        )
+        options = usual_options(f"{table.name}.csv", table.trees, table.classify)
+        columns.append([once(f"{FORESTCLI} fit {table.name}.csv --target y {options} --name m")])
         for job in jobs:
             run = once(f"{FORESTCLI} {job.format(test=table.name + '-test.csv')} >/dev/null")
             columns[-1].append(f"{run}{' s' * ('sample of' in run.err)}")
@@ -125,7 +124,7 @@ def bridges(names):
     vehicle.write_text("\n".join([header, *(line for i, line in enumerate(lines) if i % 10 < 7)]))
     ours(f"fit {vehicle} --target Class")
     listed, start = ours("rules vehicle"), ours("show vehicle")
-    fit = f"fit {data} --target y --trees 20 --name m"
+    fit = f"fit {data} --target y {usual_options(data, 20)} --name m"
     once(f"{PEER} fit sklearn {friedman_file(10_000)} 500")
     unwrap = 'import joblib; joblib.dump(joblib.load("sklearn.model")[0], "saved.joblib")'
     once(f"peers/bin/python -c '{unwrap}'")
@@ -138,7 +137,7 @@ def bridges(names):
         ),
         ("`fit`, 100,000 x 20, 20 trees", ours(fit)),
         ("The same with `--engine sklearn`", ours(f"{fit} --engine sklearn")),
-        ("The same with `--tune`", ours(f"{fit} --tune")),
+        ("The same with `--tune`", ours(f"fit {data} --target y --trees 20 --name m --tune")),
         ("The same with `--cluster`, two local workers", on_a_cluster(fit)),
         (
             "`export --to sql`, that forest pruned to 4,000 splits a tree",

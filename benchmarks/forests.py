@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from measure import FORESTCLI, PEER, PYTHON, R_PEER, once, ours, print_table, timed
-from tables import TABLES, loss, prepare
+from tables import TABLES, loss, prepare, usual_options
 
 PEERS = {"intelex": PEER, "sklearn": PEER, "ranger": R_PEER, "ydf": PEER}
 OUR_ESTIMATORS = PEER.replace("peers/bin/python", PYTHON, 1)
@@ -16,7 +16,8 @@ def measure(table):
     prepare(table)
     shutil.rmtree("store", ignore_errors=True)
     train, test = f"{table.name}.csv", f"{table.name}-test.csv"
-    fits = {"forestcli": ours(f"fit {train} --target y --trees {table.trees}")}
+    options = usual_options(train, table.trees, table.classify)
+    fits = {"forestcli": ours(f"fit {train} --target y {options}")}
     scores = {"forestcli": ours(f"predict {table.name} {test} --bare -o predictions.csv")}
     losses = {"forestcli": loss(table, "predictions.csv")}
     piped = timed(f"cat {test} | {FORESTCLI} predict {table.name} --bare >predictions.csv")

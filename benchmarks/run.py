@@ -5,11 +5,13 @@ import os
 
 from explainers import bridges, commands, peers
 from forests import forests
+from large import large
 from scaling import scaling
 from serving import serving
 
 SECTIONS = {
-    section.__name__: section for section in (forests, peers, scaling, serving, commands, bridges)
+    section.__name__: section
+    for section in (forests, large, peers, scaling, serving, commands, bridges)
 }
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 from measure import FORESTCLI, PEER, PYTHON, once, ours, print_table, timed, with_peak
-from tables import friedman_file
+from tables import friedman_file, usual_options
 
 
 def seconds_to_stop(command):
@@ -22,7 +22,8 @@ def seconds_to_stop(command):
 def _rows():
     shutil.rmtree("store", ignore_errors=True)
     small, large, test = friedman_file(100_000), friedman_file(1_000_000), friedman_file(500_000, 2)
-    fit, predict = f"fit {small} --target y --trees 100 --name m", f"predict m {test} --bare"
+    usual = usual_options(small, 100)
+    fit, predict = f"fit {small} --target y {usual} --name m", f"predict m {test} --bare"
     two = ours(fit)
     least = {"fit": f"fit {friedman_file(200, 2)} --target y --trees 1 --name least"}
     least["predict"] = f"predict least {friedman_file(1)}"
@@ -34,7 +35,7 @@ def _rows():
         yield f"`{job}`, one core over two", f"{one} / {both} s", one.over(both), "at least 1.8x"
         one, both = one.less(start := ours(least[job])), both.less(start)
         yield "The same, less start-up", f"{one} / {both} s", one.over(both), "at least 1.8x"
-    tall, peak = with_peak(f"{FORESTCLI} fit {large} --target y --trees 100 --name tall")
+    tall, peak = with_peak(f"{FORESTCLI} fit {large} --target y {usual} --name tall")
     yield "`fit`, 1,000,000 rows over 100,000", f"{tall} / {two} s", tall.over(two), "at most 15x"
     held = sum(path.stat().st_size for path in Path("store/tall").iterdir())
     yield (

@@ -49,6 +49,13 @@ def friedman_file(rows, seed=1):
     return path
 
 
+def usual_options(path, trees, classify=False):
+    """randomForest's settings, which the peers get too. With all three, fit runs no trials."""
+    p = pl.read_csv(path, n_rows=0, infer_schema=False).width - 1
+    mtry, size = (int(p**0.5), 1) if classify else (max(p // 3, 1), 5)
+    return f"--trees {trees} --mtry {mtry} --min-node-size {size}"
+
+
 def prepare(table):
     if Path(f"{table.name}-test.csv").exists():
         return
