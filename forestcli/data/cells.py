@@ -33,11 +33,16 @@ class Cells:
     typed: bool = False  # the file holds numbers, so no decimal mark or unit applies
     as_categories: str = ""  # the option that would keep every cell, where there is one
     has_lines: bool = True  # which --drop-lines could drop
+    # Where numbers or dates stand among text: the cells, with those in a spelling of one meaning.
+    respelled: pl.Series | None = None
 
     @cached_property
     def measured(self) -> pl.Series:
         """The cells trimmed, with null for whatever means missing among numbers and dates."""
-        return self._measure(self.raw)
+        measured = self._measure(self.raw)
+        if self.respelled is None:
+            return measured
+        return self.respelled.str.strip_chars().set(measured.is_null(), None)
 
     @cached_property
     def written(self) -> pl.Series:
@@ -47,7 +52,8 @@ class Cells:
     @cached_property
     def distinct(self) -> pl.Series:
         """The measured cells, each once, in order of appearance."""
-        return self._measure(self.written).drop_nulls().unique(maintain_order=True)
+        measured = self._measure(self.written) if self.respelled is None else self.measured
+        return measured.drop_nulls().unique(maintain_order=True)
 
     def _measure(self, cells: pl.Series) -> pl.Series:
         trimmed = cells.str.strip_chars()
@@ -60,7 +66,8 @@ class Cells:
     def error(self, odd: Sequence[str] | pl.Series, problem: str, remedy: str = "") -> InputError:
         """Point at the first of the odd cells. Remedies that lose nothing come first."""
         cell, *others = [text.strip() for text in odd[:_MOST_SHOWN]]
-        line = int(self.lines[(self.raw.str.strip_chars() == cell).arg_true()[0]])
+        row = ((self.raw.str.strip_chars() == cell) | (self.measured == cell)).arg_true()[0]
+        cell, line = self.raw[row].strip(), int(self.lines[row])
         message = f"Column {quoted(self.name)} has {quoted(cell)} at {self.place(line)}, {problem}"
         if others and not remedy:
             message += f" (likewise {listed(others)})"

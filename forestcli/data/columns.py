@@ -1,6 +1,8 @@
 """Read the columns of a run of blocks, the quick way where that is safe."""
 
+import re
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -8,6 +10,7 @@ import polars as pl
 from forestcli.arrays import Floats
 from forestcli.data.blocks import Block, TextBlock
 from forestcli.data.cells import Cells
+from forestcli.data.frames import FrameBlock
 from forestcli.data.names import markers_of, split_marker
 from forestcli.data.numbers import NumberReader
 from forestcli.data.reader import Reader
@@ -15,12 +18,19 @@ from forestcli.data.schema import Schema
 from forestcli.errors import UsageError
 from forestcli.phrases import quoted, suggestion
 
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_ISO_DAY = r"^(\d{4})-(\d\d)-(\d\d)"
+_FRACTION = r"^-?\d+\.\d+(e[+-]\d+)?$"
+
 
 class ColumnReader:
     def __init__(self, reader: Reader, trained: Schema | None = None) -> None:
         self.reader = reader
         self.number_reader = NumberReader.of(reader.options.decimal, reader.sep, trained)
         self._na = (*(trained.na if trained else ()), *reader.options.na)
+        self._has_date_format = bool(
+            reader.options.date_format or (trained and trained.date_format)
+        )
         for item in reader.options.na:
             name, equals, _ = item.partition("=")
             if name and equals and split_marker(item, reader.positions)[0] is None:
@@ -47,9 +57,31 @@ class ColumnReader:
                 self._markers(position),
                 position in typed,
                 has_lines=self.reader.is_text,
+                respelled=self._respelled(blocks, position, pieces),
             )
             for position, pieces in zip(positions, parts, strict=True)
         ]
+
+    def _respelled(
+        self, blocks: Sequence[Block], position: int, pieces: Sequence[pl.Series]
+    ) -> pl.Series | None:
+        """The cells, such that no decimal mark or date format can change a float or a date."""
+        first = blocks[0]
+        if isinstance(first, TextBlock):
+            return None
+        texts = pl.concat(pieces).alias("cell")
+        if first.cells([position])[0].dtype in (pl.Date, pl.Datetime):
+            typed = texts.is_not_null()
+        elif isinstance(first, FrameBlock) and position in first.typed_rows:
+            typed = pl.concat([b.typed_rows[position] for b in blocks if isinstance(b, FrameBlock)])
+        else:
+            return None
+        at_risk = f"{_FRACTION}|{_ISO_DAY}" if self._has_date_format else _FRACTION
+        typed &= texts.str.contains(at_risk).fill_null(False)
+        if not typed.any():
+            return None
+        spellings = {text: _with_one_meaning(text) for text in texts.filter(typed).unique()}
+        return texts.replace(spellings).zip_with(typed, texts)
 
     def plain_numbers(
         self, blocks: Sequence[Block], positions: Sequence[int]
@@ -71,6 +103,14 @@ class ColumnReader:
                 unsure |= unsure_here
                 start += len(block)
         return values, [positions[i] for i in np.flatnonzero(unsure).tolist()]
+
+
+def _with_one_meaning(text: str) -> str:
+    """1.234 as 1234e-3, and 2024-03-04 as 2024 Mar 04."""
+    if day := re.match(_ISO_DAY, text):
+        return f"{day[1]} {_MONTHS[int(day[2]) - 1]} {day[3]}{text[day.end() :]}"
+    sign, digits, exponent = Decimal(text).as_tuple()
+    return f"{'-' if sign else ''}{''.join(map(str, digits))}e{exponent}"
 
 
 def _typed(block: Block, positions: Sequence[int]) -> set[int]:

@@ -3,6 +3,8 @@
 import enum
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from typing import Any, Protocol
 
@@ -15,6 +17,7 @@ from forestcli.errors import InputError, UsageError
 from forestcli.phrases import quoted
 
 EXACT_INTEGERS = 2**53  # a float holds every integer below this
+_TYPED = (float, np.floating, Decimal, date, np.datetime64)
 _COLLECTIONS = (list, tuple, set, frozenset, Mapping, np.ndarray, pl.Series)
 
 
@@ -31,6 +34,11 @@ class PandasFrame(Protocol):
 Table = pl.DataFrame | pl.LazyFrame | PandasFrame | Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
 
 
+@dataclass(eq=False)
+class FrameBlock(ParquetBlock):
+    typed_rows: dict[int, pl.Series]  # in columns that became text, the cells that were not text
+
+
 class FrameSource:
     def __init__(self, data: Table) -> None:
         if isinstance(data, pl.DataFrame | pl.LazyFrame) or _is_pandas(data, "DataFrame"):
@@ -45,13 +53,19 @@ class FrameSource:
         self._columns = [
             _series(column).alias(name) for name, (_, column) in zip(self.names, named, strict=True)
         ]
+        self._typed_rows = {
+            position: rows
+            for position, (_, column) in enumerate(named)
+            if self._columns[position].dtype == pl.String and (rows := _typed_rows(column)).any()
+        }
 
     def blocks(self) -> Iterator[Block]:
         height, step = len(self._columns[0]), rows_per_block(len(self._columns))
         for start in range(0, height, step):
             stop = min(start + step, height)
             columns = [column[start:stop] for column in self._columns]
-            yield ParquetBlock(columns, np.arange(start, stop) + 1)
+            typed = {position: rows[start:stop] for position, rows in self._typed_rows.items()}
+            yield FrameBlock(columns, np.arange(start, stop) + 1, typed)
 
     def close(self) -> None:
         """Nothing was opened."""
@@ -140,6 +154,19 @@ def _series(column: Any) -> pl.Series:
     if series.dtype in (pl.String, pl.Categorical, pl.Enum):
         return series.cast(pl.String).replace("", None)
     return series
+
+
+def _typed_rows(column: Any) -> pl.Series:
+    """Which cells are floats or dates. It may be empty if none are."""
+    if isinstance(column, pl.Series) and column.dtype != pl.Object:
+        return pl.Series(dtype=pl.Boolean)
+    if _is_pandas(column, "Series"):
+        if column.dtype.kind == "M":
+            return pl.Series(np.ones(len(column), bool))
+        column = column.tolist()
+    if set(map(type, column)) <= {str, type(None)}:
+        return pl.Series(dtype=pl.Boolean)
+    return pl.Series([isinstance(cell, _TYPED) for cell in column], dtype=pl.Boolean)
 
 
 def _holds_numbers(dtype: object) -> bool:

@@ -78,7 +78,7 @@ def _are_labels(cells: Cells, is_number: pl.Series) -> bool:
         return False
     odd = labels.filter(~is_number)
     if is_number.all():
-        if not labels.str.contains(r"\d ?\p{L}").any():
+        if not labels.str.contains(r"\d\.? ?\p{L}").any():
             return False
         if len(set(map(singular, dissect(labels)["unit"])) - {""}) > 1:
             odd = labels
@@ -200,7 +200,7 @@ class Inference:
         present = len(cells.raw) - cells.raw.null_count()
         distinct = len(cells.written)
         if distinct > MAX_LEVELS:
-            if distinct == present and not is_target:
+            if distinct > 0.9 * present and not is_target:
                 return Inferred(
                     Column(cells.name, "category"),
                     np.full(len(cells.raw), np.nan),

@@ -1,8 +1,7 @@
-"""Signs in the training rows that a model will look better than it is."""
+"""Signs in the training rows that a model will look better than it is, or learn the wrong thing."""
 
 import math
 import re
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,14 +9,15 @@ from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.data.names import loosely
 from forestcli.data.schema import Schema
+from forestcli.learn.codes import class_codes, missing_codes
+from forestcli.learn.sums import sum_leak
 from forestcli.phrases import listed, quoted
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _FEWEST_ROWS = 100_000, 100, 30
 _RARE_CLASS_ROWS = 10
 _ODDS_AGAINST_CHANCE = 10_000
-_FEWEST_TELLING_VALUES = 20
-_SINGULAR = {"it": "it", "them": "it", "is": "is", "has": "has", "gives": "gives"}
-_PLURAL = {"it": "they", "them": "them", "is": "are", "has": "have", "gives": "give"}
+_SINGULAR = {"it": "it", "them": "it", "is": "is", "gives": "gives"}
+_PLURAL = {"it": "they", "them": "them", "is": "are", "gives": "give"}
 
 
 def _sample(data: Dataset, n_classes: int) -> Dataset:
@@ -54,30 +54,12 @@ def _neighbour_disagreement(sample: Dataset, n_classes: int) -> Floats:
 def _gap_correlation(sample: Dataset, n_classes: int) -> Floats:
     """Per feature, the strongest correlation of its being missing with the target or a class."""
     gaps = np.isnan(sample.values).astype(float)
-    targets = (
-        (sample.labels[:, None] == np.arange(n_classes)) * 1.0
-        if n_classes
-        else sample.targets[:, None]
-    )
+    targets = sample.targets[:, None]
+    if n_classes:
+        targets = (targets == np.arange(n_classes)).astype(float)
     with np.errstate(invalid="ignore", divide="ignore"):
         gaps, targets = ((part - part.mean(axis=0)) / part.std(axis=0) for part in (gaps, targets))
     return np.abs(np.nan_to_num(gaps).T @ np.nan_to_num(targets)).max(axis=1) / len(sample)
-
-
-def _excess_repeats(data: Dataset) -> float:
-    """The share of repeated rows beyond what so few distinct values would give anyway."""
-    share = data.repeated_share()
-    if share < 0.05:
-        return 0.0
-    # Rows that merely happen to agree in their features often differ in their target.
-    if 1 - share > 1.05 * (1 - replace(data, targets=np.zeros(len(data))).repeated_share()):
-        return 0.0
-    # Among a few codes, any number of rows may agree.
-    columns = (data.targets, *data.values.T)
-    if all(len(np.unique(column)) < _FEWEST_TELLING_VALUES for column in columns):
-        return 0.0
-    shuffled = np.random.default_rng(0).permuted(data.values, axis=0)
-    return share if share > 0.05 + 2 * replace(data, values=shuffled).repeated_share() else 0.0
 
 
 def _near_twins(schema: Schema) -> list[str]:
@@ -100,11 +82,18 @@ def _near_twins(schema: Schema) -> list[str]:
     return warnings
 
 
-def audit(schema: Schema, data: Dataset) -> list[str]:
-    if len(data) < _FEWEST_ROWS:
-        return _near_twins(schema)
+def audit(schema: Schema, data: Dataset, task_is_given: bool = False) -> list[str]:
+    warnings = []
+    if len(data) >= _FEWEST_ROWS:
+        sample = _sample(data, len(schema.classes))
+        warnings = _leaks(schema, sample) + sum_leak(schema, sample) + missing_codes(schema, data)
+    if not task_is_given:
+        warnings += class_codes(schema, data)
+    return warnings + _near_twins(schema)
+
+
+def _leaks(schema: Schema, sample: Dataset) -> list[str]:
     names, n_classes = np.array(schema.names, object), len(schema.classes)
-    sample = _sample(data, n_classes)
     by_gaps = _gap_correlation(sample, n_classes) > 0.9
     for feature in np.flatnonzero(by_gaps):
         gaps = np.bincount(np.isnan(sample.values[:, feature]))
@@ -112,22 +101,13 @@ def audit(schema: Schema, data: Dataset) -> list[str]:
     by_value = (_neighbour_disagreement(sample, n_classes) < 0.01) & ~by_gaps
     if n_classes:
         by_value &= _beyond_chance(np.bincount(sample.labels), len(names))
-    crowded = (schema.n_levels > 20) & (5 * schema.n_levels > len(data))
     leak = "If {it} {is} not known when you predict, leave {them} out with --ignore."
-    regroup = "Group the levels, or use --ignore."
     findings = [
         (by_value, "nearly {gives} the target away. " + leak),
         (by_gaps, "nearly {gives} the target away by being missing. " + leak),
-        (crowded, "{has} under 5 rows a level, which invites overfitting. " + regroup),
     ]
-    warnings = [
+    return [
         f"{listed(names[found])} {text.format_map(_PLURAL if found.sum() > 1 else _SINGULAR)}"
         for found, text in findings
         if found.any()
     ]
-    if repeats := _excess_repeats(data):
-        warnings.append(
-            f"{repeats:.0%} of rows are duplicates of another, which flatters the OOB and "
-            "cross-validated errors. If they are copies, remove them."
-        )
-    return warnings + _near_twins(schema)

@@ -93,10 +93,9 @@ def warnings(values, targets, n_classes=0):
     return " ".join(audit(rows.schema, rows.data))
 
 
-def test_leaks_and_copies_are_named():
+def test_leaks_are_named():
     rng = np.random.default_rng(0)
     values, labels = rng.normal(size=(200, 50)), np.arange(200) < 20
-    assert "duplicates" in warnings(np.tile(values, (2, 1)), np.tile(labels, 2), 2)
     assert "'x3' nearly gives the target away." in warnings(values, values[:, 3] * 2)
     values[:, 0] += 20 * labels
     values[labels, 1] = np.nan

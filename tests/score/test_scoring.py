@@ -137,8 +137,7 @@ def test_fit_points_out_what_flatters_a_model(cli):
         lambda i, churned: i + 1000 * churned
     )
     assert "by being missing" in warnings(lambda i, churned: i if churned else "")
-    assert "rows a level" in warnings(lambda i, churned: f"shop{i // 2}")
-    assert "duplicates" in warnings(lines=LINES + LINES[:200])
+    assert "warning:" not in warnings(lambda i, churned: f"shop{i // 2}")
     rows = mixed(0, 200)
     rows.data.values[:, 0] = np.exp(rows.data.targets)
     assert "'x0' nearly" in cli("fit", write_rows("data.csv", rows), "--target y --dry-run").err
