@@ -180,6 +180,7 @@ def read_rows(session: Session, data: "Data", target: str, options: Choosing) ->
     from forestcli.data.training import Roles, read_training
     from forestcli.learn.audit import audit
     from forestcli.learn.groups import with_groups
+    from forestcli.learn.screen import screened
     from forestcli.learn.selection import select_rows
     from forestcli.learn.tasks import positive_note
     from forestcli.memory import available_bytes, require_memory
@@ -210,9 +211,13 @@ def read_rows(session: Session, data: "Data", target: str, options: Choosing) ->
     )
     for note in file.notes + ([] if "positive" in options else positive_note(rows.task)):
         session.listener.note(note)
-    for warning in audit(rows.schema, rows.data):
+    rows = replace(rows, left_out=file.left_out, doubtful=doubtful)
+    named = [*(options.get("features") or ()), *(options.get("categorical") or ())]
+    rows = screened(rows, named, session.workers)
+    warnings = audit(rows.schema, rows.data, task_is_given=bool(options.get("task")))
+    for warning in warnings:
         session.listener.warn(warning)
-    return replace(rows, left_out=file.left_out, doubtful=doubtful)
+    return rows
 
 
 def _one_column(groups: Sequence[Sequence[str]]) -> str:
