@@ -6,7 +6,8 @@ import re
 # Quoted text is the user's own, and stays as it is.
 _OPTION = re.compile(
     r"""(?<!\w)'[^']*'|"[^"]*"|(?<![\w-])--(?P<name>[a-z][a-z-]*)"""
-    r"(?: (?P<value>\d[\d.]*(?<!\.)|'[^']*'|[.,](?= |$)|[A-Z]+\b|"
+    r"(?: (?P<cell>(?<=--na )[^\s'=]+=[^\s;]*(?<!\.)|(?<=--categorical )[^\s']+(?= if ))|"
+    r" (?P<value>\d[\d.]*(?<!\.)|'[^']*'|[.,](?= |$)|[A-Z]+\b|"
     r"(?:all|boost|classification|forest|min|none|poisson|regression|space|sql|tab|tree)\b))?"
 )
 
@@ -20,7 +21,9 @@ def with_keywords(message: str) -> str:
         name, value = found["name"].replace("-", "_"), found["value"]
         if name == "class":
             name += "_"
-        if value is None or value.isupper():
+        if found["cell"]:  # a column or a marker that the shell needs no quotes for
+            return f"{name}={found['cell']!r}"
+        if value is None or (value.isalpha() and value.isupper()):
             return f"`{name}`"
         is_literal = value[0].isdigit() or value[0] == "'"
         return f"{name}={value if is_literal else repr(value)}"

@@ -142,3 +142,13 @@ def test_wrong_arguments_are_named(model):
     ]:
         with pytest.raises(forestcli.UsageError, match=words):
             call()
+
+
+@pytest.mark.parametrize(("name", "cell"), [("V7", "?"), ("width", "Unspecified"), ("a b", "?")])
+def test_a_remedy_can_be_pasted_into_the_call(name, cell):
+    rows = {name: [*map(str, range(60)), cell], "y": [i % 7 for i in range(61)]}
+    with pytest.raises(forestcli.InputError) as raised:
+        forestcli.fit(rows, "y", trees=2)
+    remedies = dict(re.findall(r"(\w+)='([^']*)'", str(raised.value)))
+    assert remedies == {"categorical": name, "na": f"{name}={cell}"}
+    assert forestcli.fit(rows, "y", trees=2, na=remedies["na"]).features == [name]
