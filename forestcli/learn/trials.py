@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Bools, Floats
 from forestcli.learn.fit import ranked
 from forestcli.learn.forest import Backend, GrownForest, grow_forest
-from forestcli.learn.forward import latest_rows
 from forestcli.learn.oob import Tally
 from forestcli.learn.ranks import RankedTable
 from forestcli.learn.selection import Selection
@@ -15,7 +14,6 @@ from forestcli.model.forest import ForestSettings
 from forestcli.model.model import Training
 from forestcli.threads import Workers
 
-_LATER_SHARE = 0.2
 _CELLS_PER_NODE = 100  # what a node is charged, in cells searched, for its time and its storage
 
 
@@ -34,14 +32,19 @@ class Trial:
 class Trials:
     """They share a seed, and so their bags, which makes their differences less noisy.
 
-    They are judged out of bag or, if the user named a time, on the latest rows.
+    They are judged out of bag or, if later marks some rows, on those.
     """
 
     def __init__(
-        self, rows: Selection, table: RankedTable, trees: int, workers: Workers, backend: Backend
+        self,
+        rows: Selection,
+        table: RankedTable,
+        trees: int,
+        workers: Workers,
+        backend: Backend,
+        later: Bools | None = None,
     ) -> None:
-        self._judged, later = rows.data, latest_rows(rows, _LATER_SHARE)
-        self.forward = later is not None
+        self._judged, self.forward = rows.data, later is not None
         if later is not None:
             self._judged, rows = rows.data.take(later), replace(rows, data=rows.data.take(~later))
             table = ranked(rows, workers)

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from forestcli.arrays import Bools
 from forestcli.errors import UsageError
 from forestcli.learn.forest import Backend
+from forestcli.learn.forward import latest, latest_rows
 from forestcli.learn.ranks import RankedTable
 from forestcli.learn.selection import Selection
 from forestcli.learn.trials import Trial, Trials
@@ -18,6 +20,7 @@ LARGE_TABLE = 20_000
 _SHARE_OF_LOSS, _SHARE_OF_GAIN = 0.01, 0.03  # the most that a cheaper forest may give up
 _TREE_COUNTS = (100, 150, 200, 300, 400)
 _VOTES_FOR_RAREST = 20
+_LATER_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class _Effort:
     most_trees: int
 
 
-_QUICK = _Effort((20, 80, 320, 1280), (0.5, 1, 2, 4), 600_000, 8, 16)
+_QUICK = _Effort((20, 80, 320, 1280), (0.5, 1, 2, 4), 600_000, 6, 16)
 _THOROUGH = _Effort(
     (1, 3, 5, 10, 20, 40, 80, 160, 320, 640),
     tuple(1.6**step for step in range(-15, 16)),
@@ -73,7 +76,7 @@ def searched(
         return start, Search()
 
     trees = np.clip(effort.draws // len(rows.data), effort.fewest_trees, effort.most_trees)
-    trials = Trials(rows, table, min(int(trees), start.trees), workers, backend)
+    trials = Trials(rows, table, min(int(trees), start.trees), workers, backend, _later(rows, tune))
     if np.isnan(trials.run(start).loss):
         if tune:
             raise UsageError(
@@ -100,7 +103,20 @@ def searched(
 def _ladders(effort: _Effort, start: ForestSettings, n_features: int) -> dict[str, list[int]]:
     mtries = {min(max(round(start.mtry * by), 1), n_features) for by in effort.mtry_factors}
     sizes = {start.min_node_size, *effort.node_sizes}
-    return {"mtry": sorted(mtries), "min_node_size": sorted(sizes)}
+    # Node size comes first, because raising it makes the later trials cheaper.
+    return {"min_node_size": sorted(sizes), "mtry": sorted(mtries)}
+
+
+def _later(rows: Selection, tune: bool) -> Bools | None:
+    """The rows to judge trials on. Defaults must suit later rows, so they heed a found time too."""
+    if tune or rows.data.times is None:
+        later = latest_rows(rows, _LATER_SHARE)
+    else:
+        later = latest(rows.data.times, _LATER_SHARE)
+    if later is None:
+        return None
+    share = rows.data.mean(later)
+    return later if _LATER_SHARE / 4 <= share <= 1 - _LATER_SHARE else None
 
 
 def _fewer_trees(task: Task) -> list[int]:
@@ -112,15 +128,14 @@ def _fewer_trees(task: Task) -> list[int]:
 def _downhill(
     start: ForestSettings, ladders: dict[str, list[int]], loss: Callable[[ForestSettings], float]
 ) -> ForestSettings:
-    """A step at a time, in one setting at a time."""
-    best, previous = start, None
-    while best != previous:
-        previous = best
-        for name, ladder in ladders.items():
-            at = ladder.index(getattr(best, name))
-            changes: list[dict] = [{name: value} for value in ladder[max(at - 1, 0) : at + 2]]
-            best = min([best, *(replace(best, **change) for change in changes)], key=loss)
-    return best
+    """Step along the first ladder that offers a lower loss, until none does."""
+    for name, ladder in ladders.items():
+        at = ladder.index(getattr(start, name))
+        changes: list[dict] = [{name: value} for value in ladder[max(at - 1, 0) : at + 2]]
+        best = min([start, *(replace(start, **change) for change in changes)], key=loss)
+        if best != start:
+            return _downhill(best, ladders, loss)
+    return start
 
 
 def _cheapest(candidates: list[Trial], counts: Collection[int], trials: Trials) -> ForestSettings:
@@ -128,8 +143,9 @@ def _cheapest(candidates: list[Trial], counts: Collection[int], trials: Trials) 
     displace. The first candidate is thus kept unless another is clearly as good."""
     best = min(candidates, key=lambda each: each.loss + trials.noise(each, candidates[0]))
     # Where little can be learnt, 1% of the loss would be much of all that there is to gain.
-    gain = max(trials.baseline - best.loss, 0)
-    allowed = best.loss + min(_SHARE_OF_LOSS * abs(best.loss), _SHARE_OF_GAIN * gain)
+    gain = trials.baseline - best.loss
+    most = _SHARE_OF_LOSS * abs(best.loss)
+    allowed = best.loss + np.clip(_SHARE_OF_GAIN * gain, most / 5, most)
     good = [
         (trees * each.cost, replace(each.settings, trees=trees))
         for each in candidates

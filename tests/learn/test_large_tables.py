@@ -87,3 +87,11 @@ def test_with_a_given_time_tuning_is_judged_on_later_rows():
     plain, forward = (forest(each, trees=30, tune=True)[0].predictor for each in (rows, timed))
     assert forward.tuned_forward and not plain.tuned_forward
     assert min(each[2] for each in forward.tuning) > 10 * min(each[2] for each in plain.tuning)
+
+
+@pytest.mark.parametrize(("n_late", "forward"), [(4000, True), (10, False)])
+def test_a_large_tables_trials_heed_a_found_time_that_parts_it_well(n_late, forward):
+    rows = noisy(ROWS)
+    times = (np.arange(ROWS) >= ROWS - n_late).astype(float)
+    model = forest(replace(rows, data=replace(rows.data, times=times)), trees=4, mtry=1)[0]
+    assert model.predictor.tuned_forward == forward
