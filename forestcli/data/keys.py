@@ -31,6 +31,7 @@ _RECURRING = re.compile(
 _MARK = "id|uid|uuid|guid|key|no|nr|nbr|num|number|code|ref|name|hash|email"
 _INDIVIDUAL = re.compile(rf"(.* )?({PEOPLE}|{_CASES}) ?({_MARK})|id ({PEOPLE}|{_CASES})|u?u?id")
 _IDENTIFIER = re.compile(rf".* (id|uid|uuid|guid|key)|id .*|[ph]id|{PEOPLE}")
+_CODE = re.compile(rf".*(zip|plz|fips|sku|id|code)|.* ({_MARK})|id .*|store|shop|product|item")
 
 
 class Naming(IntEnum):
@@ -40,8 +41,17 @@ class Naming(IntEnum):
     INDIVIDUAL = 3  # customer_id, id
 
 
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub("([a-z])([A-Z])", r"\1 \2", name))).lower()
+
+
+def names_a_code(name: str) -> bool:
+    """Whether numbers under this name are labels, as in store_id, and not as in floor_area."""
+    return bool(_CODE.fullmatch(_words(name)))
+
+
 def naming(name: str) -> Naming:
-    words = " ".join(re.findall(r"[^\W\d_]+", re.sub("([a-z])([A-Z])", r"\1 \2", name))).lower()
+    words = _words(name)
     if _INDIVIDUAL.fullmatch(words):
         return Naming.INDIVIDUAL
     if _RECURRING.search(words):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from forestcli.arrays import Ints, row_major
-from forestcli.data.keys import Key, Naming, naming
+from forestcli.data.keys import Key, Naming, names_a_code, naming
 from forestcli.data.training import TrainingFile
 from forestcli.errors import InputError
 from forestcli.learn.copies import copies_of
@@ -44,7 +44,7 @@ def _repeating_columns(file: TrainingFile) -> Iterator[Repeats]:
         is_number = column.kind == "number"
         if column.source or not (is_number or len(column.levels) >= FEWEST_VALUES):
             continue
-        if is_number and naming(column.name) == Naming.PLAIN:
+        if is_number and naming(column.name) <= Naming.PLAIN and not names_a_code(column.name):
             plain_numbers += 1
             if plain_numbers > _MOST_PLAIN_NUMBERS:
                 continue
@@ -103,7 +103,7 @@ def _most_doubtful(file: TrainingFile, found: list[Repeats]) -> str | None:
     doubtful = [each for each in found if each.is_doubtful and each.key.name in file.schema.names]
     if not doubtful:
         return None
-    return max(doubtful, key=lambda each: (not each.key.is_number, each.likeness)).key.name
+    return max(doubtful, key=lambda each: (each.is_label, each.likeness)).key.name
 
 
 def _grouped_by(file: TrainingFile, key: Key, remedy: str = "") -> TrainingFile:

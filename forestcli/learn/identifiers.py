@@ -11,7 +11,7 @@ import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.data.keys import PEOPLE, Key, Naming, naming
+from forestcli.data.keys import PEOPLE, Key, Naming, names_a_code, naming
 
 FEWEST_VALUES, _MANY_VALUES = 15, 30
 _HANDFUL, _FEW_ROWS, _MANY_ROWS = 5, 25, 50  # for each value, on average
@@ -61,11 +61,13 @@ class Repeats:
     @property
     def is_doubtful(self) -> bool:
         """Whether it might be an identifier, and the figures would then be too good."""
-        if self.n_values < _MANY_VALUES or self.likeness < 0.05:
+        if self.n_values < _MANY_VALUES or self.rows_each < 2 or self.likeness < 0.05:
             return False
-        if self.key.is_number and self.naming == Naming.PLAIN:
-            return self.constant >= 0.5
-        return self.rows_each <= _MANY_ROWS or self.naming != Naming.PLAIN or self.constant > 0.5
+        if not self.is_label:
+            return self.constant >= 0.5  # such numbers stand in for an identifier that is absent
+        if self.naming != Naming.PLAIN or self.constant >= 0.5:
+            return True
+        return self.rows_each <= _MANY_ROWS and (self.constant > 0 or not self.key.is_number)
 
     @property
     def _laid_out(self) -> bool:
@@ -83,12 +85,9 @@ def repeats_of(
     if key.is_date or not FEWEST_VALUES <= len(distinct) < len(rows):
         return None
     rows_each = len(rows) / len(distinct)
-    if named == Naming.PLAIN and key.is_number and not 2 <= rows_each <= _FEW_ROWS:
+    is_label = _is_label(key, named, distinct, is_first)
+    if not is_label and not 2 <= rows_each <= _FEW_ROWS:
         return None
-    is_label = not key.is_number or not (distinct % 1).any()
-    if key.is_number and named == Naming.PLAIN:
-        counts_up = distinct[0] in (0, 1) and distinct[-1] <= len(distinct)
-        is_label &= is_first or counts_up
     rng = np.random.default_rng(0)
     pairs = _pairs(rows, values, min(_MOST_PAIRS, _MOST_CELLS // data.values.shape[1] + 50), rng)
     strangers = rng.choice(rows, (2, max(pairs.shape[1], 200)))
@@ -110,8 +109,19 @@ def repeats_of(
         by_design=bool(is_even or is_period.any()),
         constant=constant.sum() / max(varied.sum(), 1),
         likeness=_likeness(data.targets[pairs], has_classes),
-        is_label=bool(is_label),
+        is_label=is_label,
     )
+
+
+def _is_label(key: Key, named: Naming, distinct: Floats, is_first: bool) -> bool:
+    if not key.is_number:
+        return True
+    if (distinct % 1).any():
+        return False
+    if named == Naming.RECURRING:
+        return names_a_code(key.name)
+    counts_up = distinct[0] in (0, 1) and distinct[-1] <= len(distinct)
+    return named > Naming.PLAIN or is_first or bool(counts_up)
 
 
 def _pairs(rows: Ints, values: Floats, most: int, rng: np.random.Generator) -> Ints:
