@@ -37,6 +37,7 @@ class Repeats:
     constant: float  # the share of the other features that stay the same within a value
     likeness: float  # the correlation of targets within a value, less its margin of error
     is_label: bool  # it could be a label, rather than a measurement
+    is_feature: bool
 
     @property
     def is_identifier(self) -> bool:
@@ -44,14 +45,18 @@ class Repeats:
             return False
         if self.naming == Naming.INDIVIDUAL:
             return True
+        if not self.is_feature and self.constant >= 0.5 and self.is_doubtful:
+            return True  # there is no feature to lose
         if self.naming == Naming.IDENTIFIER:
             if self.rows_each > _FEW_ROWS:
                 return self.constant > 0.5 or (self._laid_out and self.constant > 0)
             if self.key.is_number and re.fullmatch(PEOPLE, self.key.name.lower()):
                 return self.by_design or self.constant > 0  # an account may be a balance
             return self.rows_each <= _HANDFUL or self._laid_out or self.constant > 0
-        if self.n_values < _MANY_VALUES or self.rows_each > _FEW_ROWS or self.constant == 0:
+        if self.rows_each > _FEW_ROWS or self.constant == 0:
             return False
+        if self.n_values < _MANY_VALUES:
+            return self.by_design and self.constant > 0.5
         if self.by_design or self.key.is_number:
             return self.by_design
         if self.in_runs:
@@ -110,6 +115,7 @@ def repeats_of(
         constant=constant.sum() / max(varied.sum(), 1),
         likeness=_likeness(data.targets[pairs], has_classes),
         is_label=is_label,
+        is_feature=feature is not None,
     )
 
 

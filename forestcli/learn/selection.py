@@ -79,7 +79,7 @@ def _holdout_rows(data: Dataset, task: Task, share: float, seed: int) -> Bools:
     # A unit that would fill most of the holdout by itself stays in training.
     shuffled = shuffled[sizes[shuffled] <= max(share * len(data) / 2, 2 * np.median(sizes))]
     order = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    n_held = round(share * min(len(data) / sizes[order].mean(), 2 * len(order)))
+    n_held = round(min(share * len(data) / sizes[order].mean(), max(share, 0.5) * len(order)))
     held = np.zeros(len(sizes), bool)
     held[order[((np.arange(n_held) + 0.5) * len(order) / max(n_held, 1)).astype(int)]] = True
     for label in range(task.n_classes):

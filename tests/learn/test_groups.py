@@ -148,6 +148,13 @@ def test_an_identifier_is_found_whatever_its_name_or_order(key, shuffle):
     assert np.array_equal(found.data.groups, ignored.data.groups)
 
 
+def test_an_ignored_column_in_doubt_is_the_group():
+    visits = snapshots(60, 40, key="ref").sample(600, shuffle=True, seed=0)
+    file, doubtful = decided(visits)
+    assert (file.schema.group, doubtful) == (None, "ref")
+    assert decided(visits, ignore=["ref"])[0].schema.group == "ref"
+
+
 def test_orders_give_way_to_their_customers():
     orders = pl.Series("order_id", [f"o{row // 2}" for row in range(300)])
     file, _ = decided(snapshots(50, 6).with_columns(orders))
