@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -20,6 +20,11 @@ def run(
     output: Plotting,
     session: Common,
     data: DataOption = None,
+    measure: Annotated[
+        Literal["model", "tree"],
+        Option(help="The rise in the whole model's loss, or in single trees' as in R."),
+    ] = "model",
+    top: Annotated[int | None, Option(metavar="N", help="List only the first N.")] = None,
     group: Annotated[
         list[str] | None, Option(metavar="COLS", help="Shuffle these together; may be repeated.")
     ] = None,
@@ -31,5 +36,5 @@ def run(
     Example: forestcli importance ozone --group Month,Day
     """
     fitted = load(model, session)
-    result = fitted.importance(data, group=group or (), class_=class_name, seed=seed, **reading)
+    result = fitted.importance(data, measure=measure, top=top, group=group or (), class_=class_name, seed=seed, **reading)
     output.emit(result, session)

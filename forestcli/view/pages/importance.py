@@ -3,7 +3,8 @@
 import numpy as np
 
 from forestcli.arrays import Columns
-from forestcli.explain.importance import SINGLE_TREE_SHUFFLES, Importance
+from forestcli.explain.importance import Importance
+from forestcli.explain.importance.each_tree import trees_predict_alone
 from forestcli.model.cart import Cart
 from forestcli.model.model import Model
 from forestcli.model.task import Classification
@@ -14,18 +15,28 @@ MOST_BARS = 40
 _MOST_CLASS_COLUMNS = 8
 
 
+def _shuffled_meaning(model: Model, result: Importance, out_of_bag: bool) -> tuple[str, str]:
+    task = model.task
+    rows = "its out-of-bag rows" if out_of_bag else f"the {result.rows:,} rows given"
+    over = f" ({result.shuffles} shuffles)" if result.shuffles > 1 else ""
+    r_name = "MeanDecreaseAccuracy" if isinstance(task, Classification) else "%IncMSE"
+    whose, loss = "the model's", task.squared_error_name
+    scaled = f"R's {r_name}, which measures single trees"
+    if result.measure == "tree":
+        whose, loss = "a tree's", task.loss_name
+        scaled = f"that over its standard error (R's {r_name})"
+    elif not trees_predict_alone(model):
+        scaled = "that over its standard error"
+    return f"rise in {loss}", (
+        f"importance is the rise in {whose} {loss} on {rows} when the feature is shuffled{over}. "
+        f"scaled is {scaled}. impurity is the fall in {task.impurity_name} from its splits."
+    )
+
+
 def _meaning(model: Model, result: Importance, out_of_bag: bool) -> tuple[str, str]:
     """The axis label, and a note on the columns."""
-    loss, impurity = model.task.loss_name, model.task.impurity_name
-    if result.errors is not None:
-        rows = "its out-of-bag rows" if out_of_bag else f"the {result.rows:,} rows given"
-        over = f" ({SINGLE_TREE_SHUFFLES} shuffles)" if len(model.trees) == 1 else ""
-        r_name = "MeanDecreaseAccuracy" if isinstance(model.task, Classification) else "%IncMSE"
-        return f"rise in {loss}", (
-            f"importance is the rise in a tree's {loss} on {rows} when the feature is "
-            f"shuffled{over}. scaled is that over its standard error (R's {r_name}). impurity is "
-            f"the fall in {impurity} from its splits."
-        )
+    if result.measure != "splits":
+        return _shuffled_meaning(model, result, out_of_bag)
     if isinstance(model.predictor, Cart):
         return (
             "rpart's score",
@@ -33,7 +44,7 @@ def _meaning(model: Model, result: Importance, out_of_bag: bool) -> tuple[str, s
             "for as a surrogate. scaled is in percent.",
         )
     return (
-        f"fall in {impurity}",
+        f"fall in {model.task.impurity_name}",
         "This model has no out-of-bag rows at hand, so only its splits are counted. "
         "Pass --data to shuffle.",
     )
@@ -63,6 +74,6 @@ def importance_blocks(
         rows = [[name, *row] for name, row in zip(names, texts, strict=True)]
         by_class = Table(["feature", *classes], rows, "<" + ">" * len(classes), short_names=True)
         blocks += [Heading("By true class"), by_class]
-    if len(result.names) > MOST_BARS:
-        note += f" The first {MOST_BARS} of {len(result.names):,} are shown; --format csv has all."
+    if len(table["feature"]) > MOST_BARS:
+        note += f" The first {MOST_BARS} of {len(table['feature']):,} are shown; --format csv has all."
     return [*blocks, Prose(note)]

@@ -1,0 +1,100 @@
+"""Choose a measure, and rank the features by it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from forestcli.arrays import Columns, Floats, Ints
+from forestcli.data.dataset import Dataset
+from forestcli.errors import UsageError
+from forestcli.explain.importance.each_tree import tree_rises, trees_predict_alone
+from forestcli.explain.importance.feature_sets import Groups
+from forestcli.explain.importance.splits import split_gains
+from forestcli.explain.importance.whole_model import model_rises
+from forestcli.model.model import Model, Training
+from forestcli.model.rule_list import RuleList
+from forestcli.threads import Workers
+
+_RANKING_WALKS, _FEWEST_RANKING_ROWS = 2_500_000, 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Importance:
+    names: list[str]
+    measure: str  # model or tree; or splits, if there were no rows to shuffle
+    impurity: Floats
+    scores: Floats  # (groups, 1 + classes): over all rows, then over each class's
+    scaled: Floats  # R's %IncMSE or MeanDecreaseAccuracy; for splits, a percentage of the total
+    errors: Floats | None = None
+    rows: int = 0
+    shuffles: int = 0
+
+    @property
+    def order(self) -> Ints:
+        return np.argsort(-self.scores[:, 0], kind="stable")
+
+    def table(
+        self, classes: Sequence[str], chosen: int | None = None, top: int | None = None
+    ) -> Columns:
+        """The most important first: over all rows, or over those of the chosen class."""
+        at = 0 if chosen is None else chosen + 1
+        order = np.argsort(-self.scores[:, at], kind="stable")[:top]
+        scores, scaled = self.scores[order], self.scaled[order]
+        table: Columns = {
+            "feature": [self.names[i] for i in order],
+            "importance": scores[:, at],
+            "std_error": np.full(len(order), np.nan),
+            "scaled": scaled[:, at],
+            "impurity": self.impurity[order],
+        }
+        if self.errors is None:
+            return table
+        table["std_error"] = self.errors[order, at]
+        if chosen is not None:
+            return table | {"class": [classes[chosen]] * len(order)}
+        for measure, by_class in (("importance", scores), ("scaled", scaled)):
+            table |= {f"{measure}_{name}": by_class[:, k + 1] for k, name in enumerate(classes)}
+        return table
+
+
+def importance(
+    model: Model,
+    rows: Dataset | Training | None,
+    groups: Groups,
+    seed: int,
+    workers: Workers,
+    measure: str = "model",
+) -> Importance:
+    """Shuffles a Training's out-of-bag rows, or a whole Dataset. With None, counts splits."""
+    if measure == "tree" and not trees_predict_alone(model):
+        raise UsageError(
+            "--measure tree scores each tree alone, and this model's trees predict only together. "
+            "Drop it."
+        )
+    gains = groups.totals(split_gains(model, workers))
+    if rows is None:
+        scores = gains[:, None]
+        if model.trees.has_surrogates:
+            scores = groups.totals(split_gains(model, workers, True))[:, None]
+        return Importance(groups.names, "splits", gains, scores, 100 * scores / (scores.sum() or 1))
+    measured = tree_rises if measure == "tree" else model_rises
+    rises = measured(model, rows, groups, seed, workers)
+    scaled = rises.scaled
+    if measure == "model" and trees_predict_alone(model):
+        scaled = tree_rises(model, rows, groups, seed, workers).scaled
+    return Importance(
+        groups.names, measure, gains, rises.means, scaled, rises.errors, rises.rows, rises.shuffles
+    )
+
+
+def ranked_features(model: Model, training: Training | None, workers: Workers) -> list[int]:
+    """Most important first. Of a large table, a sample of the rows settles the order."""
+    if isinstance(model.predictor, RuleList):
+        return list(dict.fromkeys(c.feature for rule in model.predictor.rules for c in rule)) or [0]
+    groups = Groups.of(model.schema)
+    if training is None or model.oob is None:
+        return list(importance(model, None, groups, 0, workers).order.tolist())
+    most_rows = max(_RANKING_WALKS // len(model.trees), _FEWEST_RANKING_ROWS)
+    rises = model_rises(model, training, groups, 0, workers, most_rows)
+    return list(np.argsort(-rises.means[:, 0], kind="stable").tolist())

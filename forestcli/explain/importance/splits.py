@@ -1,0 +1,20 @@
+"""Importance from the splits alone, which needs no rows."""
+
+import numpy as np
+
+from forestcli.arrays import Floats
+from forestcli.model.cart import Cart
+from forestcli.model.model import Model
+from forestcli.threads import Workers
+
+
+def split_gains(model: Model, workers: Workers, with_surrogates: bool = False) -> Floats:
+    """By feature: R's IncNodePurity or MeanDecreaseGini, or rpart's score."""
+    n_features, trees = len(model.schema.features), model.trees
+    if isinstance(model.predictor, Cart):
+        return model.predictor.importance(n_features, with_surrogates)
+
+    def of_tree(index: int) -> Floats:
+        return np.bincount(trees.tree(index).features, trees.gains(index), n_features).astype(float)
+
+    return np.sum(list(workers.map(of_tree, range(len(trees)))), axis=0) / len(trees)

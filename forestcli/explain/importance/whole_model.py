@@ -1,0 +1,122 @@
+"""The rise in the whole model's MSE or Brier score, with a standard error over units."""
+
+import numpy as np
+
+from forestcli.arrays import Bytes, Floats, Ints
+from forestcli.data.dataset import Dataset
+from forestcli.explain.importance.feature_sets import Groups
+from forestcli.explain.importance.shuffling import SINGLE_TREE_SHUFFLES, Rises, predicted_rises
+from forestcli.kernels.permute import shuffled, shuffled_sums
+from forestcli.model.model import Model, Training
+from forestcli.threads import Workers
+
+# Enough rows to pay for loading each tree into the cache, in memory that stays small.
+_ROWS_PER_BLOCK, _CELLS_PER_BLOCK = 8_192, 2_000_000
+# A small table is shuffled several times, because the luck of one shuffle would set the order.
+_DONORS_WANTED, _MOST_SHUFFLES = 2_000, 10
+
+
+def model_rises(
+    model: Model,
+    rows: Dataset | Training,
+    groups: Groups,
+    seed: int,
+    workers: Workers,
+    most_rows: int | None = None,
+) -> Rises:
+    """Every tree sees the same donor for a row. A training row meets only trees that lack it."""
+    data, bags = (rows.data, rows.bags) if isinstance(rows, Training) else (rows, None)
+    every_row = np.arange(len(data), dtype=np.int32)
+    chosen = _measurable(every_row, bags)
+    if most_rows is not None and len(chosen) > most_rows:
+        chosen = np.sort(np.random.default_rng(seed).choice(chosen, most_rows, replace=False))
+    shuffles = min(max(_DONORS_WANTED // len(data), 1), _MOST_SHUFFLES)
+    if len(model.trees) == 1:
+        shuffles = SINGLE_TREE_SHUFFLES
+    donors = [shuffled(every_row, seed, number) for number in range(shuffles)]
+    rises = np.zeros((len(groups.names), len(chosen)))
+
+    def fill(block: slice) -> None:
+        own = chosen[block]
+        for each in donors:
+            if model.trees.has_surrogates:
+                _add_predicted(rises[:, block], model, data, own, each[own], groups)
+            else:
+                _add_walked(rises[:, block], model, data, bags, own, each[own], groups)
+
+    most = max(_CELLS_PER_BLOCK // (len(groups.names) * model.task.n_outputs), 1)
+    workers.run(fill, workers.slices(len(chosen), min(most, _ROWS_PER_BLOCK)), "Shuffling")
+    rises /= shuffles
+    weights, units = data.row_weights[chosen], data.units[chosen]
+    parts = [_estimates(rises, weights, units, np.zeros(len(chosen), np.intp), 1)]
+    if n_classes := model.task.n_classes:
+        parts.append(_estimates(rises, weights, units, data.labels[chosen], n_classes))
+    means, errors = np.concatenate(parts, axis=2)
+    return Rises(means, errors, len(chosen), shuffles)
+
+
+def _measurable(rows: Ints, bags: Bytes | None) -> Ints:
+    """All but those that every tree was grown on."""
+    if bags is None:
+        return rows
+    in_all = np.unpackbits(np.bitwise_and.reduce(bags), count=len(rows), bitorder="little")
+    return rows[in_all == 0]
+
+
+def _add_walked(
+    rises: Floats,
+    model: Model,
+    data: Dataset,
+    bags: Bytes | None,
+    rows: Ints,
+    donors: Ints,
+    groups: Groups,
+) -> None:
+    view, targets = model.tree_model.additive, data.targets[rows]
+    sums, voters, moved, moved_by, changes = shuffled_sums(
+        view.trees, bags, data.values, rows, donors, groups.of_feature, len(groups.names)
+    )
+    # The trees that a row meets stand in for them all.
+    scale = (len(view.trees) / view.divisor / voters)[:, None]
+
+    def losses(sums: Floats, places: Ints | slice) -> Floats:
+        margins = view.offset + sums * scale[places]
+        scores = margins if view.link is None else view.link(margins)
+        return model.task.squared_errors(scores, targets[places])
+
+    before = losses(sums, slice(None))
+    rises[moved_by, moved] += losses(sums.take(moved, axis=0) + changes, moved) - before[moved]
+
+
+def _add_predicted(
+    rises: Floats, model: Model, data: Dataset, rows: Ints, donors: Ints, groups: Groups
+) -> None:
+    targets = data.targets[rows]
+
+    def losses(values: Floats) -> Floats:
+        return model.task.squared_errors(model.predict(values, Workers()).scores, targets)
+
+    own, donated = data.values[rows], data.values[donors]
+    for group, by_row in predicted_rises(model, own, donated, groups, losses):
+        rises[group] += by_row
+
+
+def _estimates(rises: Floats, weights: Floats, units: Ints, labels: Ints, n_labels: int) -> Floats:
+    """Weighted means over each label's rows, then their standard errors: (2, groups, labels).
+
+    The rows of a unit rise and fall together, so they are added up before they are squared.
+    """
+    cells, cell_of_row = np.unique(units.astype(np.int64) * n_labels + labels, return_inverse=True)
+    label_of_cell, cell_weights = cells % n_labels, np.bincount(cell_of_row, weights)
+    totals = np.bincount(labels, weights, n_labels)
+    totals = np.where(totals > 0, totals, 1)
+    n_units = np.bincount(label_of_cell, minlength=n_labels)
+    correction = n_units / np.maximum(n_units - 1, 1)
+    found = np.zeros((2, len(rises), n_labels))
+    for group in np.flatnonzero(rises.any(axis=1)):
+        sums = np.bincount(cell_of_row, weights * rises[group])
+        means = np.bincount(label_of_cell, sums, n_labels) / totals
+        deviations = (sums - cell_weights * means[label_of_cell]) / totals[label_of_cell]
+        variances = correction * np.bincount(label_of_cell, deviations**2, n_labels)
+        found[:, group] = means, np.sqrt(variances)
+    return found
