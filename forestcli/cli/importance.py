@@ -36,5 +36,7 @@ def run(
     Example: forestcli importance ozone --group Month,Day
     """
     fitted = load(model, session)
-    result = fitted.importance(data, measure=measure, top=top, group=group or (), class_=class_name, seed=seed, **reading)
+    result = fitted.importance(
+        data, measure=measure, top=top, group=group or (), class_=class_name, seed=seed, **reading
+    )
     output.emit(result, session)

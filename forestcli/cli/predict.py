@@ -59,6 +59,9 @@ def run(
     interval: Annotated[
         float | None, Option(metavar="P", help="Add bounds that hold this share of true values.")
     ] = None,
+    quantiles: Annotated[
+        str | None, Option(metavar="P,P", help="Add these quantiles of the true value.")
+    ] = None,
     reasons: Annotated[
         int | None, Option(metavar="K", help="Add each row's K largest contributions.")
     ] = None,
@@ -79,6 +82,7 @@ def run(
         "proba": proba,
         "threshold": threshold,
         "interval": interval,
+        "quantiles": quantiles,
         "reasons": reasons,
         "with_model": with_model,
         "oob": oob,

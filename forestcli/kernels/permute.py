@@ -15,7 +15,6 @@ from cython.cimports.forestcli.kernels.buffers import (
     octets,
     scratch,
     squared,
-    u8,
     u32,
     u64,
 )
@@ -264,6 +263,7 @@ def shuffled_sums(
 ) -> tuple:
     """Sum each row's values over the trees whose packed bags lack it; with no bags, over all.
 
+    Each bag serves a run of trees.
     Returns those sums, each row's count of trees, and for each pair of a row and a group whose
     donated values move it: the row's place, the group, and the change in the sums.
     """
@@ -273,7 +273,11 @@ def shuffled_sums(
     n: i32 = len(rows)
     require(n * shuffle.n_groups < 1 << 30, "fewer rows at a time")
     bag_size: i64 = (len(table) + 7) // 8
-    bag: cython.pointer[u8] = octets(optional(bags, (forest.n_trees, bag_size)))
+    n_bags: i32 = 1 if bags is None else len(bags)
+    require(n_bags > 0 and forest.n_trees % n_bags == 0, "as many trees for each bag")
+    packed = octets(optional(bags, (n_bags, bag_size)))
+    trees_per_bag: i32 = forest.n_trees // n_bags
+    chosen: i32 = 0
     width: i64 = n_outputs(cython.address(forest.all))
     totals, counts = np.zeros((n, width)), np.zeros(n, np.int32)
     slots = np.zeros((n, n_groups), np.int32)
@@ -283,12 +287,13 @@ def shuffled_sums(
     with cython.nogil:
         for index in range(forest.n_trees):
             shuffle.tree = tree_at(cython.address(forest), index)
-            chosen: i32 = 0
-            for i in range(n):
-                row, places[chosen] = shuffle.rows[i], i
-                chosen += 1
-                if bag != cython.NULL:
-                    chosen -= (bag[index * bag_size + (row >> 3)] >> (row & 7)) & 1
+            if index % trees_per_bag == 0:
+                bag, chosen = index // trees_per_bag * bag_size, 0
+                for i in range(n):
+                    row, places[chosen] = shuffle.rows[i], i
+                    chosen += 1
+                    if packed != cython.NULL:
+                        chosen -= (packed[bag + (row >> 3)] >> (row & 7)) & 1
             for i in range(chosen):
                 end = find_permuted(cython.address(shuffle), places[i])
                 add_value(cython.address(shuffle.tree), end, sums + places[i] * width)

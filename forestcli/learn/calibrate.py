@@ -1,8 +1,10 @@
 """Learn prediction intervals from residuals on rows that the predictions never saw."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.learn.forest import grow_forest
 from forestcli.learn.ranks import rank_table
@@ -15,7 +17,8 @@ from forestcli.threads import Workers
 
 MOST_RESIDUALS, _FEWEST_ROWS = 10_000, 10
 _MOST_FEATURES = 12
-_TREES = 30
+_TREES = 20
+_TRIAL_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
 def _leading_features(trees: Trees, n_features: int) -> list[int]:
@@ -32,7 +35,6 @@ def calibrate(model: Model, data: Dataset, held_out: Floats, workers: Workers) -
     """held_out holds each row's out-of-bag or cross-validated prediction, or NaN."""
     if isinstance(model.task, Classification):
         return None
-    trees, n_levels = model.trees, model.schema.n_levels
     known = (
         Dataset(data.values, data.targets, np.arange(len(data)), groups=data.groups)
         .take(~np.isnan(held_out))
@@ -40,22 +42,59 @@ def calibrate(model: Model, data: Dataset, held_out: Floats, workers: Workers) -
     )
     if len(known) < _FEWEST_ROWS:
         return None
-    features = _leading_features(trees, len(n_levels))
-    sizes = np.abs(known.targets - held_out[known.rows])
-    noise_data = Dataset(
-        noise_inputs(known.values, features, held_out[known.rows]),
-        sizes,
-        known.rows,
-        groups=known.groups,
-    )
+    n_levels, lowest = model.schema.n_levels, _lowest(data.targets)
+    features, predictions = _leading_features(model.trees, len(n_levels)), held_out[known.rows]
+    inputs = replace(known, values=noise_inputs(known.values, features, predictions))
+    if lowest is not None:
+        predictions = np.maximum(predictions, lowest)
+    logarithmic = bool(lowest) and _errors_multiply(known.targets, predictions)
+    residuals = known.targets - predictions
+    if logarithmic:
+        residuals = np.log(known.targets) - np.log(predictions)
+
     quiet = Workers(workers.jobs)
-    table = rank_table(noise_data, 0, np.append(n_levels[features], np.int32(0)), quiet)
-    leaf = max(5, round(len(known) ** 0.5 / 2))
+    levels = np.append(n_levels[features], np.int32(0))
+    bias, expected = _small_forest(replace(inputs, targets=residuals), levels, 0, quiet)
+    residuals -= expected
+    noise, sizes = _small_forest(replace(inputs, targets=np.abs(residuals)), levels, 1, quiet)
+    floor = max(float(np.abs(residuals).mean()) / 20, np.finfo(float).tiny)
+    scores = np.sort(residuals / (sizes + floor))
+    return Intervals(noise, features, floor, scores, bias, lowest, logarithmic)
+
+
+def _lowest(targets: Floats) -> float | None:
+    """A bound for targets that are never negative: the least, less its ratio to the next."""
+    least, second = np.partition(targets, 1)[:2].tolist()
+    if least < 0:
+        return None
+    if least == 0:
+        return 0.0
+    return float(max(least * (least / second), np.finfo(float).tiny))
+
+
+def _errors_multiply(targets: Floats, predictions: Floats) -> bool:
+    """Whether ratios to the predictions give better quantiles than differences do."""
+
+    def pinball_loss(quantiles: Floats) -> float:
+        misses = targets[:, None] - quantiles
+        return float(np.maximum(_TRIAL_LEVELS * misses, (_TRIAL_LEVELS - 1) * misses).mean())
+
+    ratios = np.quantile(np.log(targets) - np.log(predictions), _TRIAL_LEVELS)
+    differences = np.quantile(targets - predictions, _TRIAL_LEVELS)
+    with np.errstate(over="ignore"):
+        by_ratio = pinball_loss(predictions[:, None] * np.exp(ratios))
+    return by_ratio < pinball_loss(predictions[:, None] + differences)
+
+
+def _small_forest(
+    data: Dataset, n_levels: Ints, seed: int, workers: Workers
+) -> tuple[Trees, Floats]:
+    """Its trees and out-of-bag predictions, so that no residual is corrected by a fit to itself."""
+    leaf = max(5, round(len(data) ** 0.5 / 2))
+    mtry = (len(n_levels) + 1) // 2
     settings = ForestSettings(
-        _TREES, (len(features) + 2) // 2, 2 * leaf, leaf, sample_fraction=0.3, replace=False
+        _TREES, mtry, 2 * leaf, leaf, sample_fraction=0.3, replace=False, seed=seed
     )
-    grown = grow_forest(noise_data, table, settings, Regression("residual"), quiet)
-    floor = max(float(sizes.mean()) / 20, np.finfo(float).tiny)
-    # Out of bag again, so that no residual is scaled by a fit to itself.
-    scores = sizes / (grown.tally.scores()[:, 0] + floor)
-    return Intervals(grown.trees, features, floor, np.sort(scores[~np.isnan(scores)]))
+    table = rank_table(data, 0, n_levels, workers)
+    grown = grow_forest(data, table, settings, Regression("residual"), workers)
+    return grown.trees, np.nan_to_num(grown.tally.scores()[:, 0], nan=data.targets.mean())

@@ -123,6 +123,13 @@ def _numbers(value: Any) -> list[float]:
         raise ValueError("numbers with commas between them") from None
 
 
+def _quantile_levels(value: Any) -> list[float]:
+    levels = _numbers(value)
+    if not all(0 < level < 1 for level in levels) or len(set(levels)) < len(levels):
+        raise ValueError("different numbers between 0 and 1, such as 0.1,0.9")
+    return levels
+
+
 def _separator(value: Any) -> str:
     sep = "\t" if value in ("tab", r"\t") else str(value)
     is_mark = len(sep) == 1 and sep.isascii() and not sep.isalnum() and sep not in '"\r\n'
@@ -153,11 +160,13 @@ RULES: dict[str, Rule] = {
     "loss": lambda value: [_numbers(row) for row in _items(value, ";")],
     "max_len": whole(1, 10),
     "max_rules": whole(1, 200),
+    "measure": choice("model", "tree"),
     "method": choice("path", "shap"),
     "mtry": _or_all(whole(1)),
     "na_action": choice("keep", "omit"),
     "points": whole(2, 1000),
     "priors": _numbers,
+    "quantiles": _quantile_levels,
     "reasons": whole(1, 1000),
     "rule": choice("1se", "min"),
     "sample": _or_all(whole(2), sys.maxsize),

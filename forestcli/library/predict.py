@@ -1,10 +1,10 @@
 """Score rows: into a frame, or a block at a time into a file."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Unpack, cast
 
 from forestcli.errors import RefusedError, UsageError, refuse_options
 from forestcli.library.options import Names, Reading, checked, read_options, refuse_reading
@@ -30,6 +30,7 @@ class Scoring(Reading, total=False):
     proba: bool
     threshold: float | None
     interval: float | None
+    quantiles: Sequence[float] | float | str | None
     reasons: int | None
     with_model: bool
     oob: bool
@@ -101,6 +102,8 @@ def _results(fitted: "FittedModel", options: Scoring) -> "Results":
         additions.append(results.probabilities(model))
     if coverage := options.get("interval"):
         additions.append(results.bounds(model, coverage, workers))
+    if levels := options.get("quantiles"):
+        additions.append(results.quantiles(model, cast("list[float]", levels), workers))
     if count := options.get("reasons"):
         from forestcli.explain.reasons import top_reasons
 

@@ -42,7 +42,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         Profile,
         "edges bins extremes levels=n_levels level_counts design_effects half_steps",
     ),
-    "intervals": (Intervals, "noise features floor scores"),
+    "intervals": (Intervals, "noise features floor scores bias lowest logarithmic"),
     "nodes": (Trees, _NODES),
     "nodes with surrogates": (
         SurrogateTree,

@@ -1,4 +1,4 @@
-"""Prediction intervals: held-out residuals, rescaled by how noisy each region is."""
+"""Quantiles of a row's target: held-out residuals, moved and stretched to suit its region."""
 
 import math
 from collections.abc import Sequence
@@ -6,35 +6,79 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Floats
-from forestcli.errors import UsageError
+from forestcli.arrays import Floats, Ints
+from forestcli.model.checks import check_trees, require
 from forestcli.model.trees import Trees
 from forestcli.threads import Workers
+
+# Quantiles this far out never pass the prediction, so that it lies inside the usual intervals.
+_ENCLOSING = 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    noise: Trees  # predicts the size of a residual, from some features and then the prediction
+    """quantile = prediction + bias + (noise + floor) x that quantile of the scores.
+
+    The two small forests read some features, and then the prediction.
+    """
+
+    noise: Trees  # predicts the size of a residual
     features: Sequence[int]
-    floor: float  # added to the noise, so that no region has zero width
-    scores: Floats  # sorted sizes of held-out residuals, each over its noise
+    floor: float  # so that no region has zero width
+    scores: Floats  # sorted held-out residuals, each less its bias and over its noise
+    bias: Trees | None = None  # predicts the residual itself
+    lowest: float | None = None  # no quantile lies below it
+    logarithmic: bool = False  # the sum is made on the log scale
 
-    def multiplier(self, coverage: float) -> float:
-        rank = math.ceil((len(self.scores) + 1) * coverage)
-        if rank > len(self.scores):
-            most = math.floor(1e4 * len(self.scores) / (len(self.scores) + 1)) / 1e4
-            raise UsageError(
-                f"{len(self.scores):,} residuals support an --interval of at most {most}. "
-                "Ask for less."
-            )
-        return float(self.scores[rank - 1])
+    @property
+    def most_coverage(self) -> float:
+        """Of the widest interval that the scores support, rounded down."""
+        return math.floor(1e4 * (len(self.scores) - 1) / (len(self.scores) + 1)) / 1e4
 
-    def half_widths(
-        self, values: Floats, predictions: Floats, coverage: float, workers: Workers
+    def rank(self, level: float) -> int:
+        """From 1, and rounded outwards as conformal prediction needs. It may pass either end."""
+        middle, coverage = (len(self.scores) + 1) / 2, _coverage(level)
+        outwards = math.ceil(middle * abs(coverage) + middle % 1) + math.floor(middle)
+        return outwards if coverage >= 0 else len(self.scores) + 1 - outwards
+
+    def supports(self, level: float) -> bool:
+        return 1 <= self.rank(level) <= len(self.scores)
+
+    def quantiles(
+        self, values: Floats, predictions: Floats, levels: Sequence[float], workers: Workers
     ) -> Floats:
+        """As (levels, rows). Every step keeps the order of the scores, so they never cross."""
+        require(all(map(self.supports, levels)), "levels")
         inputs = noise_inputs(values, self.features, predictions)
-        noise = self.noise.sums(inputs, workers)[:, 0] / len(self.noise)
-        return (noise + self.floor) * self.multiplier(coverage)
+        centres = predictions if self.lowest is None else np.maximum(predictions, self.lowest)
+        noise = self.noise.sums(inputs, workers)[:, 0] / len(self.noise) + self.floor
+        residuals = np.outer(self.scores[[self.rank(level) - 1 for level in levels]], noise)
+        if self.bias is not None:
+            residuals += self.bias.sums(inputs, workers)[:, 0] / len(self.bias)
+        for level, row in zip(levels, residuals, strict=True):
+            if _coverage(level) >= _ENCLOSING:
+                np.maximum(row, 0, out=row)
+            elif _coverage(level) <= -_ENCLOSING:
+                np.minimum(row, 0, out=row)
+        found = centres * np.exp(residuals) if self.logarithmic else centres + residuals
+        return found if self.lowest is None else np.maximum(found, self.lowest)
+
+    def check(self, n_levels: Ints) -> None:
+        require(self.scores.ndim == 1 and len(self.scores) > 0, "residuals")
+        input_levels = np.append(n_levels[list(self.features)], np.int32(0))
+        for trees in (self.noise, self.bias):
+            if trees is not None:
+                check_trees(trees, input_levels, 0)
+
+
+def interval_levels(coverage: float) -> list[float]:
+    """Those of the two bounds, which miss equally often."""
+    return [(1 - coverage) / 2, (1 + coverage) / 2]
+
+
+def _coverage(level: float) -> float:
+    """Of the interval that ends at this level; negative for a lower end."""
+    return round(2 * level - 1, 14)
 
 
 def noise_inputs(values: Floats, features: Sequence[int], predictions: Floats) -> Floats:

@@ -54,10 +54,7 @@ class _Migration:
             "features": [_record("column", column) for column in schema["features"]],
             "target": _record("column", schema["target"]),
         }
-        intervals = None
-        if fields["intervals"]:
-            intervals = _record("intervals", fields["intervals"]["fields"])
-            intervals["noise"] = self._nodes(intervals["noise"]["fields"])
+        intervals = fields["intervals"] and self._intervals(fields["intervals"]["fields"])
         return {
             "record": "model",
             "columns": _record("columns", schema | columns),
@@ -67,6 +64,13 @@ class _Migration:
             "profile": _record("profile", fields["profile"]["fields"], n_levels="levels"),
             "intervals": intervals,
         }
+
+    def _intervals(self, fields: Json) -> Json:
+        """Format 1 kept only the residuals' sizes. Mirrored about a zero, they rank as they did."""
+        sizes = self._read(fields["scores"])
+        scores = self._added(np.concatenate([-sizes[::-1], [0.0], sizes]))
+        noise = self._nodes(fields["noise"]["fields"])
+        return _record("intervals", fields | {"noise": noise, "scores": scores})
 
     def _task(self, fields: Json, target: Json, origin: Json) -> Json:
         if not target["levels"]:

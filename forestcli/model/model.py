@@ -12,7 +12,7 @@ from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
 from forestcli.errors import UsageError
 from forestcli.kernels.predict import out_of_bag_rows
-from forestcli.model.checks import check_trees, require, within
+from forestcli.model.checks import require, within
 from forestcli.model.ensemble import Ensemble, OobReport
 from forestcli.model.intervals import Intervals
 from forestcli.model.predictor import Predictor, TreeModel
@@ -109,8 +109,7 @@ class Model:
         for name, array in vars(blank).items():
             require(getattr(self.profile, name).shape == array.shape, "profile")
         if self.intervals:
-            noise_levels = np.append(n_levels[list(self.intervals.features)], np.int32(0))
-            check_trees(self.intervals.noise, noise_levels, 0)
+            self.intervals.check(n_levels)
 
 
 @dataclass(frozen=True, eq=False)

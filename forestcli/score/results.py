@@ -8,6 +8,7 @@ import polars as pl
 
 from forestcli.arrays import Floats
 from forestcli.errors import UsageError
+from forestcli.model.intervals import Intervals, interval_levels
 from forestcli.model.model import Model
 from forestcli.model.task import Classification, Prediction
 from forestcli.threads import Workers
@@ -51,23 +52,46 @@ def probabilities(model: Model) -> Addition:
 
 
 def bounds(model: Model, coverage: float, workers: Workers) -> Addition:
-    intervals = model.intervals
+    intervals, levels = _intervals(model, "--interval"), interval_levels(coverage)
+    if not all(map(intervals.supports, levels)):
+        raise UsageError(
+            f"This model's residuals support an --interval of at most {intervals.most_coverage}. "
+            "Ask for less."
+        )
+    return _quantile_columns(intervals, ["lower", "upper"], levels, workers)
+
+
+def quantiles(model: Model, levels: list[float], workers: Workers) -> Addition:
+    intervals = _intervals(model, "--quantiles")
+    if not all(map(intervals.supports, levels)):
+        low, high = interval_levels(intervals.most_coverage)
+        raise UsageError(
+            f"This model's residuals support --quantiles from {low:.5g} to {high:.5g}. "
+            "Ask for some nearer the middle."
+        )
+    return _quantile_columns(intervals, [f"q_{level}" for level in levels], levels, workers)
+
+
+def _intervals(model: Model, option: str) -> Intervals:
     if isinstance(model.task, Classification):
         raise UsageError(
-            "--interval is for regression, and this model is a classifier. Try --proba."
+            f"{option} is for regression, and this model is a classifier. Try --proba."
         )
-    if intervals is None:
+    if model.intervals is None:
         raise UsageError(
-            "--interval needs at least 10 out-of-bag or cross-validated residuals, and this "
+            f"{option} needs at least 10 out-of-bag or cross-validated residuals, and this "
             "model has none. Fit a forest, or a tree with --xval."
         )
-    intervals.multiplier(coverage)
+    return model.intervals
 
+
+def _quantile_columns(
+    intervals: Intervals, names: list[str], levels: list[float], workers: Workers
+) -> Addition:
     def fill(values: Floats, found: Prediction) -> list[pl.Series]:
-        half = intervals.half_widths(values, found.answers, coverage, workers)
-        return _numbers(np.array([found.answers - half, found.answers + half]))
+        return _numbers(intervals.quantiles(values, found.answers, levels, workers))
 
-    return Addition(["lower", "upper"], pl.Float64, fill)
+    return Addition(names, pl.Float64, fill)
 
 
 def constant(name: str, text: str) -> Addition:

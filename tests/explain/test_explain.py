@@ -251,7 +251,7 @@ def test_permutation_importance_follows_its_definition(n_classes):
             for x in (changed, data.values[out])
         )
         rises[t, g] = np.average(after - before, weights=data.weights[out])
-    found = importance(model, training, groups, 0, WORKERS)
+    found = importance(model, training, groups, 0, WORKERS, "tree")
     same(found.scores[:, 0], rises.mean(axis=0))
     same(found.errors[:, 0], rises.std(axis=0) / 6**0.5)
 
@@ -272,7 +272,8 @@ def test_airquality_explanations_fall_inside_the_bands():
     h = BANDS["airquality_interaction"]
     fits, names = [forest(rows, mtry=2, seed=seed) for seed in range(5)], rows.schema.names
     ranks = [
-        importance(*fit, Groups.of(rows.schema), seed, WORKERS) for seed, fit in enumerate(fits)
+        importance(*fit, Groups.of(rows.schema), seed, WORKERS, "tree")
+        for seed, fit in enumerate(fits)
     ]
     overall = [
         interaction.overall(m, rows.data, range(5), Sampling(), WORKERS).measures([0])

@@ -127,6 +127,8 @@ def tree_calls(trees, data, n_levels):
         return
     table = SimpleNamespace(values=x, targets=data.targets, weights=data.weights)
     yield permute.loss_rises, trees, 0, by_node, table, rows, rows[::-1].copy(), rows[:5], 5
+    bags = np.full((len(trees), (n + 7) // 8), 0x55, np.uint8)
+    yield permute.shuffled_sums, trees, bags, x, rows, rows[::-1].copy(), rows[:5], 5
     votes = SimpleNamespace(
         targets=data.targets, weights=data.weights, class_weights=np.ones(outputs),
         sums=np.zeros((n, outputs)), voters=np.zeros(n, np.int32), leaders=np.zeros(n, np.int32),

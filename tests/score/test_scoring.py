@@ -116,9 +116,10 @@ def test_intervals_cover_fresh_rows_and_follow_the_noise(kind):
     rows, x, y = selection(x[:4000], y[:4000]), x[4000:], y[4000:]
     model = (forest(rows, trees=100) if kind == "forest" else fit_tree(rows, WORKERS))[0]
     predictions = model.predict(x, WORKERS).scores[:, 0]
-    half = model.intervals.half_widths(x, predictions, 0.9, WORKERS)
-    assert 0.88 <= (np.abs(y - predictions) <= half).mean() <= 0.92
-    assert half[x[:, 1] > 0.8].mean() > 2 * half[x[:, 1] < 0.2].mean()
+    lower, upper = model.intervals.quantiles(x, predictions, [0.05, 0.95], WORKERS)
+    assert 0.88 <= ((lower <= y) & (y <= upper)).mean() <= 0.92
+    widths = upper - lower
+    assert widths[x[:, 1] > 0.8].mean() > 2 * widths[x[:, 1] < 0.2].mean()
 
 
 def test_fit_points_out_what_flatters_a_model(cli):

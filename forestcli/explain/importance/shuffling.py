@@ -29,7 +29,11 @@ class Rises:
 
 
 def predicted_rises(
-    model: Model, values: Floats, donated: Floats, groups: Groups, losses: Callable[[Floats], Floats]
+    model: Model,
+    values: Floats,
+    donated: Floats,
+    groups: Groups,
+    losses: Callable[[Floats], Floats],
 ) -> Iterator[tuple[int, Floats]]:
     """Each row's rise, for each group in use. losses predicts a table, and gives each row's.
 

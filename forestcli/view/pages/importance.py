@@ -75,5 +75,7 @@ def importance_blocks(
         by_class = Table(["feature", *classes], rows, "<" + ">" * len(classes), short_names=True)
         blocks += [Heading("By true class"), by_class]
     if len(table["feature"]) > MOST_BARS:
-        note += f" The first {MOST_BARS} of {len(table['feature']):,} are shown; --format csv has all."
+        note += (
+            f" The first {MOST_BARS} of {len(table['feature']):,} are shown; --format csv has all."
+        )
     return [*blocks, Prose(note)]
