@@ -15,6 +15,7 @@ from cython.cimports.forestcli.kernels.buffers import (
     octets,
     scratch,
     squared,
+    u8,
     u32,
     u64,
 )
@@ -252,6 +253,14 @@ def add_changes(shuffle: cython.pointer[Shuffle], changes: cython.pointer[Change
         add_value(tree, shuffle.ends[k], sums + width)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def holds(bag: cython.pointer[u8], row: i32) -> i32:
+    return (bag[row >> 3] >> (row & 7)) & 1
+
+
 def shuffled_sums(
     trees: object,
     bags: object,
@@ -261,9 +270,9 @@ def shuffled_sums(
     groups: np.ndarray,
     n_groups: i32,
 ) -> tuple:
-    """Sum each row's values over the trees whose packed bags lack it; with no bags, over all.
+    """Sum each row's values over the trees whose packed bags lack both it and its donor.
 
-    Each bag serves a run of trees.
+    Each bag serves a run of trees. With no bags, every tree counts.
     Returns those sums, each row's count of trees, and for each pair of a row and a group whose
     donated values move it: the row's place, the group, and the change in the sums.
     """
@@ -290,10 +299,11 @@ def shuffled_sums(
             if index % trees_per_bag == 0:
                 bag, chosen = index // trees_per_bag * bag_size, 0
                 for i in range(n):
-                    row, places[chosen] = shuffle.rows[i], i
+                    places[chosen] = i
                     chosen += 1
                     if packed != cython.NULL:
-                        chosen -= (packed[bag + (row >> 3)] >> (row & 7)) & 1
+                        row, donor = shuffle.rows[i], shuffle.donors[i]
+                        chosen -= holds(packed + bag, row) | holds(packed + bag, donor)
             for i in range(chosen):
                 end = find_permuted(cython.address(shuffle), places[i])
                 add_value(cython.address(shuffle.tree), end, sums + places[i] * width)

@@ -313,7 +313,8 @@ def test_iris_explanations_fall_inside_the_bands():
     rows, bands = rows_of(IRIS, "Species"), BANDS["iris"]
     fits = [forest(rows, seed=seed) for seed in range(5)]
     ranks = [
-        importance(*fit, Groups.of(rows.schema), seed, WORKERS) for seed, fit in enumerate(fits)
+        importance(*fit, Groups.of(rows.schema), seed, WORKERS, "tree")
+        for seed, fit in enumerate(fits)
     ]
     curves = bands["pdp_probability"]["Petal.Width"]
     # As R's seq builds it: its 0.7 is one step above a threshold that many trees share.

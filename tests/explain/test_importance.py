@@ -8,7 +8,6 @@ from support import AIR, CHURN, WORKERS, forest, installed, mixed, selection
 
 import forestcli
 from forestcli.explain.importance import Groups, importance, ranked_features, whole_model
-from forestcli.kernels.permute import shuffled
 from forestcli.learn.boost import fit_boosted
 from forestcli.learn.cart import fit_tree
 from forestcli.threads import Workers
@@ -55,16 +54,20 @@ def test_it_matches_brute_force(kind, out_of_bag, n_classes, monkeypatch):
     given = replace(training, data=data) if out_of_bag else data
     found = importance(model, given, groups, 3, WORKERS)
 
-    def losses(values):
+    def losses(values, donors):
+        both = unseen * unseen[:, donors] if out_of_bag else None
+        assert both is None or both[:, kept].any(axis=0).all()
         truth = np.eye(n_classes)[data.labels] if n_classes else data.targets[:, None]
-        return ((slow_scores(model, values, unseen) - truth) ** 2).sum(axis=1)
+        return ((slow_scores(model, values, both) - truth) ** 2).sum(axis=1)
 
     assert found.shuffles > 1
-    donors = [shuffled(np.arange(403, dtype=np.int32), 3, k) for k in range(found.shuffles)]
+    donors = [whole_model.donors_for(given, 3, k) for k in range(found.shuffles)]
+    assert all(abs(np.corrcoef(d, np.arange(403))[0, 1]) < 0.2 for d in donors)
     subsets = [kept, *(kept & (data.targets == label) for label in range(n_classes))]
     for group in range(4):
-        tables = [np.where(groups.of_feature == group, data.values[d], data.values) for d in donors]
-        rises = np.mean([losses(table) for table in tables], axis=0) - losses(data.values)
+        moves = groups.of_feature == group
+        tables = [(np.where(moves, data.values[d], data.values), d) for d in donors]
+        rises = np.mean([losses(table, d) - losses(data.values, d) for table, d in tables], axis=0)
         expected = [slow_estimate(rises[s], data.weights[s], data.groups[s]) for s in subsets]
         pairs = np.column_stack([found.scores[group], found.errors[group]])
         np.testing.assert_allclose(pairs, expected, rtol=0, atol=1e-9)
@@ -72,19 +75,23 @@ def test_it_matches_brute_force(kind, out_of_bag, n_classes, monkeypatch):
     assert np.array_equal(alone.scores, found.scores)
 
 
-def test_a_weak_cause_outranks_correlated_noise():
+def test_noise_that_the_trees_memorised_is_not_important():
     rng = np.random.default_rng(0)
     cause = rng.integers(2, size=12_000)
     noise = 0.9**0.5 * rng.normal(size=(12_000, 1)) + 0.1**0.5 * rng.normal(size=(12_000, 3))
     happened = rng.random(12_000) < np.where(cause, 0.25, 0.08)
     rows = selection(np.column_stack([noise, cause]), happened, [0, 0, 0, 2], 2)
-    model, training = forest(rows, trees=100)
+    together = Groups.of(rows.schema, [[0, 1, 2]])
+    of_noise, of_cause = importance(*forest(rows, trees=60), together, 0, WORKERS).scores[:, 0]
+    assert of_cause == pytest.approx(0.17**2, rel=0.3)
+    assert abs(of_noise) < of_cause / 5
+
+
+def test_other_commands_rank_features_as_importance_does():
+    rows = mixed(1, 300, 2)
+    model, training = forest(rows, trees=30)
     found = importance(model, training, Groups.of(rows.schema), 0, WORKERS)
-    assert found.scores[3, 0] == pytest.approx(0.17**2, rel=0.3)
-    assert found.order[0] == 3
-    together = importance(model, training, Groups.of(rows.schema, [[0, 1, 2]]), 0, WORKERS)
-    assert abs(together.scores[0, 0]) < together.scores[1, 0] / 5
-    assert ranked_features(model, training, WORKERS)[0] == 3
+    assert ranked_features(model, training, WORKERS) == found.order.tolist()
 
 
 def test_measures_share_their_columns_and_rs_figures(cli):

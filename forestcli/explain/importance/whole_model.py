@@ -13,7 +13,7 @@ from forestcli.threads import Workers
 # Enough rows to pay for loading each tree into the cache, in memory that stays small.
 _ROWS_PER_BLOCK, _CELLS_PER_BLOCK = 8_192, 2_000_000
 # A small table is shuffled several times, because the luck of one shuffle would set the order.
-_DONORS_WANTED, _MOST_SHUFFLES = 2_000, 10
+_DONORS_WANTED, _MOST_SHUFFLES = 4_000, 10
 
 
 def model_rises(
@@ -24,16 +24,19 @@ def model_rises(
     workers: Workers,
     most_rows: int | None = None,
 ) -> Rises:
-    """Every tree sees the same donor for a row. A training row meets only trees that lack it."""
+    """Each row takes a group's values from a donor row, and is predicted again.
+
+    Training rows meet only the trees that saw neither of the two. A tree that had learnt the donor
+    by heart would answer with the donor's target, and make noise look important.
+    """
     data, bags = (rows.data, rows.bags) if isinstance(rows, Training) else (rows, None)
-    every_row = np.arange(len(data), dtype=np.int32)
-    chosen = _measurable(every_row, bags)
-    if most_rows is not None and len(chosen) > most_rows:
-        chosen = np.sort(np.random.default_rng(seed).choice(chosen, most_rows, replace=False))
     shuffles = min(max(_DONORS_WANTED // len(data), 1), _MOST_SHUFFLES)
     if len(model.trees) == 1:
         shuffles = SINGLE_TREE_SHUFFLES
-    donors = [shuffled(every_row, seed, number) for number in range(shuffles)]
+    donors = [donors_for(rows, seed, number) for number in range(shuffles)]
+    chosen = np.flatnonzero(donors[0] >= 0).astype(np.int32)
+    if most_rows is not None and len(chosen) > most_rows:
+        chosen = np.sort(np.random.default_rng(seed).choice(chosen, most_rows, replace=False))
     rises = np.zeros((len(groups.names), len(chosen)))
 
     def fill(block: slice) -> None:
@@ -55,12 +58,20 @@ def model_rises(
     return Rises(means, errors, len(chosen), shuffles)
 
 
-def _measurable(rows: Ints, bags: Bytes | None) -> Ints:
-    """All but those that every tree was grown on."""
-    if bags is None:
-        return rows
-    in_all = np.unpackbits(np.bitwise_and.reduce(bags), count=len(rows), bitorder="little")
-    return rows[in_all == 0]
+def donors_for(rows: Dataset | Training, seed: int, number: int) -> Ints:
+    """Each row's donor in one shuffle. Training rows share a member that saw neither, or get -1."""
+    if not isinstance(rows, Training):
+        return shuffled(np.arange(len(rows), dtype=np.int32), seed, number)
+    assert rows.bags is not None
+    donors, members = np.full(len(rows.data), -1, np.int32), len(rows.bags)
+    for member in np.random.default_rng([seed, number]).permutation(members).tolist():
+        unseen = rows.out_of_bag(member)
+        waiting = donors[unseen] < 0
+        if waiting.any():
+            donors[unseen[waiting]] = shuffled(unseen, seed, number * members + member)[waiting]
+            if donors.min() >= 0:
+                break
+    return donors
 
 
 def _add_walked(
