@@ -53,7 +53,10 @@ RECORDS: dict[str, tuple[type, str]] = {
         ForestSettings,
         "trees mtry min_node_size min_bucket max_depth sample_fraction replace balance seed engine",
     ),
-    "boosted": (Boosted, "nodes=trees settings oob offset link pruned_at"),
+    "boosted": (
+        Boosted,
+        "nodes=trees settings oob offset link pruned_at tuning tuned tuned_forward",
+    ),
     "boost settings": (
         BoostSettings,
         "trees learning_rate max_depth mtry min_bucket sample_fraction members seed",
@@ -69,7 +72,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         "min_split min_bucket cp max_depth max_compete max_surrogate use_surrogate "
         "surrogate_style criterion priors loss xval seed",
     ),
-    "cp table": (CpTable, "cp nsplit rel_error xerror xstd"),
+    "cp table": (CpTable, "cp nsplit rel_error xerror xstd rounds"),
     "plain tree": (PlainTree, "nodes=trees pruned_at"),
     "rule list": (RuleList, "terms levels values predicted freq err estimated_loss"),
     "training": (Training, "rows=data bags holdout"),
