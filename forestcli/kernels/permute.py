@@ -32,7 +32,6 @@ from cython.cimports.forestcli.kernels.route import (
     feature_of,
     forest_of,
     forest_side,
-    is_split,
     n_outputs,
     rows_for,
     tree_at,
@@ -40,14 +39,12 @@ from cython.cimports.forestcli.kernels.route import (
     walk_lanes,
 )
 
-BATCH = cython.declare(i32, 4 * LANES)  # permuted rows that wait before they are walked
 # A row that has left its own path because one group's values now come from a donor row.
 PermutedRow = cython.struct(
     sources=cython.pointer[f64][2],  # the row itself, then its donor
     group=i32,
     node=u32,
-    place=i32,  # among the chosen rows
-    own_end=i32,
+    lane=i32,  # in which the row itself walked
 )
 Shuffle = cython.struct(
     tree=Tree,
@@ -60,11 +57,19 @@ Shuffle = cython.struct(
     queue=cython.pointer[PermutedRow],
     ends=cython.pointer[i32],
     waiting=i32,
-    walks=u32,
-    left_in=cython.pointer[u32],  # by group, the last walk in which it turned a row aside
+    own_rows=cython.pointer[f64][LANES],
+    donor_rows=cython.pointer[f64][LANES],
+    own_ends=i32[LANES],
+    left=cython.pointer[u64],  # by group, a bit for each lane that it has turned aside
 )
 # Only the pairs of a row and a group that some tree turns aside get a slot, numbered from 1.
-Changes = cython.struct(slots=cython.pointer[i32], used=i32, sums=cython.pointer[f64])
+Changes = cython.struct(
+    totals=cython.pointer[f64],
+    voters=cython.pointer[i32],
+    slots=cython.pointer[i32],
+    used=i32,
+    sums=cython.pointer[f64],
+)
 
 
 @cython.cfunc
@@ -102,49 +107,67 @@ def advance(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def walk_permuted(shuffle: cython.pointer[Shuffle]) -> i32:
-    """Find where the waiting rows end. Returns how many they were."""
-    lanes = cython.declare(Lane[LANES])
-    first: i32 = 0
-    count, shuffle.waiting = shuffle.waiting, 0
-    while first < count:
-        n: i32 = min(LANES, count - first)
-        for i in range(n):
-            lanes[i] = Lane(cython.NULL, shuffle.queue[first + i].node, first + i)
-        walk_lanes(cython.address(shuffle.tree), lanes, n, advance, shuffle, shuffle.ends)
-        first += LANES
-    return count
+def own_step(
+    shuffle: cython.pointer[Shuffle], lanes: cython.pointer[Lane], n: i64, possible: u32
+) -> cython.void:
+    """Without branches, because whether a donor turns a row aside is the toss of a coin."""
+    nodes, pool, groups = shuffle.tree.nodes, shuffle.tree.pool, shuffle.groups
+    queue, waiting, left = shuffle.queue, shuffle.waiting, shuffle.left
+    for i in range(n):
+        node, lane = nodes + lanes[i].node, lanes[i].number
+        feature, child = feature_of(node), node.child
+        own = forest_side(node, pool, lanes[i].row[feature], possible)
+        other = forest_side(node, pool, shuffle.donor_rows[lane][feature], possible)
+        group = groups[feature]
+        leaves: u64 = (own ^ other) & ~(left[group] >> lane) & 1
+        left[group] |= leaves << lane
+        queue[waiting].group, queue[waiting].node, queue[waiting].lane = group, child + other, lane
+        waiting += leaves
+        lanes[i].node = child + own
+    shuffle.waiting = waiting
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def find_permuted(shuffle: cython.pointer[Shuffle], place: i32) -> i32:
-    """Follow a row's own path to its end, and queue it where each group would first leave it."""
-    tree, first, left_in = cython.address(shuffle.tree), shuffle.waiting, shuffle.left_in
-    row = shuffle.table + shuffle.rows[place] * shuffle.width
-    donor = shuffle.table + shuffle.donors[place] * shuffle.width
-    shuffle.walks += 1
-    walk, waiting, queue = shuffle.walks, first, shuffle.queue
-    at: i32 = 0
-    while is_split(tree.nodes + at):
-        node = tree.nodes + at
-        feature = feature_of(node)
-        own = forest_side(node, tree.pool, row[feature], tree.flags | MISSING_RIGHT)
-        other = forest_side(node, tree.pool, donor[feature], tree.flags | MISSING_RIGHT)
-        group = shuffle.groups[feature]
-        # No branch, because whether a row leaves is a toss of a coin.
-        leaves: u32 = (own != other) & (left_in[group] != walk)
-        queue[waiting].group, queue[waiting].node = group, node.child + other
-        waiting += leaves
-        left_in[group] += leaves * (walk - left_in[group])
-        at = node.child + own
-    for i in range(first, waiting):
-        queue[i].sources[0], queue[i].sources[1] = row, donor
-        queue[i].place, queue[i].own_end = place, at
-    shuffle.waiting = waiting
-    return at
+def own_advance(
+    tree: cython.pointer[Tree], lanes: cython.pointer[Lane], n: i64, job: cython.p_void
+) -> cython.void:
+    shuffle = cython.cast(cython.pointer[Shuffle], job)
+    for _ in range(3):
+        if tree.flags & (LEVEL_MASK | LEVEL_LIST):
+            own_step(shuffle, lanes, n, MISSING_RIGHT | LEVEL_MASK | LEVEL_LIST)
+        else:
+            own_step(shuffle, lanes, n, MISSING_RIGHT)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def walk_rows(shuffle: cython.pointer[Shuffle], places: cython.pointer[i32], n: i32) -> i32:
+    """Find the ends of up to LANES rows, and of the permuted rows, whose number is returned."""
+    lanes = cython.declare(Lane[LANES])
+    tree, queue = cython.address(shuffle.tree), shuffle.queue
+    for i in range(n):
+        shuffle.own_rows[i] = shuffle.table + shuffle.rows[places[i]] * shuffle.width
+        shuffle.donor_rows[i] = shuffle.table + shuffle.donors[places[i]] * shuffle.width
+        lanes[i] = Lane(shuffle.own_rows[i], 0, i)
+    shuffle.waiting = 0
+    walk_lanes(tree, lanes, n, own_advance, shuffle, shuffle.own_ends)
+    first: i32 = 0
+    while first < shuffle.waiting:
+        n = min(LANES, shuffle.waiting - first)
+        for i in range(n):
+            permuted = queue + first + i
+            permuted.sources[0] = shuffle.own_rows[permuted.lane]
+            permuted.sources[1] = shuffle.donor_rows[permuted.lane]
+            shuffle.left[permuted.group] = 0
+            lanes[i] = Lane(cython.NULL, permuted.node, first + i)
+        walk_lanes(tree, lanes, n, advance, shuffle, shuffle.ends)
+        first += LANES
+    return shuffle.waiting
 
 
 @cython.cfunc
@@ -165,13 +188,13 @@ def new_shuffle(
     shuffle.donors = indices(donors, (len(rows),), len(table), "row")
     shuffle.groups = indices(groups, (shuffle.width,), n_groups, "group")
     require(0 < n_groups <= shuffle.width, "no more groups than features")
-    room: i64 = n_groups + BATCH + 1
+    room: i64 = shuffle.n_groups * LANES + 1
     shuffle.queue = cython.cast(
         cython.pointer[PermutedRow], scratch(owner, room, cython.sizeof(PermutedRow))
     )
     shuffle.ends = new_ints(owner, room)
-    shuffle.left_in = cython.cast(cython.pointer[u32], new_ints(owner, n_groups))
-    shuffle.waiting, shuffle.walks = 0, 0
+    shuffle.left = cython.cast(cython.pointer[u64], scratch(owner, n_groups, cython.sizeof(u64)))
+    shuffle.waiting = 0
     return shuffle
 
 
@@ -219,19 +242,22 @@ def loss_rises(
     width: i64 = n_outputs(cython.address(tree))
     result = np.zeros((n_groups, width))
     answers, rises = doubles(outputs), doubles(result)
+    every_place = np.arange(n, dtype=np.int32)
+    places = ints(every_place)
+    first: i32 = 0
     with cython.nogil:
-        for i in range(n):
-            find_permuted(cython.address(shuffle), i)
-            if shuffle.waiting < BATCH and i < n - 1:
-                continue
-            for k in range(walk_permuted(cython.address(shuffle))):
+        while first < n:
+            for k in range(
+                walk_rows(cython.address(shuffle), places + first, min(LANES, n - first))
+            ):
                 permuted = shuffle.queue + k
-                row = shuffle.rows[permuted.place]
-                before = loss_of(cython.address(tree), answers[permuted.own_end], targets[row])
+                row, own_end = shuffle.rows[first + permuted.lane], shuffle.own_ends[permuted.lane]
+                before = loss_of(cython.address(tree), answers[own_end], targets[row])
                 after = loss_of(cython.address(tree), answers[shuffle.ends[k]], targets[row])
                 weight = weights[row] if weights != cython.NULL else 1.0
                 column: i64 = cython.cast(i32, targets[row]) if tree.n_classes else 0
                 rises[permuted.group * width + column] += weight * (after - before)
+            first += LANES
     return result
 
 
@@ -239,18 +265,26 @@ def loss_rises(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def add_changes(shuffle: cython.pointer[Shuffle], changes: cython.pointer[Changes]) -> cython.void:
+def add_rows(
+    shuffle: cython.pointer[Shuffle],
+    places: cython.pointer[i32],
+    n: i32,
+    changes: cython.pointer[Changes],
+) -> cython.void:
     tree = cython.address(shuffle.tree)
     width: i64 = n_outputs(tree)
-    for k in range(walk_permuted(shuffle)):
+    for k in range(walk_rows(shuffle, places, n)):
         permuted = shuffle.queue + k
-        slot = changes.slots + permuted.place * shuffle.n_groups + permuted.group
+        slot = changes.slots + places[permuted.lane] * shuffle.n_groups + permuted.group
         if slot[0] == 0:
             changes.used += 1
             slot[0] = changes.used
         sums = changes.sums + 2 * width * slot[0]
-        add_value(tree, permuted.own_end, sums)
+        add_value(tree, shuffle.own_ends[permuted.lane], sums)
         add_value(tree, shuffle.ends[k], sums + width)
+    for lane in range(n):
+        add_value(tree, shuffle.own_ends[lane], changes.totals + places[lane] * width)
+        changes.voters[places[lane]] += 1
 
 
 @cython.cfunc
@@ -291,8 +325,8 @@ def shuffled_sums(
     totals, counts = np.zeros((n, width)), np.zeros(n, np.int32)
     slots = np.zeros((n, n_groups), np.int32)
     lost_and_gained = np.zeros((slots.size + 1, 2, width))  # untouched pages cost nothing
-    changes = Changes(ints(slots), 0, doubles(lost_and_gained))
-    sums, voters, places = doubles(totals), ints(counts), new_ints(owner, n + 1)
+    changes = Changes(doubles(totals), ints(counts), ints(slots), 0, doubles(lost_and_gained))
+    places = new_ints(owner, n + 1)
     with cython.nogil:
         for index in range(forest.n_trees):
             shuffle.tree = tree_at(cython.address(forest), index)
@@ -304,12 +338,11 @@ def shuffled_sums(
                     if packed != cython.NULL:
                         row, donor = shuffle.rows[i], shuffle.donors[i]
                         chosen -= holds(packed + bag, row) | holds(packed + bag, donor)
-            for i in range(chosen):
-                end = find_permuted(cython.address(shuffle), places[i])
-                add_value(cython.address(shuffle.tree), end, sums + places[i] * width)
-                voters[places[i]] += 1
-                if shuffle.waiting >= BATCH or i == chosen - 1:
-                    add_changes(cython.address(shuffle), cython.address(changes))
+            first: i32 = 0
+            while first < chosen:
+                count: i32 = min(LANES, chosen - first)
+                add_rows(cython.address(shuffle), places + first, count, cython.address(changes))
+                first += LANES
     moved = np.flatnonzero(slots != 0)
     used = lost_and_gained[: changes.used + 1]
     differences = (used[:, 1] - used[:, 0]).take(slots.take(moved), axis=0)

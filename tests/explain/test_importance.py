@@ -82,7 +82,7 @@ def test_noise_that_the_trees_memorised_is_not_important():
     happened = rng.random(12_000) < np.where(cause, 0.25, 0.08)
     rows = selection(np.column_stack([noise, cause]), happened, [0, 0, 0, 2], 2)
     together = Groups.of(rows.schema, [[0, 1, 2]])
-    of_noise, of_cause = importance(*forest(rows, trees=60), together, 0, WORKERS).scores[:, 0]
+    of_noise, of_cause = importance(*forest(rows, trees=100), together, 0, WORKERS).scores[:, 0]
     assert of_cause == pytest.approx(0.17**2, rel=0.3)
     assert abs(of_noise) < of_cause / 5
 
