@@ -5,13 +5,14 @@ import os
 
 from explainers import bridges, commands, peers
 from forests import forests
+from junk import junk
 from large import large
 from scaling import scaling
 from serving import serving
 
 SECTIONS = {
     section.__name__: section
-    for section in (forests, large, peers, scaling, serving, commands, bridges)
+    for section in (forests, junk, large, peers, scaling, serving, commands, bridges)
 }
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ def new_model(rows: Selection, predictor: Predictor) -> Model:
         holdout_rows=len(rows.holdout or ()),
         baseline_loss=rows.task.baseline_loss(rows.data),
         left_out=rows.left_out,
+        warnings=rows.warnings,
     )
     profile = Profile.of(rows.data.values, rows.schema.n_levels)
     return Model(rows.schema, rows.task, predictor, origin, profile)

@@ -24,6 +24,7 @@ class Selection:
     holdout: Dataset | None = None
     dropped_rows: int = 0
     left_out: Sequence[Sequence[str]] = ()  # each unused column, with the reason
+    warnings: Sequence[str] = ()  # from the audit
     doubtful: str | None = None  # a feature that might be an identifier
 
 

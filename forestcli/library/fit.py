@@ -217,7 +217,7 @@ def read_rows(session: Session, data: "Data", target: str, options: Choosing) ->
     warnings = audit(rows.schema, rows.data, task_is_given=bool(options.get("task")))
     for warning in warnings:
         session.listener.warn(warning)
-    return rows
+    return replace(rows, warnings=warnings)
 
 
 def _one_column(groups: Sequence[Sequence[str]]) -> str:

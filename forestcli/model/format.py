@@ -36,7 +36,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "column": (Column, "name kind levels unit date_order clock is_flag source part"),
     "regression": (Regression, "target"),
     "classification": (Classification, "target classes shares positive class_weights threshold"),
-    "origin": (Origin, "rows dropped_rows holdout_rows baseline_loss left_out checks"),
+    "origin": (Origin, "rows dropped_rows holdout_rows baseline_loss left_out warnings checks"),
     "check": (Check, "held_out column rows figures start"),
     "profile": (
         Profile,

@@ -46,6 +46,7 @@ class Origin:
     holdout_rows: int = 0
     baseline_loss: float = 0.0
     left_out: Sequence[Sequence[str]] = ()  # [column, reason]
+    warnings: Sequence[str] = ()  # what the fit's audit found in them
     checks: Sequence[Check] = ()
 
     def check_metrics(self) -> dict[str, float | None]:

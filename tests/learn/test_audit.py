@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import forestcli
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Column, Schema
 from forestcli.learn.audit import audit
@@ -23,6 +24,7 @@ def test_the_remedy_for_a_missing_code_works_and_spares_other_columns(cli):
     heat[:9] = balance[20:25] = y[50:55] = -200
     pl.DataFrame({"air (C)": heat, "balance": balance, "y": y}).write_csv("a.csv")
     warning = cli("fit a.csv --target y --trees 5").err.split("warning: ")[1].splitlines()[0]
+    assert list(forestcli.load("a").model.origin.warnings) == [warning]
     remedy = shlex.split(warning.split("pass ")[1].removesuffix("."))
     assert remedy == ["--na", "y=-200", "--na", "air (C)=-200"]
     assert "warning:" not in cli("fit a.csv --target y --trees 5", remedy).err
