@@ -56,7 +56,12 @@ def _columns(
 @dataclass(frozen=True)
 class ForestOptions:
     trees: Annotated[
-        int | None, Option(metavar="N", help="Forest: number of trees. [default: 500]")
+        int | None,
+        Option(
+            metavar="N",
+            help="Forest: number of trees. Above 20,000 rows, trials choose this, --mtry and "
+            "--min-node-size. [default: 500]",
+        ),
     ] = None
     mtry: Annotated[
         str | None,

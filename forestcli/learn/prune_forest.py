@@ -121,5 +121,6 @@ class ForestPruner(CpPruner):
         smaller = replace(source, trees=builder.finish(), pruned_at=max(cp, source.pruned_at or 0))
         if isinstance(smaller, Forest):
             smaller = replace(smaller, oob=None, tuning=())
-        model = replace(self._model, predictor=smaller, intervals=None)
+        origin = replace(self._model.origin, checks=())  # they were of the whole trees
+        model = replace(self._model, predictor=smaller, origin=origin, intervals=None)
         return with_oob(model, training, self._workers) if training else model

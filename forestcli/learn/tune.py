@@ -84,12 +84,13 @@ def searched(
                 "Lower --sample-fraction."
             )
         return start, Search()
-    if not tune and "mtry" in ladders and trials.run(start).loss > trials.baseline / 2:
-        # Where noise outweighs signal, greedier trees gain mostly by learning what neighbouring
-        # rows share, such as one day's weather. That helps out of bag, and harms on new rows.
-        ladders["mtry"] = [mtry for mtry in ladders["mtry"] if mtry <= start.mtry]
+    if not tune and trials.run(start).loss > trials.baseline / 2:
+        start, ladders = _for_noise(start, ladders, trials)
     best = _downhill(start, ladders, lambda settings: trials.run(settings).loss)
-    candidates = [trials.run(best)] if tune else list(trials.done.values())
+    candidates = [trials.run(best)]
+    if not tune:
+        done = trials.done.values()
+        candidates = [each for each in done if each.settings.min_node_size >= start.min_node_size]
     counts = [start.trees]
     if "trees" in chosen:
         counts += _fewer_trees(rows.task)
@@ -119,6 +120,31 @@ def _later(rows: Selection, tune: bool) -> Bools | None:
     return later if _LATER_SHARE / 4 <= share <= 1 - _LATER_SHARE else None
 
 
+def _for_noise(
+    start: ForestSettings, ladders: dict[str, list[int]], trials: Trials
+) -> tuple[ForestSettings, dict[str, list[int]]]:
+    """Where noise outweighs signal, greedier and deeper trees gain mostly by learning what
+    neighbouring rows share, such as a day's weather. That helps out of bag, and not on new rows.
+
+    So mtry may not rise, and the smallest nodes must be clearly better than the next size up.
+    """
+    ladders = dict(ladders)
+    if "mtry" in ladders:
+        ladders["mtry"] = [mtry for mtry in ladders["mtry"] if mtry <= start.mtry]
+    if "min_node_size" in ladders:
+        larger = ladders["min_node_size"][1:]
+        coarser, loss = replace(start, min_node_size=larger[0]), trials.run(start).loss
+        if trials.run(coarser).loss <= loss + 2 * _tolerance(loss, trials.baseline):
+            start, ladders["min_node_size"] = coarser, larger
+    return start, ladders
+
+
+def _tolerance(loss: float, baseline: float) -> float:
+    """Where little can be learnt, 1% of the loss would be much of all that there is to gain."""
+    most = _SHARE_OF_LOSS * abs(loss)
+    return float(np.clip(_SHARE_OF_GAIN * (baseline - loss), most / 5, most))
+
+
 def _fewer_trees(task: Task) -> list[int]:
     """The Brier score hardly notices a rare class that no tree votes for, but log loss does."""
     rarest = min(task.shares) if isinstance(task, Classification) else 1
@@ -142,10 +168,7 @@ def _cheapest(candidates: list[Trial], counts: Collection[int], trials: Trials) 
     """Small trials are noisy, so each is charged a standard error of its gap to the one it would
     displace. The first candidate is thus kept unless another is clearly as good."""
     best = min(candidates, key=lambda each: each.loss + trials.noise(each, candidates[0]))
-    # Where little can be learnt, 1% of the loss would be much of all that there is to gain.
-    gain = trials.baseline - best.loss
-    most = _SHARE_OF_LOSS * abs(best.loss)
-    allowed = best.loss + np.clip(_SHARE_OF_GAIN * gain, most / 5, most)
+    allowed = best.loss + _tolerance(best.loss, trials.baseline)
     good = [
         (trees * each.cost, replace(each.settings, trees=trees))
         for each in candidates
