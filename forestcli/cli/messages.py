@@ -14,6 +14,7 @@ class Messages(Listener):
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet
         self._screen = Screen.of(sys.stderr)
+        self._warned: set[str] = set()
         self._progress: Any = None
         self._started = time.monotonic()
 
@@ -22,7 +23,9 @@ class Messages(Listener):
             self._say("", text, "")
 
     def warn(self, text: str) -> None:
-        self._say("warning: ", text, "yellow")
+        if text not in self._warned:  # a fit warns at once, and its report would do so again
+            self._warned.add(text)
+            self._say("warning: ", text, "yellow")
 
     def error(self, text: str) -> None:
         self._say("error: ", text, "bold red")

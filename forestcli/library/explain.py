@@ -61,7 +61,7 @@ def explained_parts(
 
     model, outputs = fitted.model, fitted.model.task.chosen_outputs(class_)
     with ExitStack() as opened:
-        reader = opened.enter_context(Reader(data, read_options(reading), model.schema.names))
+        reader = opened.enter_context(Reader(data, read_options(reading), model.schema.input_names))
         kept = kept_positions(reader, keep)
         kept_names = [reader.names[position] for position in kept]
         require_no_clash(kept_names, long_names(model), reader.name, "Leave it out of --keep.")

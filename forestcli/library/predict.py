@@ -142,7 +142,7 @@ def _scored(
         return
     allow_blank = schema.feature_numbers(options.get("allow_blank") or ())
     allow_drift = schema.feature_numbers(options.get("allow_drift") or ())
-    with Reader(data, read_options(options), schema.names) as reader:
+    with Reader(data, read_options(options), schema.input_names) as reader:
         batch = Batch(reader, fitted.model, allow_blank, allow_drift)
         kept = list(range(len(reader.names))) if keep is None else kept_positions(reader, keep)
         names = [reader.names[position] for position in kept]

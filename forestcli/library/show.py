@@ -32,7 +32,7 @@ def show(
     model = fitted.model
     if not isinstance(model.predictor, Ensemble):
         refuse_options("is for forests. Drop it", plot=plot, tree=tree)
-    for caveat in tree_caveats(model):
+    for caveat in (*model.origin.warnings, *tree_caveats(model)):
         fitted.warn(caveat)
     if tree or model.predictor.kind == "tree":
         refuse_options("describes the whole forest. Drop it, or drop --tree", plot=plot)

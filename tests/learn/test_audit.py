@@ -80,3 +80,11 @@ def test_healthy_numbers_raise_no_alarm(seed):
     for targets in (nearly_linear, rng.poisson(0.7, n), rng.integers(1, 6, n)):
         assert found(values, targets) == ""
     assert found(values, rng.integers(1, 4, n), "rating") == ""
+
+
+def test_show_and_the_report_repeat_a_warning_that_fit_gives_once(cli):
+    a, b = np.random.default_rng(0).integers(100, size=(2, 60))
+    pl.DataFrame({"a": a, "b": b, "y": a + b}).write_csv("a.csv")
+    assert cli("fit a.csv --target y --trees 10").err.count("a sum of features") == 1
+    assert "'y' = 'a' + 'b'" in cli("show a").err
+    assert "a sum of features" in forestcli.load("a").report()
