@@ -143,6 +143,19 @@ def test_one_part_can_be_ignored():
     assert fit(rentals(), ignore="x,when.month").features == ["when", "when.hour", "when.weekday"]
 
 
+def test_a_models_features_can_be_named_again():
+    table = rentals(300)
+    features = fit(table).features
+    assert fit(table, features=features).features == features
+    with pytest.raises(forestcli.UsageError, match="comes with its date"):
+        fit(table, features="x,when.hour")
+
+
+def test_a_tree_notes_its_later_figure(cli):
+    rentals(300).write_csv("train.csv")
+    assert "latest 60 rows" in cli("fit train.csv --target y --model tree").err
+
+
 def test_the_time_is_the_date_that_orders_the_rows():
     rng = np.random.default_rng(0)
     events, ages = np.sort(rng.uniform(0, 700, 240)), rng.uniform(-70, -18, 240) * 365

@@ -60,7 +60,19 @@ def assert_same(found, expected):
 @pytest.mark.parametrize("kind", KINDS)
 def test_sqlite_gives_the_answer_of_predict(cli, kind, target, typed):
     header, rows = awkward_files()
-    expected = fit(cli, target, kind)
+    assert_query_matches(cli, header, rows, fit(cli, target, kind), typed)
+
+
+@pytest.mark.parametrize("target", ["monthly_fee", "churned", "plan"])
+def test_a_boosted_query_has_its_offset_and_link(cli, target):
+    header, rows = awkward_files()
+    name = NAMES.get(target, target)
+    expected = fit(cli, [name], "--model boost --trees 6 --learning-rate 0.5")
+    assert len(set(expected)) > 1
+    assert_query_matches(cli, header, rows, expected, typed=False)
+
+
+def assert_query_matches(cli, header, rows, expected, typed):
     database = sqlite3.connect(":memory:")
     columns = ", ".join(
         '"' + name.replace('"', '""') + ('" REAL' if typed else '" TEXT') for name in header

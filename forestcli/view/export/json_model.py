@@ -10,6 +10,7 @@ import polars as pl
 
 from forestcli.arrays import Array, Ints
 from forestcli.data.schema import Column
+from forestcli.model.boosted import Boosted
 from forestcli.model.conditions import Condition, decode_splits, listed_levels
 from forestcli.model.model import Model
 from forestcli.model.rule_list import RuleList
@@ -145,6 +146,9 @@ def to_json(model: Model) -> Iterator[str]:
         ]
         yield json.dumps(plain({**head, "rules": rules})) + "\n"
         return
+    if isinstance(predictor, Boosted):
+        divisor = predictor.additive.divisor
+        head |= {"offset": predictor.offset, "divisor": divisor, "link": predictor.link}
     yield json.dumps(plain(head))[:-1] + ', "trees": ['
     for index, tree in enumerate(map(model.trees.tree, range(len(model.trees)))):
         if index:

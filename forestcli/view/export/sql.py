@@ -13,6 +13,7 @@ from forestcli.errors import UsageError
 from forestcli.kernels.values import sum_upwards
 from forestcli.model.conditions import Condition, Split, decode_splits, splits_above
 from forestcli.model.ensemble import Ensemble
+from forestcli.model.links import Log, Logit
 from forestcli.model.model import Model
 from forestcli.model.rule_list import RuleList
 from forestcli.model.task import Classification
@@ -160,22 +161,27 @@ class _Query:
         decoded = self._model.task.decoded(answers)
         return [_text(answer) if isinstance(answer, str) else _number(answer) for answer in decoded]
 
-    def _mean(self, output: int) -> str:
-        terms = []
-        for tree in map(self._model.trees.tree, range(len(self._model.trees))):
+    def _margin(self, output: int) -> str:
+        additive, terms = self._model.tree_model.additive, []
+        for tree in map(additive.trees.tree, range(len(additive.trees))):
             values = tree.node_values(0)[:, output]
-            terms.append(
-                self.tree(
-                    tree,
-                    [_number(value) for value in values],
-                    values if tree.n_classes else np.ones(len(values)),
-                )
-            )
-        mean = (
-            "(" + "\n  + ".join(terms) + f") / {_number(self._model.tree_model.additive.divisor)}"
-        )
-        weight = self._model.task.decision_weights[output]
-        return mean if weight == 1 else f"{mean} * {_number(weight)}"
+            counts = np.ones(len(values))
+            if tree.n_classes:  # most branches add nothing to any one class
+                counts = np.abs(values)
+                sum_upwards(tree, 0, counts)
+            terms.append(self.tree(tree, [_number(value) for value in values], counts))
+        margin = "(" + "\n  + ".join(terms) + f") / {_number(additive.divisor)}"
+        offset = np.broadcast_to(additive.offset, additive.trees.n_classes or 1)[output]
+        return f"{margin} + {_number(offset)}" if offset else margin
+
+    def _merit(self, label: int) -> str:
+        """Largest for the class that is chosen. Boosted margins are logs, so weights add."""
+        link, weight = self._model.tree_model.additive.link, self._model.task.decision_weights[label]
+        if link is None:
+            return self._margin(label) if weight == 1 else f"{self._margin(label)} * {_number(weight)}"
+        if isinstance(link, Logit):
+            return f"{self._margin(0) if label else 0} + {_number(math.log(weight))}"
+        return f"{self._margin(label)} + {_number(math.log(weight))}"
 
     def _inputs(self) -> str:
         return "(SELECT\n  " + (",\n  ".join(map(self._cleaned, sorted(self._used))) or "1") + ")"
@@ -193,9 +199,11 @@ class _Query:
             at_nodes = self._model.tree_model.node_answers(0, self._model.task).answers
             body = self.tree(self._model.trees, self._answers(at_nodes), np.ones(len(at_nodes)))
         elif not isinstance(self._model.task, Classification):
-            body = self._mean(0)
+            body = self._margin(0)
+            if isinstance(self._model.tree_model.additive.link, Log):
+                body = f"exp({body})"
         else:
-            means = ",\n  ".join(f"{self._mean(k)} AS p{k}" for k in range(len(classes)))
+            means = ",\n  ".join(f"{self._merit(k)} AS p{k}" for k in range(len(classes)))
             choices = " ".join(f"WHEN p{k} THEN {_text(name)}" for k, name in enumerate(classes))
             top = ", ".join(f"p{k}" for k in range(len(classes)))
             return (
