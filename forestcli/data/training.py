@@ -120,10 +120,13 @@ class _Plan:
         self.group = None if roles.group in (None, "none") else reader.position(roles.group or "")
         if self.group == self.target:
             raise UsageError("--target and --group must name different columns.")
-        unwanted = split_names(roles.ignore, reader.positions)
-        self.ignored_parts = [name for name in unwanted if is_part_name(name, reader.positions)]
-        ignored = self._positions([name for name in unwanted if name not in self.ignored_parts])
-        self._named = self._positions(roles.features)
+        ignored, self.ignored_parts = self._columns_and_parts(roles.ignore)
+        self._named, named_parts = self._columns_and_parts(roles.features)
+        for name in named_parts:
+            if reader.position(date := name.rpartition(".")[0]) not in self._named:
+                raise UsageError(
+                    f"{quoted(name)} comes with its date. Name {quoted(date)} in --features."
+                )
         self.categorical = self._positions(roles.categorical)
         for position in special:
             if position in self._named | ignored:
@@ -149,6 +152,12 @@ class _Plan:
         self.wanted = sorted(self._candidates + special)
         if self.time is not None and self.time not in self.wanted:
             self.wanted = sorted([*self.wanted, self.time])
+
+    def _columns_and_parts(self, items: Sequence[str]) -> tuple[set[int], list[str]]:
+        """The columns named, and the calendar features, which the file does not hold."""
+        names = split_names(items, self._reader.positions)
+        parts = [name for name in names if is_part_name(name, self._reader.positions)]
+        return self._positions([name for name in names if name not in parts]), parts
 
     def _positions(self, items: Sequence[str]) -> set[int]:
         reader = self._reader

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from forestcli.data.reader import Data
     from forestcli.learn.selection import Selection
-    from forestcli.model.model import Model, Training
+    from forestcli.model.model import Check, Model, Training
 
 _BYTES_PER_CELL = 48  # its text, two copies as a number, and its rank
 
@@ -149,10 +149,22 @@ def _with_later_check(
 
     quick = partial(_bound(model.predictor.kind, options), **model.predictor.quick_options())
     if check := later_check(replace(rows, doubtful=None), quick, session.workers):
+        if model.oob is None:  # there is no report of figures to stand in
+            session.listener.note(_later_note(model, check))
         return replace(model, origin=replace(model.origin, checks=(check, *model.origin.checks)))
     if rows.schema.time_is_given:
         session.listener.note("There is no figure on later rows: too few are early, or late.")
     return model
+
+
+def _later_note(model: "Model", check: "Check") -> str:
+    from forestcli.view.figures import rounded
+
+    name = model.task.loss_name
+    return (
+        f"Fitted to earlier rows, its {name} on the latest {check.rows:,} rows "
+        f"({check.column} from {check.start}) is {rounded(check.metrics[name.lower()])}."
+    )
 
 
 def _learner(options: Fitting) -> "Callable[..., tuple[Model, Training]]":

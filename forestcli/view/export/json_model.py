@@ -130,7 +130,7 @@ def to_json(model: Model) -> Iterator[str]:
     """In pieces, a tree at a time."""
     schema, task, predictor = model.schema, model.task, model.predictor
     class_weights = task.class_weights if isinstance(task, Classification) else None
-    head = {
+    head: dict[str, Any] = {
         "kind": predictor.kind,
         "task": task.name,
         "target": schema.target.name,

@@ -176,9 +176,14 @@ class _Query:
 
     def _merit(self, label: int) -> str:
         """Largest for the class that is chosen. Boosted margins are logs, so weights add."""
-        link, weight = self._model.tree_model.additive.link, self._model.task.decision_weights[label]
+        link, weight = (
+            self._model.tree_model.additive.link,
+            self._model.task.decision_weights[label],
+        )
         if link is None:
-            return self._margin(label) if weight == 1 else f"{self._margin(label)} * {_number(weight)}"
+            return (
+                self._margin(label) if weight == 1 else f"{self._margin(label)} * {_number(weight)}"
+            )
         if isinstance(link, Logit):
             return f"{self._margin(0) if label else 0} + {_number(math.log(weight))}"
         return f"{self._margin(label)} + {_number(math.log(weight))}"
