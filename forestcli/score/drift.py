@@ -200,7 +200,7 @@ def _check_range(
     floor = low - max(width, tail_reach(middle, low_shoulder, low, samples))
     ceiling = high + max(width, tail_reach(middle, high_shoulder, high, samples))
     far = width > 0 and (least < floor or most > ceiling)
-    all_far = far and outside > 1 and (most < floor or least > ceiling)
+    all_far = far and (most < floor or least > ceiling)
     share = outside / samples.n
     if share > 0.5:  # no season excuses this: the model has seen nothing like most of the rows
         samples = replace(samples, design_effect=1.0)
