@@ -42,19 +42,19 @@ def screened(rows: Selection, named: Sequence[str], workers: Workers) -> Selecti
     doubts = [d for d in (*_rare_levels(rows), *_counters(rows)) if d.feature not in wanted]
     doubted = {doubt.feature for doubt in doubts}
     sound = [i for i in range(len(rows.schema.features)) if i not in doubted]
-    if not doubts or not sound:
-        return rows
-    # Where there are too many to try, the evidence of each column alone decides.
+    # Where a column cannot be tried, its own evidence decides.
     reasons = {doubt.feature: doubt.reason for doubt in doubts if doubt.needed_gain > 0}
     open_cases = [doubt for doubt in doubts if doubt.needed_gain < math.inf]
     open_cases.sort(key=lambda doubt: doubt.needed_gain)
-    if open_cases:
+    if open_cases and sound:
         trial = _Trial(rows, sound, workers)
         for doubt in open_cases[:_MOST_TRIALS]:
             reasons[doubt.feature] = doubt.reason
             if trial.keeps(doubt):
                 del reasons[doubt.feature]
-    return _without(rows, reasons) if reasons else rows
+    if len(reasons) in (0, len(rows.schema.features)):
+        return rows
+    return _without(rows, reasons)
 
 
 def _rare_levels(rows: Selection) -> list[_Doubt]:
@@ -135,7 +135,7 @@ class _Trial:
 
     def __init__(self, rows: Selection, sound: list[int], workers: Workers) -> None:
         self._rows, self._sound, self._workers = rows, sound, Workers(workers.jobs)
-        self._data = rows.data.sample(_TRIAL_ROWS, seed=0)
+        self._data = rows.data.take(rows.data.row_weights > 0).sample(_TRIAL_ROWS, seed=0)
         trees = min(max(_TRIAL_DRAWS // len(self._data), _FEWEST_TREES), _MOST_TREES)
         self._settings = ForestSettings.with_defaults(len(sound), rows.task, trees=trees)
         self._base = self._losses(sound)

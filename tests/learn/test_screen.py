@@ -93,3 +93,12 @@ def test_a_counter_goes_beside_a_date_or_a_sorted_target():
 def test_numbered_labels_are_a_category():
     rng, columns = table(0)
     assert "job" in features(columns | {"job": rng.choice(["1. Trade", "2. Office"], 400).tolist()})
+
+
+def test_trials_take_rows_without_weight_and_tables_of_doubtful_columns_only():
+    rng, columns = table(0)
+    name, codes = words(rng.integers(900, size=400)), rng.integers(150, size=400)
+    weighted = columns | {"name": name, "w": rng.integers(3, size=400)}
+    assert set(forestcli.fit(weighted, "y", model="tree", weights="w").features) == {"x", "z"}
+    assert features({"name": name, "y": columns["y"]}) == {"name"}
+    assert features({"name": name, "shop": words(codes), "y": codes + columns["y"]}) == {"shop"}
