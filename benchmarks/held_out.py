@@ -13,6 +13,7 @@ from scipy.stats import spearmanr
 import forestcli
 
 MOST_ROWS = 5_000
+REPEATS = 10  # of the test rows, so that scoring takes long enough to time
 LEVELS = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
 NUMBERS = {
     "modeldata-concrete": "compressive_strength",
@@ -76,13 +77,15 @@ def importance_rows(tables):
 def quantile_rows(tables):
     for name, target in tables.items():
         train, test = split(name)
-        train.write_csv("train.csv"), test.write_csv("test.csv")
+        train.write_csv("train.csv"), pl.concat([test] * REPEATS).write_csv("test.csv")
         seconds = float(once(f"{PEER} quantiles {target} {' '.join(map(str, LEVELS))}").out)
         fitted = forestcli.fit(train, target=target, trees=100, jobs=1)
         values, model = fitted.rows(test, {}).values, fitted.model
+        values = np.tile(values, (REPEATS, 1))
         answers, predicting = cpu(model.answers, values, fitted.workers)
         ours, bounding = cpu(model.intervals.quantiles, values, answers, LEVELS, fitted.workers)
-        misses = test[target].to_numpy()[:, None] - np.array([ours.T, np.load("quantiles.npy")])
+        truth = np.tile(test[target].to_numpy(), REPEATS)
+        misses = truth[:, None] - np.array([ours.T, np.load("quantiles.npy")])
         loss, peer_loss = np.maximum(LEVELS * misses, (LEVELS - 1) * misses).mean(axis=(1, 2))
         below, above = (misses[0, :, 0] < 0).mean(), (misses[0, :, -1] > 0).mean()
         shares = (f"{share:.1%}" for share in (1 - below - above, below, above))

@@ -45,4 +45,8 @@ def importance(
     found = measures.importance(model, rows, groups, seed, fitted.workers, measure)
     table = found.table(schema.classes, chosen, top)
     layout = partial(importance_blocks, model, fitted.label, found, table, data is None)
-    return Result(table, layout, {"model": fitted.label, "measure": found.measure})
+    return Result(
+        table,
+        layout,
+        {"model": fitted.label, "measure": found.measure, "limited": list(found.limited)},
+    )

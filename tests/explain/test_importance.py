@@ -75,16 +75,25 @@ def test_it_matches_brute_force(kind, out_of_bag, n_classes, monkeypatch):
     assert np.array_equal(alone.scores, found.scores)
 
 
-def test_noise_that_the_trees_memorised_is_not_important():
+def test_a_weak_cause_outranks_correlated_noise():
     rng = np.random.default_rng(0)
     cause = rng.integers(2, size=12_000)
     noise = 0.9**0.5 * rng.normal(size=(12_000, 1)) + 0.1**0.5 * rng.normal(size=(12_000, 3))
     happened = rng.random(12_000) < np.where(cause, 0.25, 0.08)
     rows = selection(np.column_stack([noise, cause]), happened, [0, 0, 0, 2], 2)
-    together = Groups.of(rows.schema, [[0, 1, 2]])
-    of_noise, of_cause = importance(*forest(rows, trees=100), together, 0, WORKERS).scores[:, 0]
-    assert of_cause == pytest.approx(0.17**2, rel=0.3)
-    assert abs(of_noise) < of_cause / 5
+    found = importance(*forest(rows, trees=100), Groups.of(rows.schema), 0, WORKERS)
+    assert found.scores[3, 0] == pytest.approx(0.17**2, rel=0.3)
+    assert np.abs(found.scores[:3, 0]).max() < found.scores[3, 0] / 5
+    assert sorted(found.limited) == ["x0", "x1", "x2"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_related_features_that_matter_keep_their_own_rises(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(500, 1)) + rng.normal(size=(500, 3)) / 3
+    rows = selection(x, 2 * x[:, 0] + x[:, 1] + rng.normal(size=500))
+    found = importance(*forest(rows, trees=60), Groups.of(rows.schema), 0, WORKERS)
+    assert (found.order.tolist(), list(found.limited)) == ([0, 1, 2], [])
 
 
 def test_other_commands_rank_features_as_importance_does():

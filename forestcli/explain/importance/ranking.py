@@ -10,8 +10,8 @@ from forestcli.data.dataset import Dataset
 from forestcli.errors import UsageError
 from forestcli.explain.importance.each_tree import tree_rises, trees_predict_alone
 from forestcli.explain.importance.feature_sets import Groups
+from forestcli.explain.importance.related import limited_rises
 from forestcli.explain.importance.splits import split_gains
-from forestcli.explain.importance.whole_model import model_rises
 from forestcli.model.model import Model, Training
 from forestcli.model.rule_list import RuleList
 from forestcli.threads import Workers
@@ -29,6 +29,7 @@ class Importance:
     errors: Floats | None = None
     rows: int = 0
     shuffles: int = 0
+    limited: Sequence[str] = ()  # those that show the rise of their set of related features
 
     @property
     def order(self) -> Ints:
@@ -78,13 +79,21 @@ def importance(
         if model.trees.has_surrogates:
             scores = groups.totals(split_gains(model, workers, True))[:, None]
         return Importance(groups.names, "splits", gains, scores, 100 * scores / (scores.sum() or 1))
-    measured = tree_rises if measure == "tree" else model_rises
+    measured = tree_rises if measure == "tree" else limited_rises
     rises = measured(model, rows, groups, seed, workers)
     scaled = rises.scaled
     if measure == "model" and trees_predict_alone(model):
         scaled = tree_rises(model, rows, groups, seed, workers).scaled
     return Importance(
-        groups.names, measure, gains, rises.means, scaled, rises.errors, rises.rows, rises.shuffles
+        groups.names,
+        measure,
+        gains,
+        rises.means,
+        scaled,
+        rises.errors,
+        rises.rows,
+        rises.shuffles,
+        [groups.names[group] for group in rises.limited],
     )
 
 
@@ -96,5 +105,5 @@ def ranked_features(model: Model, training: Training | None, workers: Workers) -
     if training is None or model.oob is None:
         return list(importance(model, None, groups, 0, workers).order.tolist())
     most_rows = max(_RANKING_WALKS // len(model.trees), _FEWEST_RANKING_ROWS)
-    rises = model_rises(model, training, groups, 0, workers, most_rows)
+    rises = limited_rises(model, training, groups, 0, workers, most_rows)
     return list(np.argsort(-rises.means[:, 0], kind="stable").tolist())

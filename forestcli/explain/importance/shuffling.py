@@ -1,6 +1,6 @@
 """What both measures by shuffling share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,7 @@ class Rises:
     errors: Floats
     rows: int
     shuffles: int  # of each row, for each tree
+    limited: Sequence[int] = ()  # the groups that have the lower figures of their related set
 
     @property
     def scaled(self) -> Floats:

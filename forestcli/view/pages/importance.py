@@ -8,6 +8,7 @@ from forestcli.explain.importance.each_tree import trees_predict_alone
 from forestcli.model.cart import Cart
 from forestcli.model.model import Model
 from forestcli.model.task import Classification
+from forestcli.phrases import listed
 from forestcli.view.figures import aligned
 from forestcli.view.page import Bars, Block, Heading, Prose, Table
 
@@ -74,6 +75,11 @@ def importance_blocks(
         rows = [[name, *row] for name, row in zip(names, texts, strict=True)]
         by_class = Table(["feature", *classes], rows, "<" + ">" * len(classes), short_names=True)
         blocks += [Heading("By true class"), by_class]
+    if limited := [name for name in names if name in result.limited]:
+        note += (
+            f" For {listed(limited)}, the rise is that of shuffling closely related features "
+            "together, which is lower."
+        )
     if len(table["feature"]) > MOST_BARS:
         note += (
             f" The first {MOST_BARS} of {len(table['feature']):,} are shown; --format csv has all."
