@@ -2,7 +2,16 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from forestcli.cli.options import Common, DataOption, ModelName, Printing, Reading, Seed, load
+from forestcli.cli.options import (
+    ClassOption,
+    Common,
+    DataOption,
+    ModelName,
+    Printing,
+    Reading,
+    Seed,
+    load,
+)
 
 
 def run(
@@ -14,12 +23,22 @@ def run(
         Literal["extracted", "pruned", "selected", "patterns"] | None,
         Option(help="Print an earlier stage instead of the list."),
     ] = None,
+    segments: Annotated[
+        bool,
+        Option(
+            "--segments", help="List groups of rows where the outcome is high, instead of the list."
+        ),
+    ] = False,
+    class_name: ClassOption = None,
     max_rules: Annotated[
         int | None,
-        Option(metavar="N", help="The most rules, the else rule included. [default: 25]"),
+        Option(
+            metavar="N", help="The most rules, the else rule included. [default: 25; 8 segments]"
+        ),
     ] = None,
     max_len: Annotated[
-        int | None, Option(metavar="N", help="The most terms in a rule. [default: 6]")
+        int | None,
+        Option(metavar="N", help="The most terms in a rule. [default: 6; 3 in a segment]"),
     ] = None,
     save: Annotated[str | None, Option(metavar="NAME", help="Store the list as a model.")] = None,
     data: DataOption = None,
@@ -30,6 +49,14 @@ def run(
     Example: forestcli rules iris --max-rules 5 --save iris-rules
     """
     result = load(model, session).rules(
-        data, stage=stage, max_rules=max_rules, max_len=max_len, save=save, seed=seed, **reading
+        data,
+        stage=stage,
+        segments=segments,
+        class_=class_name,
+        max_rules=max_rules,
+        max_len=max_len,
+        save=save,
+        seed=seed,
+        **reading,
     )
     output.emit(result, session)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Unpack
 
-from forestcli.errors import refuse_options
+from forestcli.errors import UsageError, refuse_options
 from forestcli.library.options import Reading, checked
 from forestcli.library.result import Result
 
@@ -25,6 +25,8 @@ def rules(
     data: "Data | Dataset | None" = None,
     *,
     stage: str | None = None,
+    segments: bool = False,
+    class_: str | None = None,
     max_rules: int | None = None,
     max_len: int | None = None,
     save: str | None = None,
@@ -32,6 +34,10 @@ def rules(
     **reading: Unpack[Reading],
 ) -> Result:
     """Boil a forest down to a short if-then list. A tree's rules are its leaves."""
+    if segments:
+        refuse_options("is for the list, not --segments. Drop one of them", stage=stage, save=save)
+        return _segments(fitted, data, reading, class_, max_rules, max_len, seed)
+    refuse_options("chooses the outcome for --segments. Add that, or drop it", class_=class_)
     if stage:
         refuse_options("stores the final list. Drop it, or drop --stage", save=save)
     if stage not in (None, "selected"):
@@ -72,7 +78,7 @@ def _pipeline(
         reason = "is for forests. A tree's rules are its leaves, so prune it"
         refuse_options(reason, max_rules=max_rules, max_len=max_len)
     training = fitted.kept_training() or Training(rows)
-    return Pipeline(fitted.model, training.data, max_rules, max_len, seed, fitted.workers)
+    return Pipeline(fitted.model, training, max_rules, max_len, seed, fitted.workers)
 
 
 def _as_model(fitted: "FittedModel", pipeline: "Pipeline") -> "FittedModel":
@@ -110,6 +116,7 @@ def _compared(fitted: "FittedModel", listed: "Model", rows: "Dataset", on_traini
     found = compare(listed, source, rows, fitted.workers)
     details: dict[str, Any] = {
         "model": fitted.label,
+        "estimated_loss": listed.predictor.estimated_loss,
         "list_loss": found.list_loss,
         "agreement": found.agreement,
         "measured": where,
@@ -160,17 +167,54 @@ def _stage(
     )
 
 
+def _segments(
+    fitted: "FittedModel",
+    data: "Data | Dataset | None",
+    reading: Reading,
+    class_: str | None,
+    most: int | None,
+    max_len: int | None,
+    seed: int,
+) -> Result:
+    from forestcli.explain.rules import segments
+    from forestcli.explain.rules.estimate import stand_in
+    from forestcli.view.pages.rules import segments_page
+
+    model, task, workers = fitted.model, fitted.model.task, fitted.workers
+    rows, training = fitted.rows(data, reading, with_target=True), fitted.kept_training()
+    output = segments.outcome(task) if class_ is None else task.class_number(class_)
+    if data is not None and training:
+        where = f"on the {len(rows):,} rows given"
+        if model.trees.has_surrogates:
+            model, training = stand_in(model, training.data, seed, workers)
+    else:
+        if rows.n_units < 2:
+            raise UsageError("Segments are chosen on some rows and measured on others. Add rows.")
+        # The model has seen every row, so a forest that has not must do the choosing.
+        held = rows.deal_folds(2, seed) == 0
+        model, training = stand_in(
+            model, rows.take(~held).sample(segments.MOST_ROWS, seed), seed, workers
+        )
+        rows = rows.take(held)
+        where = f"on {len(rows):,} rows that had no part in choosing them"
+    limits = most or segments.MAX_SEGMENTS, max_len or segments.MAX_LEN
+    chosen = segments.find_segments(model, training, output, *limits, seed, workers)
+    found = segments.Segments.measured(chosen, rows, task.observed(rows.targets, output))
+    table = found.table(model.schema)
+    details = {
+        "model": fitted.label,
+        "outcome": task.output_name(output),
+        "overall_rate": found.overall_rate,
+        "measured": where,
+    }
+    return Result(table, lambda: segments_page(table, details), details)
+
+
 def stored_list(fitted: "FittedModel", listed: "RuleList") -> Result:
-    from forestcli.view.page import Prose
     from forestcli.view.pages.common import model_heading
-    from forestcli.view.pages.rules import rules_table
+    from forestcli.view.pages.rules import rules_table, stored_list_note
 
     model, table = fitted.model, _table(fitted.model, listed)
-    note = Prose(
-        "A row takes the first rule that it matches. "
-        f"freq and err are on the {model.origin.rows:,} training rows."
-    )
-    heading = model_heading(model, fitted.label)
-    return Result(
-        table, lambda: [heading, rules_table(model.task, table), note], {"model": fitted.label}
-    )
+    heading, note = model_heading(model, fitted.label), stored_list_note(model, listed)
+    details = {"model": fitted.label, "estimated_loss": listed.estimated_loss}
+    return Result(table, lambda: [heading, rules_table(model.task, table), note], details)

@@ -1,7 +1,7 @@
 """Splits and rules as conditions on single features."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,8 +92,13 @@ class Split:
         return self.sides[self.low_side].high
 
 
-def decode_splits(records: Array, tree: Trees, n_levels: Ints) -> list[Split]:
-    """tree is the single tree that the records belong to."""
+def decode_splits(
+    records: Array, tree: Trees, n_levels: Ints, named: Mapping[int, Ints] | None = None
+) -> list[Split]:
+    """tree is the single tree that the records belong to.
+
+    A feature in named keeps only those levels, numbered in that order, and then its unseen one.
+    """
     owners, levels, sides = listed_levels(records, tree.pool)
     order = np.argsort(owners, kind="stable")
     bounds = owners[order].searchsorted(np.arange(len(records) + 1)).tolist()
@@ -109,6 +114,8 @@ def decode_splits(records: Array, tree: Trees, n_levels: Ints) -> list[Split]:
             own = order[bounds[at] : bounds[at + 1]]
             side_of_level = np.full(n_levels[feature] + 1, unlisted_side)
             side_of_level[levels[own]] = sides[own]
+            if named and feature in named:
+                side_of_level = np.append(side_of_level[named[feature]], unlisted_side)
             splits.append(_level_split(feature, side_of_level, gap_side))
             continue
         below = Condition(feature, high=threshold, missing=gap_side == LEFT)
@@ -125,12 +132,16 @@ def _level_split(feature: int, side_of_level: Ints, gap_side: int) -> Split:
     return Split(feature, (going(LEFT), going(RIGHT)))
 
 
-def splits_above(tree: Trees, n_levels: Ints, depth: int | None = None) -> dict[int, Split]:
-    """A single tree's splits, by node; with a depth, only those of shallower nodes."""
+def split_nodes(tree: Trees, depth: int | None = None) -> Ints:
+    """Of a single tree; with a depth, only the shallower ones."""
     wanted = tree.is_split
     if depth is not None:
         wanted &= tree.depths(0) < depth
-    nodes = np.flatnonzero(wanted)
+    return np.flatnonzero(wanted)
+
+
+def splits_above(tree: Trees, n_levels: Ints, depth: int | None = None) -> dict[int, Split]:
+    nodes = split_nodes(tree, depth)
     return dict(
         zip(nodes.tolist(), decode_splits(tree.records[nodes], tree, n_levels), strict=True)
     )

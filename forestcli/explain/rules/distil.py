@@ -1,64 +1,117 @@
-"""The rows that a list learns from: real and synthetic ones, with the forest's answers.
+"""The rows that a list learns from: real and synthetic ones, with the model's answers.
 
-A few hundred real rows cannot say where a threshold belongs, but the forest can, for any number of
-rows near them.
+A few hundred real rows cannot say where a threshold belongs, but the model can, for any number of
+rows near them. A tree remembers the rows it was grown on, so only the other trees are asked.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.model.model import Model
-from forestcli.model.task import Classification
+from forestcli.explain.rules.vocabulary import Vocabulary
+from forestcli.learn.oob import oob_scores
+from forestcli.model.ensemble import Ensemble
+from forestcli.model.model import Model, Training
+from forestcli.model.task import Classification, Task
 from forestcli.threads import Workers
 
-_ROWS, MOST_REAL_ROWS = 5_000, 10_000
-_PAIRING_TREES, _PAIRING_REACH = 20, 8
+_ROWS, _MOST_SYNTHETIC_CELLS = 5_000, 5_000_000
+_PAIRING_TREES, _PAIRING_REACH = 20, 3
 _JITTER = 0.7  # how far a blend may overshoot its two rows
 _LARGEST = 1e300  # leaves room to blend without overflow
-_TRUTH_SHARE = 0.3  # the weight of the true targets, beside the forest's answers
+_TRUTH_SHARE = 0.3  # the weight of the true targets, beside the model's answers
 
 
-def _synthetic(
-    model: Model, real: Dataset, count: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Each blends two rows that a tree puts close together. Returns values and weights."""
-    trees = range(min(len(model.trees), _PAIRING_TREES))
-    orders = np.array(
-        [np.argsort(model.trees.final_nodes(t, real.values) + rng.random(len(real))) for t in trees]
-    )
-    tree, place = rng.integers(len(orders), size=count), rng.integers(len(real), size=count)
-    near = np.clip(
-        place + rng.integers(-_PAIRING_REACH, _PAIRING_REACH + 1, count), 0, len(real) - 1
-    )
+def unseen_scores(
+    model: Model, training: Training, rows: Dataset, sources: Ints, workers: Workers
+) -> Floats:
+    """From the trees that saw none of the training rows in a row's column of sources, or NaN.
+
+    Where bags are unknown, all trees answer.
+    """
+    if training.bags is None or not isinstance(model.predictor, Ensemble):
+        return model.predict(rows.values, workers).scores
+    seen = np.zeros((len(training.bags), len(rows)), np.uint8)
+    for source in sources:
+        seen |= training.bags[:, source >> 3] >> (source & 7).astype(np.uint8)
+    bags = np.ascontiguousarray(np.packbits(seen & 1, axis=1, bitorder="little"))
+    # The model's own record holds the scores of its training rows, which these are not.
+    model = replace(model, predictor=replace(model.predictor, oob=None))
+    return oob_scores(model, Training(rows, bags), workers)
+
+
+def _neighbours(model: Model, values: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Pairs of rows that a tree puts close together, as (2, count)."""
+    trees, n_rows = model.tree_model.additive.trees, len(values)
+    leaves = [trees.final_nodes(tree, values) for tree in range(min(len(trees), _PAIRING_TREES))]
+    orders = np.argsort(np.array(leaves) + rng.random((len(leaves), n_rows)), axis=1)
+    tree, place = rng.integers(len(orders), size=count), rng.integers(n_rows, size=count)
+    near = place + rng.integers(-_PAIRING_REACH, _PAIRING_REACH + 1, count)
+    return orders[tree, [place, near.clip(0, n_rows - 1)]]
+
+
+def _blends(
+    real: Dataset, pairs: Ints, vocabulary: Vocabulary, rng: np.random.Generator
+) -> Dataset:
+    """Each is the first of its pair, moved towards the second in the columns that rules may use."""
+    blends, features = real.take(pairs[0]), vocabulary.features
     first, second = (
-        real.values[orders[tree, at]].clip(-_LARGEST, _LARGEST) for at in (place, near)
+        real.values[np.ix_(rows, features)].clip(-_LARGEST, _LARGEST) for rows in pairs
     )
     mix = rng.random(first.shape)
     blended = first + (second - first) * (mix + _JITTER * rng.standard_normal(first.shape))
     picked = np.where(mix < 0.5, first, second)
-    values = np.where(np.isnan(blended) | (model.schema.n_levels > 0), picked, blended)
-    return values, real.row_weights[orders[tree, place]]
+    is_category = np.isin(features, list(vocabulary.named))
+    blends.values[:, features] = np.where(np.isnan(blended) | is_category, picked, blended)
+    return blends
 
 
-def distilled(model: Model, data: Dataset, seed: int, workers: Workers) -> Dataset:
-    """A class that the forest predicts counts by how far it leads the runner-up."""
-    real = data.sample(MOST_REAL_ROWS, seed)
-    values, weights = real.values, real.row_weights
-    if len(real) < _ROWS:
-        more, more_weights = _synthetic(model, real, _ROWS - len(real), np.random.default_rng(seed))
-        values, weights = np.concatenate([values, more]), np.concatenate([weights, more_weights])
-    prediction = model.predict(values, workers)
-    task, targets = model.task, prediction.answers.astype(float)
-    true_weights = real.row_weights * _TRUTH_SHARE * len(values) / len(real)
+def _class_weights(task: Classification) -> Floats:
+    """Under which the heaviest class is the one that the task decides on. They average 1."""
+    weights = task.decision_weights
+    if task.threshold is not None and task.positive is not None:
+        weights = np.where(np.arange(2) == task.positive, 1 - task.threshold, task.threshold)
+    return weights / np.dot(weights, task.shares)
+
+
+def _answered(task: Task, rows: Dataset, scores: Floats) -> Dataset:
+    """A predicted class counts by how far it leads the runner-up. Rows without scores go."""
+    known = ~np.isnan(scores[:, 0])
+    rows, scores = rows.take(known), scores[known]
+    weights = rows.row_weights
     if isinstance(task, Classification):
-        class_weights = task.decision_weights / np.dot(task.decision_weights, task.shares)
-        ranked = np.sort(prediction.scores * class_weights, axis=1)
+        ranked = np.sort(scores * _class_weights(task), axis=1)
         weights = weights * (ranked[:, -1] - ranked[:, -2])
-        true_weights *= class_weights[real.labels]
-    targets = np.concatenate([targets, real.targets])
-    weights = np.concatenate([weights, true_weights])
-    centre = 0 if isinstance(task, Classification) else targets.mean()
-    return Dataset(
-        np.concatenate([values, real.values]), targets - centre, np.arange(len(targets)), weights
+    return replace(rows, targets=task.decide(scores).answers.astype(float), weights=weights)
+
+
+def distilled(
+    model: Model,
+    training: Training,
+    chosen: Ints,
+    vocabulary: Vocabulary,
+    seed: int,
+    workers: Workers,
+) -> Dataset:
+    """From these training rows, narrowed to the vocabulary."""
+    task, real = model.task, training.data.take(chosen)
+    narrow = vocabulary.narrowed(real)
+    parts = [_answered(task, narrow, unseen_scores(model, training, real, chosen[None], workers))]
+    count = max(min(_ROWS - len(real), _MOST_SYNTHETIC_CELLS // real.values.shape[1]), 0)
+    if count:
+        rng = np.random.default_rng(seed)
+        pairs = _neighbours(model, real.values, count, rng)
+        blends = _blends(real, pairs, vocabulary, rng)
+        scores = unseen_scores(model, training, blends, chosen[pairs], workers)
+        parts.append(_answered(task, vocabulary.narrowed(blends), scores))
+    weights = real.row_weights * _TRUTH_SHARE * (1 + count / len(real))
+    if isinstance(task, Classification):
+        weights *= _class_weights(task)[real.labels]
+    parts.append(replace(narrow, weights=weights))
+    values, targets, weights = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("values", "targets", "weights")
     )
+    return Dataset(values, targets, np.arange(len(targets)), weights)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Bools, Columns, Floats, Ints
+from forestcli.arrays import Array, Bools, Columns, Floats, Ints
 from forestcli.data.dataset import Dataset
+from forestcli.explain.rules.sums import Sums, sums_of
 from forestcli.explain.rules.text import rule_length, rule_text
 from forestcli.kernels.bitsets import add_matched
 from forestcli.model.conditions import Rule
 from forestcli.model.model import Model
+from forestcli.model.task import Task
 from forestcli.threads import Workers
 
 MAX_DECAY = 0.05
@@ -37,14 +39,15 @@ class RuleBits:
         for term, number in numbers.items():
             packed[number] = np.packbits(term.holds(columns[term.feature]), bitorder="little")
 
-    def totals(self, terms: Ints, groups: Ints, n_groups: int, amounts: Floats) -> Floats:
-        """(rules, groups, amounts), over the rows that each row of terms matches."""
-        totals, groups = np.zeros((len(terms), n_groups, amounts.shape[1])), groups.astype(np.int32)
-        pieces = self._workers.slices(len(terms), max(len(terms), 1))
+    def cells(self, terms: Ints, sums: Sums, places: Ints | int = 0, n_places: int = 1) -> Floats:
+        """(rules, places, cell), over the rows that each row of terms matches."""
+        slots = (places * sums.n_slots + sums.slots).astype(np.int32)
+        totals = np.zeros((len(terms), n_places * sums.n_slots, sums.amounts.shape[1]))
         self._workers.run(
-            lambda some: add_matched(self._bits, terms[some], groups, amounts, totals[some]), pieces
+            lambda some: add_matched(self._bits, terms[some], slots, sums.amounts, totals[some]),
+            self._workers.slices(len(terms), max(len(terms), 1)),
         )
-        return totals
+        return totals.reshape(len(terms), n_places, sums.n_slots * sums.amounts.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +55,7 @@ class Measured:
     rules: list[Rule]
     freq: Floats
     err: Floats
-    pred: Floats  # a mean, or a class number
+    pred: Array  # a mean, or a class number
 
     def take(self, chosen: Bools) -> "Measured":
         rules = [rule for rule, keep in zip(self.rules, chosen, strict=True) if keep]
@@ -70,44 +73,29 @@ class Measured:
 
 
 class Measurer:
-    def __init__(
-        self, rules: Sequence[Rule], data: Dataset, n_classes: int, workers: Workers
-    ) -> None:
-        self._rules, self._data, self._n_classes = list(rules), data, n_classes
+    def __init__(self, rules: Sequence[Rule], data: Dataset, task: Task, workers: Workers) -> None:
+        self._rules, self._sums = list(rules), sums_of(data, task, with_errors=True)
         self._bits = RuleBits(rules, data.values, workers)
-        self._centre = 0 if n_classes else data.targets.mean()
-        powers = np.arange(1 if n_classes else 3)
-        self._amounts = data.row_weights[:, None] * (data.targets - self._centre)[:, None] ** powers
 
-    def _figures(self, terms: Ints, classes: Floats | None = None) -> tuple[Floats, Floats, Floats]:
+    def _figures(self, terms: Ints, classes: Array | None = None) -> tuple[Floats, Floats, Array]:
         """freq, err and pred. A rule keeps its class if one is given."""
-        groups = self._data.labels if self._n_classes else np.zeros(len(self._data), np.int32)
-        totals = self._bits.totals(terms, groups, self._n_classes or 1, self._amounts)
-        weight = totals[:, :, 0].sum(axis=1)
-        freq, divisor = weight / self._amounts[:, 0].sum(), np.where(weight > 0, weight, 1)
-        if self._n_classes:
-            pred = totals[:, :, 0].argmax(axis=1) if classes is None else classes.astype(int)
-            return freq, 1 - totals[np.arange(len(pred)), pred, 0] / divisor, pred.astype(float)
-        mean, square = totals[:, 0, 1] / divisor, totals[:, 0, 2] / divisor
-        return (
-            freq,
-            np.where(square - mean**2 > 1e-13 * square, square - mean**2, 0),
-            mean + self._centre,
-        )
+        sums = self._sums
+        cells = self._bits.cells(terms, sums)[:, 0]
+        err, pred = sums.errors(cells, sums.answers(cells) if classes is None else classes)
+        return sums.weights(cells) / sums.amounts[:, 0].sum(), err, pred
 
     def measured(self) -> Measured:
         """A rule that matches no row has freq 0."""
         return Measured(self._rules, *self._figures(self._bits.terms))
 
-    def pruned(self, relative: bool, max_decay: float = MAX_DECAY) -> Measured:
+    def pruned(self, relative: bool | None = None, max_decay: float = MAX_DECAY) -> Measured:
         """Drop terms, last to first, while the error stays within max_decay of the whole rule's."""
         terms = self._bits.terms.copy()
         freq, whole_error, classes = self._figures(terms)
-        # Free of the target's units.
-        floor = 1e-6 if self._n_classes else 1e-9 * self._data.targets.var()
-        allowed = whole_error + (max_decay + 1e-12) * (
-            np.maximum(whole_error, floor) if relative else 1
-        )
+        if relative is None:
+            relative = self._sums.prunes_by_ratio
+        unit = np.maximum(whole_error, self._sums.least_error) if relative else 1
+        allowed = whole_error + (max_decay + 1e-12) * unit
         for position in reversed(range(terms.shape[1])):
             rules = np.flatnonzero(
                 (terms[:, position] > 0) & (np.count_nonzero(terms, axis=1) > 1) & (freq > 0)

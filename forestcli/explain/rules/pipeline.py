@@ -4,101 +4,115 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from forestcli.arrays import Ints
 from forestcli.data.dataset import Dataset
-from forestcli.explain.rules.distil import MOST_REAL_ROWS, distilled
-from forestcli.explain.rules.extract import DEPTH, extract, paths
+from forestcli.explain.rules.distil import distilled
+from forestcli.explain.rules.estimate import optimism, stand_in
+from forestcli.explain.rules.extract import DEPTH, candidates, extract, paths
 from forestcli.explain.rules.measure import Measured, Measurer
 from forestcli.explain.rules.search import ListSearch
 from forestcli.explain.rules.terms import Simplifier
+from forestcli.explain.rules.vocabulary import Vocabulary
 from forestcli.model.conditions import Rule, merged
 from forestcli.model.ensemble import Ensemble
 from forestcli.model.metrics import ratio
-from forestcli.model.model import Model
+from forestcli.model.model import Model, Training
 from forestcli.model.rule_list import RuleList, rule_places
 from forestcli.model.task import Classification, Prediction
 from forestcli.threads import Workers
 
-MAX_RULES = 25
+MAX_RULES, MOST_REAL_ROWS = 25, 10_000
 
 
 class Pipeline:
     def __init__(
         self,
         model: Model,
-        data: Dataset,
+        training: Training,
         max_rules: int | None,
         max_len: int | None,
         seed: int,
         workers: Workers,
     ) -> None:
-        self._model, self._data, self._seed, self._workers = model, data, seed, workers
+        self._model, self._training, self._data = model, training, training.data
+        self._seed, self._workers = seed, workers
         self._max_rules, self._max_len = max_rules or MAX_RULES, max_len or DEPTH
-        self._n_classes, self._n_levels = model.task.n_classes, model.schema.n_levels
+        self._trees, self._n_levels = model.tree_model.additive.trees, model.schema.n_levels
         self._is_ensemble = isinstance(model.predictor, Ensemble)
-        self._simplify = Simplifier(model.schema, data.values)
+        self._simplify = Simplifier(model.schema, self._data.values)
+        self._chosen = sampled_rows(len(self._data), seed)
 
     def extracted(self) -> list[Rule]:
         depth = self._max_len if self._is_ensemble else None
-        return extract(self._model.trees, self._n_levels, self._simplify, depth)
+        return extract(self._trees, self._n_levels, self._simplify, depth)
 
     def measured(self, rules: list[Rule], data: Dataset, prune: bool = False) -> Measured:
-        """Without the rules that match no row.
-
-        Regression prunes by relative error, which has no units.
-        """
-        measurer = Measurer(rules, data, self._n_classes, self._workers)
-        found = measurer.pruned(relative=not self._n_classes) if prune else measurer.measured()
+        """Without the rules that match no row."""
+        measurer = Measurer(rules, data, self._model.task, self._workers)
+        found = measurer.pruned() if prune else measurer.measured()
         return found.take(found.freq > 0)
 
     def selected(self) -> list[Rule]:
-        return self._ordered().rules[:-1]
+        return self.ordered().rules[:-1]
 
-    def _ordered(self) -> RuleList:
+    def ordered(self) -> RuleList:
         return self._searched() if self._is_ensemble else self._leaves()
 
     def rule_list(self) -> Model:
-        return with_rules(self._model, self._ordered(), self._data)
+        rules = self.ordered()
+        if self._is_ensemble:
+            rules = replace(rules, estimated_loss=self._estimated_loss(rules))
+        return with_rules(self._model, rules, self._data)
 
-    def _tidy(self, rule: Rule) -> Rule:
-        return tuple(self._simplify(condition) for condition in merged(rule))
+    def _estimated_loss(self, rules: RuleList) -> float | None:
+        task, data = self._model.task, self._data
+        losses = task.losses(rules.answers_to(data.values), data.targets)
+        if data.groups is None and len(data) >= 2 * MOST_REAL_ROWS:
+            # Most rows were never searched, and a short list cannot learn them through the model.
+            others = np.delete(np.arange(len(data)), self._chosen)
+            return float(np.average(losses[others], weights=data.row_weights[others]))
+        rise = optimism(rules, task, data.take(self._chosen), self._list_from, self._seed)
+        return None if rise is None else data.mean(losses) + float(rise)
+
+    def _list_from(self, data: Dataset) -> RuleList:
+        model, training = stand_in(self._model, data, self._seed, self._workers)
+        limits = self._max_rules, self._max_len
+        return Pipeline(model, training, *limits, self._seed, self._workers).ordered()
 
     def _leaves(self) -> RuleList:
         """The else rule, for gaps and levels that training never had, answers as the root."""
-        trees = self._model.trees
-        rules, nodes = map(
-            list, zip(*paths(trees, self._n_levels, self._simplify, None), strict=True)
-        )
-        if len(nodes) > 1:
-            rules, nodes = [*rules, ()], [*nodes, 0]
+        found = paths(self._trees, self._n_levels, self._simplify, None)
+        if len(found) > 1:
+            found.append(((), 0))
+        nodes = [node for _, node in found]
         at_nodes = self._model.tree_model.node_answers(0, self._model.task)
         answers = Prediction(at_nodes.scores[nodes], at_nodes.answers[nodes])
-        return RuleList.of([self._tidy(rule) for rule in rules], answers)
+        return RuleList.of([tuple(map(self._simplify, merged(rule))) for rule, _ in found], answers)
 
     def _searched(self) -> RuleList:
-        rules: list[Rule] = []
-        if candidates := self.measured(
-            self.extracted(), self._data.sample(MOST_REAL_ROWS, self._seed), prune=True
-        ).rules:
-            examples = distilled(self._model, self._data, self._seed, self._workers)
+        model, workers = self._model, self._workers
+        vocabulary, rules = candidates(model, self._data, self._max_len)
+        real = vocabulary.narrowed(self._data.take(self._chosen))
+        if rules := self.measured(rules, real, prune=True).rules:
+            rows = distilled(model, self._training, self._chosen, vocabulary, self._seed, workers)
             search = ListSearch(
-                candidates,
-                examples,
-                self._n_levels,
-                self._model.task,
-                self._max_len,
-                self._noise(),
-                self._workers,
+                rules, rows, vocabulary, model.task, self._max_len, self._noise(), workers
             )
-            rules = [self._tidy(rule) for rule in search.best_list(self._max_rules - 1)]
-        return self._answered_by_real_rows(rules)
+            rules = search.best_list(self._max_rules - 1)
+        return self._answered_by_real_rows(
+            [as_printed(rule, vocabulary, self._simplify) for rule in rules]
+        )
 
     def _noise(self) -> float:
         """What one real row's chance error is worth, as a share of the loss without rules."""
-        model = self._model
+        model, data = self._model, self._data
         unexplained = 0.5
         if model.oob and model.origin.baseline_loss:
             unexplained = min(model.oob.loss / model.origin.baseline_loss, 1)
-        informative_rows = len(self._data) * (model.origin.baseline_loss if self._n_classes else 1)
+        # The rows of one unit partly repeat each other.
+        informative_rows = (len(data) * data.n_units) ** 0.5
+        if isinstance(model.task, Classification):
+            informative_rows *= model.origin.baseline_loss
         return unexplained / max(informative_rows, 1)
 
     def _answered_by_real_rows(self, rules: list[Rule]) -> RuleList:
@@ -115,6 +129,20 @@ class Pipeline:
                 rules = rules[:-1]
             else:
                 return RuleList.of([*rules, ()], prediction)
+
+
+def sampled_rows(n_rows: int, seed: int) -> Ints:
+    """Those that a search looks at."""
+    return np.sort(np.random.default_rng(seed).permutation(n_rows)[:MOST_REAL_ROWS])
+
+
+def as_printed(rule: Rule, vocabulary: Vocabulary, simplify: Simplifier) -> Rule:
+    """A narrowed rule in the model's own columns, with short thresholds."""
+    terms = merged(rule)
+    plainer = tuple(map(vocabulary.plainest, terms))
+    if vocabulary.room(plainer) >= 0:
+        terms = plainer
+    return tuple(simplify.rounded(vocabulary.widened(term)) for term in terms)
 
 
 def with_rules(source: Model, rules: RuleList, data: Dataset) -> Model:

@@ -7,24 +7,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from forestcli.arrays import Bools, Floats, Ints
+from forestcli.explain.rules.vocabulary import MOST_LISTED, Vocabulary
 from forestcli.kernels.bitsets import bin_totals
 from forestcli.model.conditions import Condition, Rule, matches
 
 _MOST_FEATURES, _MOST_THRESHOLDS = 50, 62
 _WIDTH = _MOST_THRESHOLDS + 2  # an ordered feature's bins: between its thresholds, then its gaps
-_LEVEL_COST = 0.1  # of a term, so that a level must earn its place in a set
 
 
 class Refiner:
     """New terms use the forest's own features and thresholds."""
 
-    def __init__(self, rules: Sequence[Rule], values: Floats, n_levels: Ints) -> None:
+    def __init__(self, rules: Sequence[Rule], values: Floats, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
         uses = Counter(term.feature for rule in rules for term in rule)
         features = [feature for feature, _ in uses.most_common(_MOST_FEATURES)]
         self._values, self._matches = np.asfortranarray(values), dict[Condition, Bools]()
-        self._ordered = [feature for feature in features if not n_levels[feature]]
+        self._ordered = [feature for feature in features if not vocabulary.is_category(feature)]
         self._categories = {
-            feature: int(n_levels[feature]) for feature in features if n_levels[feature]
+            feature: len(vocabulary.columns[feature].levels)
+            for feature in features
+            if vocabulary.is_category(feature)
         }
         ends: dict[int, list[float]] = {feature: [] for feature in self._ordered}
         for term in (term for rule in rules for term in rule if term.feature in ends):
@@ -59,37 +62,57 @@ class Refiner:
 
     def refined(self, rule: Rule, gains: Floats, term_cost: float, max_len: int) -> Rule:
         """Drop or replace each term in turn, then try one more."""
-        relevant = gains != 0
-        worth = float(gains[self.matches(rule)].sum()) - term_cost * len(rule)
+        relevant, vocabulary = gains != 0, self._vocabulary
+        worth = float(gains[self.matches(rule)].sum()) - term_cost * vocabulary.size(rule)
         for term in (*rule, None):
             rest = tuple(other for other in rule if other is not term)
             if len(rest) >= max_len:
                 continue
-            rows = np.flatnonzero(self.matches(rest) & relevant)
-            gain, best = self._best_term(rows, gains, term_cost)
-            options = [(gain - term_cost * (len(rest) + 1), (*rest, best))]
+            rows, room = np.flatnonzero(self.matches(rest) & relevant), vocabulary.room(rest)
+            gain, best = self._best_term(rows, gains, term_cost, room)
+            options = []
+            if not rest or vocabulary.width(best) <= room:
+                options.append((gain, (*rest, best)))
             if rest:
-                options.append((float(gains[rows].sum()) - term_cost * len(rest), rest))
-            new_worth, new_rule = max(options, key=lambda option: option[0])
-            if new_worth > worth + 1e-6 * term_cost:
-                worth, rule = new_worth, new_rule
+                options.append((float(gains[rows].sum()), rest))
+            for gain, option in options:
+                option_worth = gain - term_cost * vocabulary.size(option)
+                if option_worth > worth + 1e-6 * term_cost:
+                    worth, rule = option_worth, option
         return rule
 
-    def _best_term(self, rows: Ints, gains: Floats, term_cost: float) -> tuple[float, Condition]:
+    def _best_term(
+        self, rows: Ints, gains: Floats, term_cost: float, room: int
+    ) -> tuple[float, Condition]:
         totals = bin_totals(self._bins, rows, gains, self._n_bins)
         start = _WIDTH * len(self._ordered)
-        options = [self._best_bound(totals[:start].reshape(-1, _WIDTH))] if start else []
+        best, worth = (-math.inf, Condition(0)), -math.inf
+        if start:
+            best = self._best_bound(totals[:start].reshape(-1, _WIDTH))
+            worth = best[0] - term_cost
         for feature, count in self._categories.items():
             by_level, start = totals[start : start + count + 2], start + count + 2
-            chosen = by_level > _LEVEL_COST * term_cost
-            levels = frozenset(np.flatnonzero(chosen[:count]).tolist())
-            options.append(
-                (
-                    float(by_level[chosen].sum()),
-                    Condition(feature, levels=levels, missing=bool(chosen[-1])),
-                )
-            )
-        return max(options, key=lambda option: option[0])
+            if np.maximum(by_level, 0).sum() - term_cost <= worth:
+                continue
+            for negated in (False, True):
+                gain, term = self._best_levels(feature, by_level, negated, term_cost, room)
+                own_worth = gain - term_cost * self._vocabulary.size((term,))
+                if own_worth > worth:
+                    best, worth = (gain, term), own_worth
+        return best
+
+    def _best_levels(
+        self, feature: int, totals: Floats, negated: bool, term_cost: float, room: int
+    ) -> tuple[float, Condition]:
+        """totals are of the named levels, then of all others, then of gaps."""
+        vocabulary = self._vocabulary
+        merits = -totals[:-2] if negated else totals[:-2]
+        order = np.argsort(-merits, kind="stable")[:MOST_LISTED]
+        earned = np.count_nonzero(merits[order] > vocabulary.level_cost(feature) * term_cost)
+        listed = order[: max(earned, int(merits.max(initial=0) > 0))].tolist()
+        term = vocabulary.listing(feature, listed, negated, missing=bool(totals[-1] > 0))
+        term = vocabulary.shortened(term, room, listed)
+        return float(totals[list(term.levels or ())].sum() + max(totals[-1], 0)), term
 
     def _best_bound(self, totals: Floats) -> tuple[float, Condition]:
         below, gaps = totals[:, :-1].cumsum(axis=1), totals[:, -1:]

@@ -21,20 +21,24 @@ class Simplifier:
         self._schema, self._values = schema, values
         self._distinct, self._shortened = cache(self._find_distinct), cache(self._shorten)
 
+    def rounded(self, condition: Condition) -> Condition:
+        """Its levels stay as they are."""
+        feature = condition.feature
+        low, high = (self._shortened(feature, end) for end in (condition.low, condition.high))
+        missing = condition.missing and self._distinct(feature)[1]
+        return Condition(feature, low, high, condition.levels, missing)
+
     def __call__(self, condition: Condition) -> Condition:
-        distinct, has_gaps = self._distinct(condition.feature)
-        missing = condition.missing and has_gaps
+        condition = self.rounded(condition)
         if condition.levels is None:
-            low, high = (
-                self._shortened(condition.feature, end) for end in (condition.low, condition.high)
-            )
-            return Condition(condition.feature, low, high, None, missing)
+            return condition
+        distinct = self._distinct(condition.feature)[0]
         seen = condition.levels.intersection(distinct.astype(int).tolist())
         if len(seen) > max(_LONG_LEVEL_LIST, len(distinct) / 2):
             # Shorter as "not in", which also takes every level that these rows lack.
             others = set(distinct.astype(int).tolist()) - seen
             seen = frozenset(range(self._schema.n_levels[condition.feature] + 1)) - others
-        return replace(condition, levels=seen, missing=missing)
+        return replace(condition, levels=seen)
 
     def _find_distinct(self, feature: int) -> tuple[Floats, bool]:
         column = self._values[:, feature]

@@ -12,12 +12,12 @@ from forestcli.phrases import no_formula
 _NEEDS_QUOTES = re.compile(r'[,{}()<>="\\&\x00-\x1f]|(^| )(and|or|in|is|not)( |$)|^else$|^$')
 
 
-def _word(text: str) -> str:
+def word(text: str) -> str:
     return json.dumps(text, ensure_ascii=False) if _NEEDS_QUOTES.search(text) else text
 
 
 def _name(column: Column) -> str:
-    return no_formula(_word(column.name))
+    return no_formula(word(column.name))
 
 
 def _present_part(column: Column, condition: Condition) -> str | None:
@@ -30,7 +30,7 @@ def _present_part(column: Column, condition: Condition) -> str | None:
             return "" if negated else None
         return (
             f"{name} {'not in' if negated else 'in'} "
-            f"{{{', '.join(_word(column.levels[level]) for level in sorted(listed))}}}"
+            f"{{{', '.join(word(column.levels[level]) for level in sorted(listed))}}}"
         )
     if condition.low >= condition.high:
         return None
