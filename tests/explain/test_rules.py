@@ -211,7 +211,7 @@ def test_lists_beat_intrees_on_its_baseline():
         conditions.mean(axis=1),
         conditions.mean(axis=1).sum(),
     )
-    assert errors.mean() <= 0.17
+    assert errors.mean() <= 0.155
     assert conditions.mean(axis=1).sum() <= 150
 
 
@@ -272,7 +272,7 @@ def test_the_estimate_is_near_the_loss_on_new_rows(classify):
         x, y = friedman(n, seed)
         return selection(x, y > 14, n_classes=2) if classify else selection(x, y)
 
-    train, test = drawn(200, 0), drawn(4000, 1).data
+    train, test = drawn(300, 0), drawn(4000, 1).data
     model = Pipeline(*forest(train, trees=200), None, None, 0, WORKERS).rule_list()
     assert loss(model, train.data) < 0.75 * loss(model, test)
     assert model.predictor.estimated_loss == pytest.approx(loss(model, test), rel=0.25)
