@@ -186,14 +186,17 @@ def new_shuffle(
     shuffle.width, shuffle.n_groups = table.shape[1], n_groups
     shuffle.rows = indices(rows, (len(rows),), len(table), "row")
     shuffle.donors = indices(donors, (len(rows),), len(table), "row")
-    shuffle.groups = indices(groups, (shuffle.width,), n_groups, "group")
+    shuffle.groups = indices(groups, (shuffle.width,), n_groups + 1, "group")
     require(0 < n_groups <= shuffle.width, "no more groups than features")
     room: i64 = shuffle.n_groups * LANES + 1
     shuffle.queue = cython.cast(
         cython.pointer[PermutedRow], scratch(owner, room, cython.sizeof(PermutedRow))
     )
     shuffle.ends = new_ints(owner, room)
-    shuffle.left = cython.cast(cython.pointer[u64], scratch(owner, n_groups, cython.sizeof(u64)))
+    shuffle.left = cython.cast(cython.pointer[u64], scratch(owner, n_groups + 1, 8))
+    shuffle.left[n_groups] = ~cython.cast(
+        u64, 0
+    )  # so features past the last group stay as they are
     shuffle.waiting = 0
     return shuffle
 

@@ -96,6 +96,15 @@ def test_related_features_that_matter_keep_their_own_rises(seed):
     assert (found.order.tolist(), list(found.limited)) == ([0, 1, 2], [])
 
 
+@pytest.mark.parametrize("kind", ["forest", "tree"])
+def test_a_feature_in_no_group_is_left_alone(kind):
+    rows = mixed(3, 200)
+    model, every = fitted(kind, rows)[0], Groups.of(rows.schema, [[0, 1]])
+    one = Groups(["both"], np.array([0, 0, 1, 1, 1], np.int32))
+    found = [whole_model.model_rises(model, rows.data, each, 0, WORKERS) for each in (one, every)]
+    assert found[0].means[0] == pytest.approx(found[1].means[0])
+
+
 def test_other_commands_rank_features_as_importance_does():
     rows = mixed(1, 300, 2)
     model, training = forest(rows, trees=30)

@@ -16,7 +16,7 @@ class Groups:
     """Most groups are one feature."""
 
     names: list[str]
-    of_feature: Ints
+    of_feature: Ints  # one past the last group, for a feature that is in none
 
     @classmethod
     def of(cls, schema: Schema, joined: Sequence[Sequence[int]] = ()) -> "Groups":

@@ -37,11 +37,10 @@ def limited_rises(
     sets = [features[each] for each in _close_sets(data.sample(_MOST_ROWS, 0).values[:, features])]
     if not sets:
         return rises
-    set_of_feature: Ints = np.zeros(len(by_feature), np.int32)  # all the others share the first
-    for number, members in enumerate(sets, 1):
+    set_of_feature = np.full(len(by_feature), len(sets), np.int32)
+    for number, members in enumerate(sets):
         set_of_feature[members] = number
-    numbers, set_of_feature = np.unique(set_of_feature, return_inverse=True)
-    joined = Groups(list(map(str, numbers)), set_of_feature.astype(np.int32))
+    joined = Groups([str(members) for members in sets], set_of_feature)
     limits = model_rises(model, rows, joined, seed, workers, most_rows)
     related = np.concatenate(sets)
     over = related[by_feature[related] > limits.means[set_of_feature[related], 0]]

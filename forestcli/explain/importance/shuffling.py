@@ -42,7 +42,7 @@ def predicted_rises(
     """
     changed, own = values.copy(), losses(values)
     used: Ints = np.unique(groups.of_feature[split_gains(model, Workers(), True) > 0])
-    for group in used:
+    for group in used[used < len(groups.names)]:
         features = np.flatnonzero(groups.of_feature == group)
         changed[:, features] = donated[:, features]
         yield group, losses(changed) - own

@@ -13,7 +13,7 @@ from forestcli.threads import Workers
 # Enough rows to pay for loading each tree into the cache, in memory that stays small.
 _ROWS_PER_BLOCK, _CELLS_PER_BLOCK = 8_192, 2_000_000
 # A small table is shuffled several times, because the luck of one shuffle would set the order.
-_DONORS_WANTED, _MOST_SHUFFLES = 4_000, 10
+_DONORS_WANTED, _MOST_SHUFFLES = 2_000, 10
 
 
 def model_rises(
