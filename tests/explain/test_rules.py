@@ -244,6 +244,7 @@ def test_a_blend_is_scored_only_by_trees_that_saw_neither_of_its_rows():
     pairs = np.random.default_rng(0).integers(60, size=(2, 60))
     seen = training.in_bag(slice(0, 60), 30).astype(bool)
     unseen = ~seen[:, pairs[0]] & ~seen[:, pairs[1]]
+    unseen = np.where(unseen.any(axis=0), unseen, ~seen[:, pairs[0]])
     values = np.array(
         [model.trees.tree(t).sums(rows.data.values, WORKERS)[:, 0] for t in range(30)]
     )
@@ -287,8 +288,9 @@ def test_the_estimate_holds_back_whole_groups():
     assert model.predictor.estimated_loss > 0.9 * rows.data.targets.var()  # there is no signal
 
 
-def test_a_saved_list_keeps_its_estimate(cli):
-    cli("fit", IRIS, "--target Species --trees 20")
+@pytest.mark.parametrize("kind", ["forest", "boost"])
+def test_a_saved_list_keeps_its_estimate(cli, kind):
+    cli("fit", IRIS, f"--target Species --trees 20 --model {kind}")
     estimate = cli("rules iris --save list --format json").json["estimated_loss"]
     assert 0 < estimate < 0.15
     assert cli("show list --format json").json["estimated_loss"] == estimate

@@ -27,16 +27,17 @@ _TRUTH_SHARE = 0.3  # the weight of the true targets, beside the model's answers
 def unseen_scores(
     model: Model, training: Training, rows: Dataset, sources: Ints, workers: Workers
 ) -> Floats:
-    """From the trees that saw none of the training rows in a row's column of sources, or NaN.
+    """From the trees that saw none of the training rows in a row's column of sources.
 
-    Where bags are unknown, all trees answer.
+    Failing that, from those that did not see the first, or NaN. Without bags, all trees answer.
     """
     if training.bags is None or not isinstance(model.predictor, Ensemble):
         return model.predict(rows.values, workers).scores
-    seen = np.zeros((len(training.bags), len(rows)), np.uint8)
-    for source in sources:
-        seen |= training.bags[:, source >> 3] >> (source & 7).astype(np.uint8)
-    bags = np.ascontiguousarray(np.packbits(seen & 1, axis=1, bitorder="little"))
+    bits = (training.bags[:, sources >> 3] >> (sources & 7).astype(np.uint8)) & 1
+    seen = bits.max(axis=1)
+    # Where there are few bags, all may have seen one source or the other.
+    seen = np.where(seen.all(axis=0), bits[:, 0], seen)
+    bags = np.ascontiguousarray(np.packbits(seen, axis=1, bitorder="little"))
     # The model's own record holds the scores of its training rows, which these are not.
     model = replace(model, predictor=replace(model.predictor, oob=None))
     return oob_scores(model, Training(rows, bags), workers)

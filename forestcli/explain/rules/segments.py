@@ -52,10 +52,11 @@ class _Search:
         self._bits = RuleBits(self._candidates, rows.values, workers)
         self._least = max(_LEAST_SHARE, _LEAST_ROWS / len(rows)) * rows.row_weights.sum()
         spread = variance(rows.targets, rows.weights) * self._least * rows.row_weights.mean()
+        self._found: list[Rule] = []
         self._term_cost = _TERM_COST * spread**0.5
 
     def segments(self, most: int) -> list[Rule]:
-        found: list[Rule] = []
+        found = self._found
         free = np.ones(len(self._rows), bool)
         while len(found) < most and (rule := self._next(free)):
             found.append(rule)
@@ -74,7 +75,7 @@ class _Search:
         large = np.flatnonzero(sizes >= self._least)
         for step in _BAR_STEPS:
             bar = mean + step * (top - mean)
-            gains, worth = weights * (rows.targets - bar), (sizes * (rates - bar))[large]
+            gains, worth = self._gains(free, bar), (sizes * (rates - bar))[large]
             starts = large[np.argsort(-worth, kind="stable")[:_TRIES]]
             tried = [self._refined(self._candidates[start], gains) for start in starts]
             for _, rule in sorted(tried, key=lambda pair: -pair[0]):
@@ -87,13 +88,18 @@ class _Search:
         weights, outcomes = self._rows.row_weights * free, self._rows.targets
         rate = np.average(outcomes, weights=weights * self._refiner.matches(rule))
         for higher in np.linspace(bar, rate, _SHARPENINGS + 1)[1:]:
-            gains = weights * (outcomes - higher)
+            gains = self._gains(free, higher)
             worth, sharper = self._refined(rule, gains)
             if not self._is_segment(sharper, free):
                 break
             if worth > self._worth(rule, gains) + self._term_cost / 2:
                 rule = sharper
         return rule
+
+    def _gains(self, free: Bools, bar: float) -> Floats:
+        """Rows of earlier segments count as average, so a new one steers clear of them."""
+        rows = self._rows
+        return rows.row_weights * (np.where(free, rows.targets, rows.mean(rows.targets)) - bar)
 
     def _worth(self, rule: Rule, gains: Floats) -> float:
         return float(gains[self._refiner.matches(rule)].sum()) - self._term_cost * self._size(rule)
@@ -108,8 +114,12 @@ class _Search:
 
     def _is_segment(self, rule: Rule, free: Bools) -> bool:
         weights, inside = self._rows.row_weights, self._refiner.matches(rule)
-        is_distinct = weights @ (inside & free) >= max(self._least, weights @ inside / 2)
-        return bool(is_distinct) and self._is_real(inside & free)
+        if weights @ (inside & free) < max(self._least, weights @ inside / 2):
+            return False
+        for earlier in map(self._refiner.matches, self._found):
+            if weights @ (inside & earlier) > weights @ earlier / 2:
+                return False
+        return self._is_real(inside & free)
 
 
 def outcome(task: Task) -> int:
