@@ -7,6 +7,7 @@ import numpy as np
 from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.kernels.oob import add_tree
+from forestcli.model.boosted import Boosted
 from forestcli.model.ensemble import OobReport
 from forestcli.model.metrics import Ranking, ratio
 from forestcli.model.model import Model, Training
@@ -131,8 +132,19 @@ def _pairs_in_order(ranking: Ranking) -> float:
     return float(np.trapezoid(np.append(0, ranking.hits), np.append(0, ranking.false_alarms)))
 
 
+def out_of_fold_scores(model: Model, training: Training, workers: Workers) -> Floats:
+    additive = model.tree_model.additive
+    scores = np.full((len(training.data), model.task.n_outputs), np.nan)
+    for member in range(additive.divisor):
+        rows = training.out_of_bag(member)
+        scores[rows] = additive.member(member).scores(training.data.values[rows], workers)
+    return scores
+
+
 def oob_scores(model: Model, training: Training, workers: Workers) -> Floats:
     """Each training row's scores from the trees that never saw it, or NaN."""
     if model.oob and model.oob.scores is not None:
         return model.oob.scores
+    if isinstance(model.predictor, Boosted):
+        return out_of_fold_scores(model, training, workers)
     return Tally.of(model, training, workers).scores()

@@ -2,24 +2,14 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from forestcli.arrays import Floats
 from forestcli.learn.calibrate import calibrate
+from forestcli.learn.oob import out_of_fold_scores
 from forestcli.model.boosted import Boosted
 from forestcli.model.ensemble import OobReport
 from forestcli.model.model import Model, Training
 from forestcli.model.task import Classification
 from forestcli.threads import Workers
-
-
-def out_of_fold_scores(model: Model, training: Training, workers: Workers) -> Floats:
-    additive = model.tree_model.additive
-    scores = np.empty((len(training.data), model.task.n_outputs))
-    for member in range(additive.divisor):
-        rows = training.out_of_bag(member)
-        scores[rows] = additive.member(member).scores(training.data.values[rows], workers)
-    return scores
 
 
 def with_out_of_fold(model: Model, training: Training, curve: Floats, workers: Workers) -> Model:
