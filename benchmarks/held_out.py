@@ -1,6 +1,5 @@
 """Importance and quantiles against rows that the model never saw, on real tables. Times are CPU."""
 
-import sys
 import time
 import warnings
 from pathlib import Path
@@ -108,7 +107,3 @@ def held_out(only):
         ["Table", "Inside", "Below", "Above", "Pinball loss over the peer's", "Scoring speed"],
         quantile_rows(chosen(NUMBERS)),
     )
-
-
-if __name__ == "__main__":
-    held_out(sys.argv[1:])

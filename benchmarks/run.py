@@ -5,6 +5,7 @@ import os
 
 from explainers import bridges, commands, peers
 from forests import forests
+from held_out import held_out
 from junk import junk
 from large import large
 from scaling import scaling
@@ -12,7 +13,7 @@ from serving import serving
 
 SECTIONS = {
     section.__name__: section
-    for section in (forests, junk, large, peers, scaling, serving, commands, bridges)
+    for section in (forests, held_out, junk, large, peers, scaling, serving, commands, bridges)
 }
 
 if __name__ == "__main__":
