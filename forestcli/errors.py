@@ -8,7 +8,7 @@ _OPTION = re.compile(
     r"""(?<!\w)'[^']*'|"[^"]*"|(?<![\w-])--(?P<name>[a-z][a-z-]*)"""
     r"(?: (?P<cell>(?<=--na )[^\s'=]+=[^\s;]*(?<!\.)|(?<=--categorical )[^\s']+(?= if ))|"
     r" (?P<value>\d[\d.]*(?<!\.)|'[^']*'|[.,](?= |$)|[A-Z]+\b|"
-    r"(?:all|boost|classification|forest|min|none|poisson|regression|space|sql|tab|tree)\b))?"
+    r"(?:all|auto|boost|classification|forest|min|none|poisson|regression|space|sql|tab|tree)\b))?"
 )
 
 

@@ -16,8 +16,12 @@ def run(
     session: Common,
     name: SaveName = None,
     kind: Annotated[
-        Literal["forest", "boost", "tree"],
-        Option("--model", help="A random forest, boosted trees, or one tree as rpart grows it."),
+        Literal["forest", "boost", "auto", "tree"],
+        Option(
+            "--model",
+            help="A random forest, boosted trees, the better of those two, or one tree as "
+            "rpart grows it.",
+        ),
     ] = "forest",
     positive: Annotated[
         str | None,

@@ -27,11 +27,8 @@ from cython.cimports.forestcli.kernels.route import (
     FEATURE_SHIFT,
     LEVEL_LIST,
     LEVEL_MASK,
-    LIST_AS_BITS,
-    MASK_BITS,
     MISSING_RIGHT,
     SPLIT,
-    UNSEEN_RIGHT,
     Node,
     Span,
     feature_of,
@@ -49,9 +46,9 @@ from cython.cimports.forestcli.kernels.search import (
     load_node,
     value_of_key,
 )
+from cython.cimports.forestcli.kernels.splits import LevelSplit, write_levels
 from cython.cimports.libc.math import INFINITY
 from cython.cimports.libc.stdlib import free
-from cython.cimports.libc.string import memset
 
 # A node waiting to be grown: its rows are samples[buffer][start : start + n].
 Pending = cython.struct(node=i32, start=i32, n=i32, depth=i32, buffer=i32, table=i32)
@@ -59,7 +56,6 @@ Division = cython.struct(n_left=i32, larger_side=i32)
 # A subtree's ranks are copied out once its rows are this sparse in a table too large for the cache.
 SPARSE = cython.declare(i32, 16)
 CACHED_BYTES = cython.declare(i64, 400_000)
-MOST_WORDS = cython.declare(i32, 8)  # of level bits; with more levels, lists take less room
 
 
 @cython.final
@@ -263,16 +259,12 @@ class Grower:
         if choice.n_levels == 0:
             division = split_numbers(node, chooser, choice, out)
         else:
-            division = split_levels(node, chooser, choice, out)
-            n_words: i32 = self.tables.n_levels[choice.feature] // MASK_BITS + 1
-            if n_words == 1:
-                write_mask(node, chooser, choice, division.larger_side)
-            elif n_words <= MOST_WORDS:
-                write_bits(
-                    node, chooser, choice, division.larger_side, n_words, cython.address(self.pool)
-                )
-            else:
-                write_list(node, chooser, choice, division.larger_side, cython.address(self.pool))
+            division = split_levels(chooser, out)
+            split = LevelSplit(
+                chooser.levels, choice.n_levels, chooser.side_of_level, division.larger_side
+            )
+            n_levels = self.tables.n_levels[choice.feature]
+            write_levels(node, split, n_levels, cython.address(self.pool))
         self.flags |= node.code & 0xFF
         return division.n_left
 
@@ -331,80 +323,11 @@ def split_numbers(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def split_levels(
-    node: cython.pointer[Node],
-    chooser: cython.pointer[Chooser],
-    choice: Choice,
-    out: cython.pointer[Sample],
-) -> Division:
+def split_levels(chooser: cython.pointer[Chooser], out: cython.pointer[Sample]) -> Division:
     keys, side_of_level = chooser.keys, chooser.side_of_level
     for i in range(chooser.search.n):
         keys[i] = side_of_level[keys[i]]
-    division = partition(cython.address(chooser.search), keys, out)
-    gap_side: i32 = side_of_level[MISSING_KEY] if choice.has_gaps else division.larger_side
-    node.code |= MISSING_RIGHT * gap_side + UNSEEN_RIGHT * division.larger_side
-    return division
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def write_mask(
-    node: cython.pointer[Node], chooser: cython.pointer[Chooser], choice: Choice, larger_side: u64
-) -> cython.void:
-    mask: u64 = ~cython.cast(u64, 0) * larger_side
-    for i in range(cython.cast(i32, choice.has_gaps), choice.n_levels):
-        key = chooser.levels[i]
-        mask ^= (chooser.side_of_level[key] ^ larger_side) << (key - 1)
-    node.code |= LEVEL_MASK
-    node.payload.mask = mask
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def write_list(
-    node: cython.pointer[Node],
-    chooser: cython.pointer[Chooser],
-    choice: Choice,
-    larger_side: i32,
-    pool: cython.pointer[Pool],
-) -> cython.void:
-    """List the smaller child's levels; all others, seen or not, go to the larger."""
-    start: i32 = pool.size
-    if reserve(pool, choice.n_levels):
-        for i in range(cython.cast(i32, choice.has_gaps), choice.n_levels):
-            key = chooser.levels[i]
-            if chooser.side_of_level[key] != larger_side:
-                push(pool, 2 * (key - 1) + chooser.side_of_level[key])
-    node.code |= LEVEL_LIST
-    node.payload.span = Span(start, pool.size - start)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def write_bits(
-    node: cython.pointer[Node],
-    chooser: cython.pointer[Chooser],
-    choice: Choice,
-    larger_side: u64,
-    n_words: i32,
-    pool: cython.pointer[Pool],
-) -> cython.void:
-    """The same list as bits, which need no search."""
-    node.code |= LEVEL_LIST | LIST_AS_BITS
-    node.payload.span = Span(pool.size, n_words)
-    if reserve(pool, n_words):
-        words = cython.cast(cython.pointer[u64], pool.items + pool.size)
-        memset(words, 0, n_words * cython.sizeof(u64))
-        pool.size += n_words
-        for i in range(cython.cast(i32, choice.has_gaps), choice.n_levels):
-            level: u32 = chooser.levels[i] - 1
-            words[level >> 6] |= (chooser.side_of_level[level + 1] ^ larger_side) << (level & 63)
+    return partition(cython.address(chooser.search), keys, out)
 
 
 @cython.cfunc

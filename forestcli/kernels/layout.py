@@ -1,5 +1,6 @@
-"""The constants of route.pxd, for Python."""
+"""The constants of route.pxd and losses.pxd, for Python."""
 
+import cython.cimports.forestcli.kernels.losses as losses
 import cython.cimports.forestcli.kernels.route as route
 
 SPLIT: int = route.SPLIT
@@ -13,3 +14,8 @@ FEATURE_SHIFT: int = route.FEATURE_SHIFT
 LEFT: int = route.LEFT
 RIGHT: int = route.RIGHT
 STAY: int = route.STAY
+
+SQUARED: int = losses.SQUARED
+POISSON: int = losses.POISSON
+LOGISTIC: int = losses.LOGISTIC
+SOFTMAX: int = losses.SOFTMAX

@@ -1,7 +1,9 @@
 """What the fits of all kinds of model share."""
 
 from dataclasses import replace
+from typing import Any
 
+from forestcli.errors import UsageError
 from forestcli.learn.calibrate import calibrate
 from forestcli.learn.oob import Tally
 from forestcli.learn.ranks import RankedTable, rank_table
@@ -11,6 +13,20 @@ from forestcli.model.model import Model, Origin, Training
 from forestcli.model.predictor import Predictor
 from forestcli.model.profile import Profile
 from forestcli.threads import Workers
+
+
+def checked_sizes(rows: Selection, given: dict[str, Any]) -> dict[str, Any]:
+    """The user's settings, with mtry as a number. Raises if the table is too small for them."""
+    n_features, n_rows = len(rows.schema.features), len(rows.data)
+    if given.get("mtry") == "all":
+        given = given | {"mtry": n_features}
+    if (mtry := given.get("mtry") or 1) > n_features:
+        raise UsageError(
+            f"--mtry {mtry} is more than the {n_features} features. Lower it, or say all."
+        )
+    if (min_bucket := given.get("min_bucket") or 1) > n_rows:
+        raise UsageError(f"--min-bucket {min_bucket} is more than the {n_rows} rows. Lower it.")
+    return given
 
 
 def ranked(rows: Selection, workers: Workers) -> RankedTable:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from forestcli.errors import UsageError
-from forestcli.learn.fit import new_model, ranked, with_oob
+from forestcli.learn.fit import checked_sizes, new_model, ranked, with_oob
 from forestcli.learn.forest import Backend, grow_forest, grow_on_threads
 from forestcli.learn.selection import Selection
 from forestcli.learn.tune import searched
@@ -27,7 +27,7 @@ def fit_forest(
     **given: Any,
 ) -> tuple[Model, Training]:
     """given holds those of the settings that the user chose."""
-    settings = _settings(rows, {"replace": not no_replace, **given})
+    settings = forest_settings(rows, {"replace": not no_replace, **given})
     given = {name: value for name, value in given.items() if value is not None}
     table = ranked(rows, workers)
     with _backend(cluster) as backend:
@@ -41,23 +41,14 @@ def fit_forest(
     return with_oob(model, training, workers, grown.tally), training
 
 
-def _settings(rows: Selection, given: dict[str, Any]) -> ForestSettings:
+def forest_settings(rows: Selection, given: dict[str, Any]) -> ForestSettings:
     n_features = len(rows.schema.features)
-    if given.get("mtry") == "all":
-        given["mtry"] = n_features
+    given = checked_sizes(rows, given)
     settings = ForestSettings.with_defaults(n_features, rows.task, **given)
     if rows.schema.sources and "mtry" not in given:
         settings = replace(settings, mtry=_mtry_with_calendar(rows, settings.mtry))
-    if settings.mtry > n_features:
-        raise UsageError(
-            f"--mtry {settings.mtry} is more than the {n_features} features. Lower it, or say all."
-        )
     if settings.balance and not isinstance(rows.task, Classification):
         raise UsageError("--balance evens out classes, and this is a regression. Drop it.")
-    if settings.min_bucket > len(rows.data):
-        raise UsageError(
-            f"--min-bucket {settings.min_bucket} is more than the {len(rows.data)} rows. Lower it."
-        )
     return settings
 
 

@@ -47,11 +47,13 @@ def latest_holdout(data: Dataset, n_classes: int, share: float) -> Bools:
     return chosen
 
 
-def latest_rows(selection: "Selection", share: float) -> Bools | None:
-    """The training rows to judge settings on, if the user named a time."""
-    if not selection.schema.time_is_given or selection.data.times is None:
+def rows_to_judge(rows: "Selection", if_found: bool) -> Bools | None:
+    """The latest training rows, if the user named a time or, with if_found, if there is one."""
+    if rows.data.times is None or not (if_found or rows.schema.time_is_given):
         return None
-    return latest(selection.data.times, share)
+    if (later := latest(rows.data.times, _LATER_SHARE)) is None:
+        return None
+    return later if _LATER_SHARE / 4 <= rows.data.mean(later) <= 1 - _LATER_SHARE else None
 
 
 def later_check(

@@ -1,6 +1,5 @@
 """A linear or logistic model on the same rows, to show what the trees add."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +7,13 @@ import numpy as np
 from forestcli.arrays import Columns, Floats
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
+from forestcli.learn.lbfgs import minimum
 from forestcli.limits import MAX_MAGNITUDE
 from forestcli.model.metrics import ratio, variance
 from forestcli.model.task import Classification, Task
 
 _MOST_LEVELS = 20
+_PENALTY = 0.01  # only keeps coefficients finite when classes can be separated
 MOST_FEATURES, MOST_ROWS = 200, 200_000
 
 
@@ -115,20 +116,30 @@ def _least_squares(
     )
 
 
-def _logistic(
-    design: Floats, data: Dataset, weights: Floats, task: Classification
-) -> tuple[Floats, float, float]:
-    from sklearn.linear_model import LogisticRegression
+def _softmax_regression(
+    design: Floats, observed: Floats, weights: Floats, tolerance: float
+) -> Floats:
+    """By L-BFGS, on terms that are first made uncorrelated, so that few steps are needed."""
+    penalty = _PENALTY * (2 if observed.shape[1] == 2 else 1)
+    gram = design.T @ (design * weights[:, None])
+    sizes, directions = np.linalg.eigh(gram / observed.shape[1] + penalty * np.eye(len(gram)))
+    whiten = directions / np.sqrt(np.maximum(sizes, penalty))
 
+    def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
+        coefficients = whiten @ point
+        scores = _softmax(design @ coefficients)
+        losses = -np.log(np.maximum((scores * observed).sum(axis=1), 1e-300))
+        gradient = design.T @ ((scores - observed) * weights[:, None]) + penalty * coefficients
+        return weights @ losses + penalty / 2 * np.sum(coefficients**2), whiten.T @ gradient
+
+    return whiten @ minimum(loss_and_gradient, np.zeros((len(gram), observed.shape[1])), tolerance)
+
+
+def _logistic(
+    design: Floats, data: Dataset, weights: Floats, task: Classification, tolerance: float
+) -> tuple[Floats, float, float]:
     n_classes = task.n_classes
-    with warnings.catch_warnings(action="ignore"):
-        # The slight penalty only keeps coefficients finite when classes can be separated.
-        fitted = LogisticRegression(C=100, max_iter=300, fit_intercept=False, tol=1e-6).fit(
-            design, data.labels, weights
-        )
-    coefficients = np.zeros((design.shape[1], n_classes))
-    coefficients[0] = -100 * ~np.isin(np.arange(n_classes), fitted.classes_)  # absent from a sample
-    coefficients[:, fitted.classes_[-len(fitted.coef_) :]] = fitted.coef_.T
+    coefficients = _softmax_regression(design, np.eye(n_classes)[data.labels], weights, tolerance)
     shares = task.mean_scores(data, np.zeros(len(data), np.intp), 1).repeat(len(data), axis=0)
     likelihood, null = (
         -float(weights @ task.log_losses(scores, data.targets))
@@ -141,7 +152,10 @@ def _logistic(
     )
 
 
-def fit_linear(schema: Schema, task: Task, data: Dataset, features: list[int]) -> Linear:
+def fit_linear(
+    schema: Schema, task: Task, data: Dataset, features: list[int], tolerance: float = 1e-11
+) -> Linear:
+    """A logistic fit stops when a step gains less than this share of its loss."""
     data = replace(data, values=_bounded(data.values))
     terms = _terms(schema, data.values, features)
     weights = data.row_weights / data.row_weights.mean()
@@ -152,7 +166,7 @@ def fit_linear(schema: Schema, task: Task, data: Dataset, features: list[int]) -
     unscale = np.diag(np.append(1, 1 / scales))
     unscale[0, 1:] = -centres / scales
     if isinstance(task, Classification):
-        coefficients, r2, adjusted = _logistic(design, data, weights, task)
+        coefficients, r2, adjusted = _logistic(design, data, weights, task, tolerance)
         return Linear(terms, unscale @ coefficients, None, r2, adjusted)
     coefficients, covariance, r2, adjusted = _least_squares(design, data, weights)
     return Linear(

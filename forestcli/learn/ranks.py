@@ -1,6 +1,7 @@
 """Rank-encode the features once, so that split searches compare small integers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,12 @@ class RankedTable:
     distinct_starts: Ints
     units: Ints | None = None  # what bags draw, if not single rows
 
+    def column(self, feature: int) -> tuple[Ints, Floats]:
+        """Its ranks, and its distinct values."""
+        kind = np.dtype(f"u{1 << self.shifts[feature]}")
+        ranks = np.frombuffer(self.ranks, kind, len(self.targets), self.offsets[feature])
+        return ranks, self.distinct[slice(*self.distinct_starts[feature : feature + 2])]
+
 
 def rank_values(column: Floats) -> tuple[Ints, Floats]:
     """Each value's rank from 1, with 0 for a gap, and the distinct values in order."""
@@ -49,6 +56,22 @@ def _rank_column(column: Floats, n_levels: int) -> tuple[Ints, Floats]:
     return ranks.astype(np.min_scalar_type(n_levels or len(distinct))), distinct
 
 
+def packed_columns(ranked: list[tuple[Ints, Floats]]) -> dict[str, Any]:
+    """The fields of a RankedTable that hold each feature's ranks and distinct values."""
+    # Each column starts on a multiple of 4, as its widest type requires.
+    offsets = np.cumsum([0] + [-(-ranks.nbytes // 4) * 4 for ranks, _ in ranked], dtype=np.int64)
+    packed = np.zeros(offsets[-1], np.uint8)
+    for offset, (ranks, _) in zip(offsets.tolist(), ranked, strict=False):
+        packed[offset : offset + ranks.nbytes] = ranks.view(np.uint8)
+    return {
+        "ranks": packed,
+        "offsets": offsets,
+        "shifts": np.array([ranks.itemsize // 2 for ranks, _ in ranked], np.uint8),
+        "distinct": np.concatenate([distinct for _, distinct in ranked]),
+        "distinct_starts": np.cumsum([0] + [len(each) for _, each in ranked], dtype=np.int64),
+    }
+
+
 def rank_table(data: Dataset, n_classes: int, n_levels: Ints, workers: Workers) -> RankedTable:
     values = data.values
     n_rows, n_features = values.shape
@@ -61,11 +84,6 @@ def rank_table(data: Dataset, n_classes: int, n_levels: Ints, workers: Workers) 
 
     pieces = workers.slices(n_features, max(1, _CELLS_PER_TASK // n_rows))
     ranked = [column for piece in workers.map(rank_some, pieces) for column in piece]
-    # Each column starts on a multiple of 4, as its widest type requires.
-    offsets = np.cumsum([0] + [-(-ranks.nbytes // 4) * 4 for ranks, _ in ranked], dtype=np.int64)
-    packed = np.zeros(offsets[-1], np.uint8)
-    for offset, (ranks, _) in zip(offsets.tolist(), ranked, strict=False):
-        packed[offset : offset + ranks.nbytes] = ranks.view(np.uint8)
     return RankedTable(
         values=values,
         targets=data.targets,
@@ -74,9 +92,5 @@ def rank_table(data: Dataset, n_classes: int, n_levels: Ints, workers: Workers) 
         n_classes=n_classes,
         n_levels=n_levels,
         has_gaps=np.array([ranks.min() == 0 for ranks, _ in ranked], np.uint8),
-        ranks=packed,
-        offsets=offsets,
-        shifts=np.array([ranks.itemsize // 2 for ranks, _ in ranked], np.uint8),
-        distinct=np.concatenate([distinct for _, distinct in ranked]),
-        distinct_starts=np.cumsum([0] + [len(distinct) for _, distinct in ranked], dtype=np.int64),
+        **packed_columns(ranked),
     )

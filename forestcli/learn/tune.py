@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from forestcli.arrays import Bools
 from forestcli.errors import UsageError
 from forestcli.learn.forest import Backend
-from forestcli.learn.forward import latest, latest_rows
+from forestcli.learn.forward import rows_to_judge
 from forestcli.learn.ranks import RankedTable
 from forestcli.learn.selection import Selection
 from forestcli.learn.trials import Trial, Trials
@@ -20,7 +19,6 @@ LARGE_TABLE = 20_000
 _SHARE_OF_LOSS, _SHARE_OF_GAIN = 0.01, 0.03  # the most that a cheaper forest may give up
 _TREE_COUNTS = (100, 150, 200, 300, 400)
 _VOTES_FOR_RAREST = 20
-_LATER_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,9 @@ def searched(
         return start, Search()
 
     trees = np.clip(effort.draws // len(rows.data), effort.fewest_trees, effort.most_trees)
-    trials = Trials(rows, table, min(int(trees), start.trees), workers, backend, _later(rows, tune))
+    trials = Trials(
+        rows, table, min(int(trees), start.trees), workers, backend, rows_to_judge(rows, not tune)
+    )
     if np.isnan(trials.run(start).loss):
         if tune:
             raise UsageError(
@@ -106,18 +106,6 @@ def _ladders(effort: _Effort, start: ForestSettings, n_features: int) -> dict[st
     sizes = {start.min_node_size, *effort.node_sizes}
     # Node size comes first, because raising it makes the later trials cheaper.
     return {"min_node_size": sorted(sizes), "mtry": sorted(mtries)}
-
-
-def _later(rows: Selection, tune: bool) -> Bools | None:
-    """The rows to judge trials on. Defaults must suit later rows, so they heed a found time too."""
-    if tune or rows.data.times is None:
-        later = latest_rows(rows, _LATER_SHARE)
-    else:
-        later = latest(rows.data.times, _LATER_SHARE)
-    if later is None:
-        return None
-    share = rows.data.mean(later)
-    return later if _LATER_SHARE / 4 <= share <= 1 - _LATER_SHARE else None
 
 
 def _for_noise(

@@ -78,8 +78,9 @@ LEARNERS = {
     ),
     "boost": (
         "forestcli.learn.boost:fit_boosted",
-        "seed max_depth min_bucket trees mtry sample_fraction learning_rate",
+        "seed max_depth min_bucket trees mtry sample_fraction learning_rate cluster",
     ),
+    "auto": ("forestcli.learn.auto:fit_best", "seed cluster"),
     "tree": (
         "forestcli.learn.cart:fit_tree",
         "seed max_depth min_bucket cp min_split xval folds criterion priors loss max_compete "

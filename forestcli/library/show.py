@@ -86,6 +86,8 @@ def _ensemble(fitted: "FittedModel", ensemble: "Ensemble", plot: bool) -> Result
         heads = ("mtry", "min_node_size", "loss")
         details["tuning"] = [dict(zip(heads, trial, strict=True)) for trial in ensemble.tuning]
         details["tuned"] = list(ensemble.tuned)
+    if model.origin.tried:
+        details["tried"] = [{"model": kind, "loss": loss} for kind, loss in model.origin.tried]
     if oob and plot:
         curves = ("(all)", *model.schema.classes)
         details["error_by_trees"] = dict(zip(curves, oob.curve.T, strict=True))

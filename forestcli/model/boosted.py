@@ -25,6 +25,12 @@ class BoostSettings:
     sample_fraction: float
     members: int
     seed: int = 0
+    l2: float = 0.0  # rows of no gradient that each leaf is given
+    cuts: int = 0  # tried on each ordered feature at a node, from a random start; 0 for all
+    level_l2: float = 10
+    level_cost: float = 0.64
+    noise: float = 0
+    inherit: float = 0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,6 +64,7 @@ class Boosted(Ensemble):
             "mtry": settings.mtry,
             "min_bucket": settings.min_bucket,
             "sample_fraction": settings.sample_fraction,
+            "cluster": None,
         }
 
     def fitted_cells(self, n_features: int) -> float:

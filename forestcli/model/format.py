@@ -36,7 +36,10 @@ RECORDS: dict[str, tuple[type, str]] = {
     "column": (Column, "name kind levels unit date_order clock is_flag source part"),
     "regression": (Regression, "target"),
     "classification": (Classification, "target classes shares positive class_weights threshold"),
-    "origin": (Origin, "rows dropped_rows holdout_rows baseline_loss left_out warnings checks"),
+    "origin": (
+        Origin,
+        "rows dropped_rows holdout_rows baseline_loss left_out warnings checks tried tried_forward",
+    ),
     "check": (Check, "held_out column rows figures start"),
     "profile": (
         Profile,
@@ -59,7 +62,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     ),
     "boost settings": (
         BoostSettings,
-        "trees learning_rate max_depth mtry min_bucket sample_fraction members seed",
+        "trees learning_rate max_depth mtry min_bucket sample_fraction members seed l2 cuts "
+        "level_l2 level_cost",
     ),
     "oob": (OobReport, "rows loss curve confusion auc mae baseline_mae log_loss baseline_log_loss"),
     "cart": (

@@ -48,6 +48,8 @@ class Origin:
     left_out: Sequence[Sequence[str]] = ()  # [column, reason]
     warnings: Sequence[str] = ()  # what the fit's audit found in them
     checks: Sequence[Check] = ()
+    tried: Sequence[Sequence[Any]] = ()  # by --model auto: [kind, squared error on held-out rows]
+    tried_forward: bool = False  # those rows were the latest
 
     def check_metrics(self) -> dict[str, float | None]:
         """The checks' main figures, under names such as later_r2."""

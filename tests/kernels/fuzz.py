@@ -21,13 +21,17 @@ from forestcli.kernels import (
     verify,
 )
 from forestcli.kernels import values as node_values
+from forestcli.kernels.boost import Booster
 from forestcli.kernels.cart import CartGrower
 from forestcli.kernels.dependence import Walker
 from forestcli.kernels.grow import Grower
+from forestcli.kernels.layout import LOGISTIC, POISSON, SOFTMAX, SQUARED
 from forestcli.kernels.records import scan_records
 from forestcli.kernels.shapley import TreeExplainer
+from forestcli.learn.bins import binned
 from forestcli.learn.cart_problem import Problem
 from forestcli.learn.cart_tree import grow_tree
+from forestcli.model.boosted import BoostSettings
 from forestcli.model.cart import TreeSettings
 from forestcli.model.forest import ForestSettings
 
@@ -93,6 +97,10 @@ def grow(table, settings, cancelled, draws):
     Grower(table, settings, cancelled).grow(draws, 0, 0, 0)
 
 
+def boost(problem, cancelled, settings, in_bag, margins):
+    Booster(problem, cancelled).boost(settings, 0, in_bag, margins, range(3))
+
+
 def grow_cart(problem, rows, cancelled):
     CartGrower(problem, rows, True, cancelled).grow(0)
 
@@ -152,6 +160,10 @@ def healthy_calls():
         for _ in range(4):  # these have the most to spoil
             yield grow, problem.table, ForestSettings(1, 5, 1), cancelled, np.ones(80, np.int32)
             yield grow_cart, problem, rows, cancelled
+        for loss in (SOFTMAX,) * 6 if n_classes else (SQUARED, POISSON, LOGISTIC) * 2:
+            bins, margins = binned(problem.table, loss, 16, WORKERS), np.zeros((n_classes or 1, 80))
+            settings = BoostSettings(3, 0.5, 4, 3, 2, 0.7, 1, l2=1.0, cuts=2)
+            yield boost, bins, cancelled, settings, rows % 5 > 0, margins
     x, column = chosen.data.values, np.arange(80.0)
     yield scan_records, b"1,2\n3,4\n", ord(","), 2, b"x,y", 100
     yield bag.draw_bag, 0, 0, 0, 80, 80, True

@@ -158,6 +158,19 @@ def _tuning_blocks(task: Task, ensemble: Ensemble) -> list[Block]:
     return blocks
 
 
+def _tried_blocks(model: Model) -> list[Block]:
+    if not model.origin.tried:
+        return []
+    names = {"boost": "boosted trees", "forest": "random forest", "linear": "linear baseline"}
+    rows = [
+        [names.get(kind, kind), rounded(loss, 5), "stored" if kind == model.predictor.kind else ""]
+        for kind, loss in model.origin.tried
+    ]
+    judged = "later" if model.origin.tried_forward else "held-out"
+    heads = ["model", f"{model.task.squared_error_name} on {judged} rows", ""]
+    return [Heading("Models tried"), Table(heads, rows, "<><")]
+
+
 def ensemble_blocks(
     model: Model, ensemble: Ensemble, label: str, metrics: dict[str, Any], plot: bool
 ) -> list[Block]:
@@ -176,6 +189,7 @@ def ensemble_blocks(
     ]
     if oob.confusion is not None:
         blocks += confusion_blocks(model.schema.classes, oob.confusion, "OOB confusion matrix")
+    blocks += _tried_blocks(model)
     blocks += _tuning_blocks(model.task, ensemble)
     if plot:
         blocks.append(_error_curve(model.task, oob))
