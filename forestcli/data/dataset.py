@@ -46,6 +46,11 @@ class Dataset:
     def n_units(self) -> int:
         return len(self) if self.groups is None else int(self.units.max()) + 1
 
+    def unit_sums(self, by_row: Floats) -> Floats:
+        """Weighted, and without the NaNs. These are what varies independently."""
+        weighted = np.nan_to_num(by_row) * self.row_weights
+        return weighted if self.groups is None else np.bincount(self.units, weighted).astype(float)
+
     def deal_folds(self, count: int, seed: int) -> Ints:
         """Each row's fold, at random, with whole units together and like numbers of rows."""
         places = np.random.default_rng(seed).permutation(self.n_units)

@@ -152,8 +152,7 @@ class _Trial:
 
     def _gain(self, before: Floats, after: Floats) -> float:
         """The fall in out-of-bag loss, in standard errors."""
-        gains = (before - after) * self._data.row_weights
-        gains = gains[~np.isnan(gains)]
+        gains = self._data.unit_sums(before - after)
         if not gains.any():
             return 0.0
         return float(gains.sum() / np.linalg.norm(gains))

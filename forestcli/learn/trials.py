@@ -75,8 +75,8 @@ class Trials:
     def noise(self, one: Trial, other: Trial) -> float:
         """The standard error of the difference between their losses."""
         gaps = one.errors - other.errors
-        spread = self._mean((gaps - self._mean(gaps)) ** 2)
-        return float(np.sqrt(spread / np.count_nonzero(~np.isnan(gaps))))
+        deviations = self._judged.unit_sums(gaps - self._mean(gaps))
+        return float(np.linalg.norm(deviations) / self._judged.row_weights[~np.isnan(gaps)].sum())
 
     def _judge(self, settings: ForestSettings, grown: GrownForest) -> Trial:
         """The mean of k trees has an endless forest's squared error, plus the trees' variance / k.

@@ -47,7 +47,7 @@ class Forest(Ensemble):
     def answers(self, values: Floats, task: Task, workers: Workers) -> Array:
         if not isinstance(task, Classification) or task.threshold is not None:
             return super().answers(values, task, workers)
-        votes = self.trees.sums(values, workers, until_decided=task.decision_weights)
+        votes = self.additive.sums(values, workers, until_decided=task.decision_weights)
         return task.decide(votes / len(self.trees)).answers
 
     def named_settings(self) -> dict[str, Any]:
