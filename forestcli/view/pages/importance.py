@@ -23,14 +23,15 @@ def _shuffled_meaning(model: Model, result: Importance, out_of_bag: bool) -> tup
     r_name = "MeanDecreaseAccuracy" if isinstance(task, Classification) else "%IncMSE"
     whose, loss = "the model's", task.squared_error_name
     scaled = f"R's {r_name}, which measures single trees"
+    impurity = f"the fall in {task.impurity_name} from its splits"
     if result.measure == "tree":
         whose, loss = "a tree's", task.loss_name
         scaled = f"that over its standard error (R's {r_name})"
     elif not trees_predict_alone(model):
-        scaled = "that over its standard error"
+        scaled, impurity = "that over its standard error", "the mean gain of its splits"
     return f"rise in {loss}", (
         f"importance is the rise in {whose} {loss} on {rows} when the feature is shuffled{over}. "
-        f"scaled is {scaled}. impurity is the fall in {task.impurity_name} from its splits."
+        f"scaled is {scaled}. impurity is {impurity}."
     )
 
 
