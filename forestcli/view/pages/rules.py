@@ -64,15 +64,15 @@ def stored_list_note(model: Model, listed: RuleList) -> Prose:
 
 
 def comparison_facts(source: Model, figures: dict[str, Any], on_training: bool) -> Table:
-    task, kind, where = source.task, source.predictor.kind, figures["measured"]
+    task, where = source.task, figures["measured"]
     agreement = f"R² {rounded(figures['agreement'], 3)}"
     if isinstance(task, Classification):
         agreement = percent(figures["agreement"])
     list_loss, source_loss = (loss_text(task, figures[key]) for key in ("list_loss", "source_loss"))
     lines = [
         (f"List {task.loss_name}", list_loss, where + ", so optimistic" if on_training else where),
-        (f"Agreement with the {kind}", agreement, where),
-        (f"{kind.capitalize()} {task.loss_name}", source_loss, figures["source_measured"]),
+        ("Agreement with the model", agreement, where),
+        (f"Model {task.loss_name}", source_loss, figures["source_measured"]),
     ]
     if figures["estimated_loss"] is not None:
         estimate = loss_text(task, figures["estimated_loss"])
