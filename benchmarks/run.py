@@ -8,12 +8,24 @@ from forests import forests
 from held_out import held_out
 from junk import junk
 from large import large
+from rule_lists import rule_lists
 from scaling import scaling
 from serving import serving
 
 SECTIONS = {
     section.__name__: section
-    for section in (forests, held_out, junk, large, peers, scaling, serving, commands, bridges)
+    for section in (
+        forests,
+        held_out,
+        junk,
+        large,
+        peers,
+        rule_lists,
+        scaling,
+        serving,
+        commands,
+        bridges,
+    )
 }
 
 if __name__ == "__main__":
