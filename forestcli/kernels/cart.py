@@ -13,6 +13,7 @@ from cython.cimports.forestcli.kernels.buffers import (
     new_ints,
     new_octets,
     octets,
+    push,
     reserve,
     scratch,
     u8,
@@ -34,7 +35,13 @@ from cython.cimports.forestcli.kernels.route import (
     cart_side,
     feature_of,
 )
-from cython.cimports.forestcli.kernels.search import Sample, columns_of, exceeds, open_search
+from cython.cimports.forestcli.kernels.search import (
+    Sample,
+    columns_of,
+    exceeds,
+    open_search,
+    relative_entropy,
+)
 from cython.cimports.forestcli.kernels.surrogates import add_surrogates
 from cython.cimports.libc.stdlib import free
 from cython.cimports.libc.string import memcpy, memset
@@ -74,7 +81,7 @@ class CartGrower:
     nodes: cython.pointer[Grown]
     n_nodes: i32
     most_nodes: i64
-    class_weights: Pool
+    class_weights: Pool  # by node; for rates, its events
 
     def __init__(
         self, problem: object, rows: np.ndarray, for_report: cython.bint, cancelled: np.ndarray
@@ -102,6 +109,10 @@ class CartGrower:
         cart.targets = doubles(table.targets)
         cart.has_gaps = octets(shaped(table.has_gaps, (cart.columns.n_features,)))
         cart.weights = weights_of(problem.weights, n_rows, True)
+        if problem.exposures is not None:
+            require(n_classes == 0, "rates or classes, not both")
+            cart.exposures = weights_of(problem.exposures, n_rows, True)
+            cart.prior_exposure = 1 / problem.overall_rate(rows)
         cart.max_compete = settings.max_compete if for_report else 0
         cart.max_surrogate, cart.surrogate_style = settings.max_surrogate, settings.surrogate_style
         cart.search.n_classes, cart.search.min_leaf = table.n_classes, settings.min_bucket
@@ -245,7 +256,8 @@ class CartGrower:
             return False
         cart.rows, cart.n = self.rows + node.start, node.n
         node.first_candidate = cart.candidates.size // CANDIDATE_ITEMS
-        node.n_primaries = add_primaries(cart, 1.0 if cart.search.n_classes else node.risk)
+        is_relative: cython.bint = cart.search.n_classes == 0 and cart.exposures == cython.NULL
+        node.n_primaries = add_primaries(cart, node.risk if is_relative else 1.0)
         if node.n_primaries == 0:
             return False
         self.apply_primary(node)
@@ -367,7 +379,11 @@ class CartGrower:
         node.parent, node.start, node.n = parent, start, n
         node.depth = self.nodes[parent].depth + 1 if parent >= 0 else 0
         n_classes = self.cart.search.n_classes
-        if n_classes == 0:
+        if self.cart.exposures != cython.NULL:
+            events = describe_rates(cython.address(self.cart), self.rows + start, node)
+            if reserve(cython.address(self.class_weights), 1):
+                push(cython.address(self.class_weights), events)
+        elif n_classes == 0:
             describe_targets(cython.address(self.cart), self.rows + start, node)
         elif reserve(cython.address(self.class_weights), n_classes):
             describe_classes(
@@ -411,6 +427,29 @@ def describe_targets(
         deviation: f64 = cart.targets[rows[i]] - origin - total / weight
         risk += cart.weights[rows[i]] * deviation * deviation
     node.weight, node.mean, node.risk = weight, origin + total / weight, risk
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def describe_rates(
+    cart: cython.pointer[Cart], rows: cython.pointer[i32], node: cython.pointer[Grown]
+) -> f64:
+    """Returns the node's events."""
+    events: f64 = 0.0
+    exposure: f64 = 0.0
+    for i in range(node.n):
+        exposed: f64 = cart.weights[rows[i]] * cart.exposures[rows[i]]
+        node.weight += cart.weights[rows[i]]
+        exposure += exposed
+        events += exposed * cart.targets[rows[i]]
+    node.mean = (events + 1) / (exposure + cart.prior_exposure)
+    for i in range(node.n):
+        rate: f64 = cart.targets[rows[i]]
+        exposed = cart.weights[rows[i]] * cart.exposures[rows[i]]
+        node.risk += 2 * exposed * (relative_entropy(rate, node.mean) - rate + node.mean)
+    return events
 
 
 @cython.cfunc

@@ -23,6 +23,8 @@ cdef struct Cart:
     f64* targets
     f64* weights
     f64* altered_priors  # NULL for regression
+    f64* exposures  # NULL unless the targets are rates
+    f64 prior_exposure  # a node's rate is shrunk as if it had one more event, in this exposure
     u8* has_gaps
     i32 max_compete
     i32 max_surrogate

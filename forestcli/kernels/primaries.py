@@ -11,6 +11,7 @@ from cython.cimports.forestcli.kernels.cart_state import (
 )
 from cython.cimports.forestcli.kernels.levels import search_levels
 from cython.cimports.forestcli.kernels.numeric import search_numeric
+from cython.cimports.forestcli.kernels.rates import search_level_rates, search_rates
 from cython.cimports.forestcli.kernels.route import FLIPPED, LEVEL_LIST
 from cython.cimports.forestcli.kernels.search import (
     MISSING_KEY,
@@ -36,6 +37,8 @@ def weighted_samples(cart: cython.pointer[Cart]) -> i32:
         weight: f64 = cart.weights[row]
         if cart.altered_priors != cython.NULL:
             weight *= cart.altered_priors[cython.cast(i32, cart.targets[row])]
+        if cart.exposures != cython.NULL:
+            weight *= cart.exposures[row]
         cart.samples[n] = Sample(weight, cart.targets[row], row, 1)
         n += weight > 0
     return n
@@ -69,6 +72,10 @@ def best_gain(cart: cython.pointer[Cart], feature: i32, n: i32, cut: cython.poin
     keys = load_feature(cart, feature, n)
     if keys.low == keys.high or cart.search.pure:
         return 0
+    if cart.exposures != cython.NULL:
+        if cart.columns.n_levels[feature]:
+            return search_level_rates(cython.address(cart.search), keys)
+        return search_rates(cython.address(cart.search), keys, cut)
     cut.score = 0
     if cart.columns.n_levels[feature]:
         cut.score = search_levels(cython.address(cart.search), keys, 0, 0)

@@ -1,9 +1,8 @@
-"""What is predicted: a task's outputs, its decision, its losses, its baseline and its metrics."""
+"""Predicting a class."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -11,150 +10,9 @@ from forestcli.arrays import Array, Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.data.names import NameIndex, loosely
 from forestcli.errors import UsageError
-from forestcli.model.metrics import Ranking, confusion_matrix, variance
+from forestcli.model.metrics import Ranking, confusion_matrix
+from forestcli.model.task.base import Prediction, Task
 from forestcli.phrases import quoted, suggestion
-
-
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    scores: Floats  # (rows, outputs): a mean, or class probabilities
-    answers: Array  # on the scale of the encoded target: that mean, or the chosen class's number
-
-
-@dataclass(frozen=True, eq=False)
-class Task(ABC):
-    target: str
-
-    name: ClassVar[str]
-    loss_name: ClassVar[str]
-    squared_error_name: ClassVar[str]
-    impurity_name: ClassVar[str]
-    score_range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
-
-    @property
-    def n_classes(self) -> int:
-        """As the kernels take it: 0 stands for a number."""
-        return 0
-
-    @property
-    def n_outputs(self) -> int:
-        return 1
-
-    @property
-    def reported_outputs(self) -> list[int]:
-        """The outputs worth explaining."""
-        return [0]
-
-    @property
-    def decision_weights(self) -> Floats:
-        """What each output is multiplied by before the largest is chosen."""
-        return np.ones(self.n_outputs)
-
-    @property
-    @abstractmethod
-    def baseline_name(self) -> str:
-        """What the baseline always predicts."""
-
-    @abstractmethod
-    def decide(self, scores: Floats) -> Prediction: ...
-
-    @abstractmethod
-    def losses(self, answers: Array, targets: Floats) -> Floats:
-        """Each row's share of the loss that reports call loss_name."""
-
-    @abstractmethod
-    def squared_errors(self, scores: Floats, targets: Floats) -> Floats:
-        """Each row's smooth loss, which comparisons use: for classes, the Brier score."""
-
-    @abstractmethod
-    def mean_scores(self, data: Dataset, groups: Ints, n_groups: int) -> Floats:
-        """The best constant scores for each group of rows, as (groups, outputs)."""
-
-    @abstractmethod
-    def baseline_loss(self, data: Dataset) -> float:
-        """The loss of the best constant answer."""
-
-    @abstractmethod
-    def metrics(self, prediction: Prediction, data: Dataset) -> dict[str, float | None]:
-        """With scikit-learn's definitions. None marks one that these rows cannot give."""
-
-    @abstractmethod
-    def strata(self, targets: Floats) -> Array:
-        """A number for each row, such that a fair sample has its share of each."""
-
-    def reconsidered(self, prediction: Prediction) -> Prediction:
-        """A prediction whose answers were settled at the fit, unless the task overrules them."""
-        return prediction
-
-    def loss(self, answers: Array, data: Dataset) -> float:
-        return data.mean(self.losses(answers, data.targets))
-
-    def observed(self, targets: Floats, output: int) -> Floats:
-        """The true values on one output's scale."""
-        return targets
-
-    def explained_outputs(self, prediction: Prediction) -> Ints:
-        """For each row, the one output that its reasons speak of."""
-        return np.full(len(prediction.answers), self.reported_outputs[0])
-
-    def class_number(self, name: str) -> int:
-        raise UsageError(f"{quoted(self.target)} is a number, so there are no classes to choose.")
-
-    def chosen_outputs(self, class_name: str | None) -> list[int]:
-        return self.reported_outputs if class_name is None else [self.class_number(class_name)]
-
-    def output_subject(self, output: int) -> str:
-        return self.target
-
-    def output_name(self, output: int) -> str:
-        return self.target
-
-    def class_column(self, outputs: Sequence[int] | Ints) -> dict[str, Any]:
-        """The column that says which output each row of a table is about, if one is needed."""
-        return {}
-
-    def decoded(self, answers: Array) -> list[Any]:
-        return list(answers.tolist())
-
-
-@dataclass(frozen=True, eq=False)
-class Regression(Task):
-    name = "regression"
-    loss_name = squared_error_name = "MSE"
-    impurity_name = "squared error"
-
-    @property
-    def baseline_name(self) -> str:
-        return "the mean"
-
-    def decide(self, scores: Floats) -> Prediction:
-        return Prediction(scores, scores[:, 0])
-
-    def losses(self, answers: Array, targets: Floats) -> Floats:
-        return (answers - targets) ** 2
-
-    def squared_errors(self, scores: Floats, targets: Floats) -> Floats:
-        return self.losses(scores[:, 0], targets)
-
-    def mean_scores(self, data: Dataset, groups: Ints, n_groups: int) -> Floats:
-        weights = np.bincount(groups, data.weights, n_groups)
-        totals = np.bincount(groups, data.row_weights * data.targets, n_groups)
-        return (totals / np.where(weights > 0, weights, 1))[:, None]
-
-    def baseline_loss(self, data: Dataset) -> float:
-        return variance(data.targets, data.weights)
-
-    def metrics(self, prediction: Prediction, data: Dataset) -> dict[str, float | None]:
-        mse, spread = self.loss(prediction.answers, data), self.baseline_loss(data)
-        return {
-            "mse": mse,
-            "rmse": mse**0.5,
-            "mae": data.mean(np.abs(prediction.answers - data.targets)),
-            "r2": 1 - mse / spread if spread else None,
-        }
-
-    def strata(self, targets: Floats) -> Array:
-        return np.argsort(np.argsort(targets)) * 10 // len(targets)
 
 
 @dataclass(frozen=True, eq=False)
