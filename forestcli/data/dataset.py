@@ -1,11 +1,12 @@
 """Encoded rows."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 
-from forestcli.arrays import Array, Floats, Ints
+from forestcli.arrays import Array, Bools, Floats, Ints
+from forestcli.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,7 @@ class Dataset:
     folds: Ints | None = None
     groups: Ints | None = None  # equal for rows of one unit; None if each row is its own
     times: Floats | None = None  # of Schema.time, during a fit
+    exposures: Floats | None = None  # over which each count was taken
 
     def __len__(self) -> int:
         return len(self.values)
@@ -26,6 +28,26 @@ class Dataset:
             return self
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
         return Dataset(**{name: part[chosen] for name, part in parts.items() if part is not None})
+
+    def as_rates(self) -> "Dataset":
+        """From counts to what models learn: events per exposure, weighted by the exposure."""
+        if self.exposures is None:
+            return self
+        weights = self.row_weights * self.exposures
+        return replace(self, targets=self.targets / self.exposures, weights=weights)
+
+    def as_counts(self) -> "Dataset":
+        """Undoes as_rates."""
+        if self.exposures is None:
+            return self
+        counts = self.targets * self.exposures
+        counts = np.where(np.isclose(counts, counts.round(), 1e-14, 0), counts.round(), counts)
+        return replace(self, targets=counts, weights=self.row_weights / self.exposures)
+
+    def refuse_rows(self, wrong: Bools, problem: str, remedy: str) -> None:
+        if count := np.count_nonzero(wrong):
+            others = f" and {count - 1:,} more" if count > 1 else ""
+            raise InputError(f"{problem} in row {self.rows[wrong.argmax()]:,}{others}. {remedy}")
 
     def sample(self, most: int, seed: int) -> "Dataset":
         """At most this many rows, in their order."""
@@ -92,6 +114,10 @@ class Dataset:
     @property
     def row_weights(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def row_exposures(self) -> Floats:
+        return np.ones(len(self)) if self.exposures is None else self.exposures
 
     @property
     def labels(self) -> Ints:

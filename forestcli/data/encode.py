@@ -11,6 +11,7 @@ from forestcli.data.cells import Cells, Problems
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
 from forestcli.data.dates import read_dates
+from forestcli.data.exposures import check_exposures, without_unexposed
 from forestcli.data.levels import LevelCoder
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Data, Reader
@@ -32,6 +33,10 @@ class Encoder:
             _name_by_position(reader, schema)
         if with_target and schema.weights and reader.positions(schema.weights):
             self._columns.append(Column(schema.weights))
+        self.exposure = None  # the column, if these rows have it; it comes last
+        if schema.exposure and (with_target or reader.positions(schema.exposure.name)):
+            self.exposure = schema.exposure
+            self._columns.append(schema.exposure)
         read = {i: column for i, column in enumerate(self._columns) if not column.source}
         positions = _positions(reader, [column.name for column in read.values()])
         self._positions = dict(zip(read, positions, strict=True))
@@ -44,11 +49,17 @@ class Encoder:
         n_features = len(self._schema.features)
         for block in self._reader.blocks():
             table = self._encode(block)
-            targets, weights, *_ = [*table[:, n_features:].T.copy(), None, None]
+            others = list(table[:, n_features:].T.copy())
+            exposures = others.pop() if self.exposure else None
+            targets, weights, *_ = [*others, None, None]
             rows = np.arange(1, len(block) + 1) + self._rows_read
             self._rows_read += len(block)
             targets = np.full(len(block), np.nan) if targets is None else targets
-            yield block, Dataset(row_major(table[:, :n_features]), targets, rows, weights)
+            values = row_major(table[:, :n_features])
+            data = Dataset(values, targets, rows, weights, exposures=exposures)
+            if self.exposure:
+                check_exposures(data, self.exposure.name)
+            yield block, data
 
     def _encode(self, block: Block) -> Floats:
         numeric = [self._positions[i] for i in self._numeric]
@@ -134,7 +145,10 @@ def read_dataset(
 
 
 def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
-    """With the target, rows that lack it are left out, and any weights are read too."""
+    """With the target, rows that lack it are left out, and any weights are read too.
+
+    Counts then become rates.
+    """
     encoder = Encoder(reader, schema, with_target)
     parts, last = [], None
     for block, part in encoder:
@@ -163,9 +177,11 @@ def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
             f"The target in {reader.name} has {listed(unseen)}, which the model never saw; "
             f"its classes are {listed(schema.classes)}. Spell the classes as in training."
         )
+    if schema.exposure:
+        data = without_unexposed(data, schema.exposure.name)
     if np.isnan(data.targets).all():
         raise InputError(
             f"Column {quoted(schema.target.name)} of {reader.name} is empty. "
             "Fill in the true values."
         )
-    return data.take(~np.isnan(data.targets))
+    return data.take(~np.isnan(data.targets)).as_rates()

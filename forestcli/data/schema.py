@@ -86,6 +86,7 @@ class Schema:
     time: Column | None = None  # what orders the rows; it need not be a feature
     time_is_given: bool = False  # by --time, rather than found
     group: str | None = None  # the column whose values were drawn whole; it is not a feature
+    exposure: Column | None = None  # what counts are divided by; it is not a feature
 
     @cached_property
     def names(self) -> list[str]:

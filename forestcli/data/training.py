@@ -1,7 +1,7 @@
 """Read a training file: choose its columns, type them, and encode them."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from forestcli.data.blocks import Block
 from forestcli.data.calendar import is_part_name, with_calendar
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
+from forestcli.data.exposures import without_unexposed
 from forestcli.data.infer import Inference, Inferred
 from forestcli.data.keys import Key, likeliest_keys, read_key
 from forestcli.data.names import split_names
@@ -35,6 +36,7 @@ class Roles:
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
     weights: str | None = None
+    exposure: str | None = None
     folds: str | None = None
     time: str | None = None  # found, unless it is named or "none"
     no_calendar: bool = False
@@ -84,6 +86,8 @@ def read_training(
         weights=None if plan.weights is None else _weights(found[plan.weights], reader, lines),
         folds=None if plan.folds is None else _folds(found[plan.folds], reader, lines),
     )
+    if plan.exposure is not None:
+        schema, data = _with_exposure(schema, data, found[plan.exposure])
     if plan.time is not None:
         time = found[plan.time]
         schema, data = with_given_time(schema, data, time.column, time.values)
@@ -108,11 +112,13 @@ class _Plan:
         self.target = reader.position(roles.target)
         self.weights = None if roles.weights is None else reader.position(roles.weights)
         self.folds = None if roles.folds is None else reader.position(roles.folds)
-        special = [
-            position for position in (self.target, self.weights, self.folds) if position is not None
-        ]
+        self.exposure = None if roles.exposure is None else reader.position(roles.exposure)
+        parts = self.target, self.weights, self.exposure, self.folds
+        special = [position for position in parts if position is not None]
         if len(set(special)) < len(special):
-            raise UsageError("--target, --weights and --folds must name different columns.")
+            raise UsageError(
+                "--target, --weights, --exposure and --folds must name different columns."
+            )
         self.time = None if roles.time in (None, "none") else reader.position(roles.time or "")
         if self.time == self.target:
             raise UsageError("--target and --time must name different columns.")
@@ -221,9 +227,10 @@ def _target(target: Inferred, task: str | None, as_classes: Callable[[], Inferre
             f"The target {name} holds {target.column.kind}s. Turn them into a number, such as the "
             "days or hours since an event."
         )
-    if target.column.kind == "category" and task == "regression":
+    if target.column.kind == "category" and task in ("regression", "poisson"):
         raise InputError(
-            f"The target {name} holds text or codes, so it cannot be a regression. Drop --task."
+            f"The target {name} holds text or codes, so it cannot be a regression. "
+            "Drop --task, and any --log-target or --exposure."
         )
     if target.column.kind == "number":
         low, high = present.min(), present.max()
@@ -245,6 +252,17 @@ def _target(target: Inferred, task: str | None, as_classes: Callable[[], Inferre
             "Check --target and --task; if blanks separate the columns, pass --sep space."
         )
     return target
+
+
+def _with_exposure(schema: Schema, data: Dataset, exposure: Inferred) -> tuple[Schema, Dataset]:
+    name = exposure.column.name
+    if exposure.column.kind != "number":
+        raise InputError(
+            f"The exposure {quoted(name)} does not hold numbers. Name a column such as the years "
+            "at risk."
+        )
+    data = without_unexposed(replace(data, exposures=exposure.values.copy()), name)
+    return replace(schema, exposure=exposure.column), data
 
 
 def _weights(weights: Inferred, reader: Reader, lines: Ints) -> Floats:

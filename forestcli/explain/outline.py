@@ -13,7 +13,7 @@ from forestcli.model.cart import Cart
 from forestcli.model.conditions import Split, decode_splits, splits_above
 from forestcli.model.forest import Forest
 from forestcli.model.model import Model, Training
-from forestcli.model.task import Classification
+from forestcli.model.task import Classification, Counts
 from forestcli.model.trees import LEFT, RIGHT, as_records
 
 
@@ -65,7 +65,7 @@ def cart_candidates(model: Model, cart: Cart) -> list[list[Candidate]]:
     by_node: list[list[Candidate]] = []
     for node, (start, end) in enumerate(pairwise(cart.split_starts.tolist())):
         by_node.append([])
-        unit = 1 if isinstance(model.task, Classification) else float(cart.risks[node])
+        unit = 1 if isinstance(model.task, Classification | Counts) else float(cart.risks[node])
         for at in range(start, end):
             score, adj, below, above = cart.split_scores[at].tolist()
             cut, count = Cut(splits[at], below, above, strict=True), int(records["child"][at])

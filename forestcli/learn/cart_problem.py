@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Array, Floats
+from forestcli.arrays import Array, Floats, Ints
 from forestcli.errors import UsageError
 from forestcli.learn.fit import ranked
 from forestcli.learn.ranks import RankedTable
 from forestcli.learn.selection import Selection
 from forestcli.model.cart import TreeSettings
-from forestcli.model.task import Classification, Task
+from forestcli.model.task import Classification, Counts, Task
 from forestcli.phrases import listed
 from forestcli.threads import Workers
 
@@ -22,16 +22,22 @@ class Problem:
     task: Task
     settings: TreeSettings
     weights: Floats
+    targets: Floats  # on the scale of the answers
     # By class; None for regression.
     prior_ratios: Floats | None = None  # prior over share
     altered_priors: Floats | None = None  # the same, with the losses folded in, for choosing splits
     costs: Floats | None = None  # true class by predicted class
+    exposures: Floats | None = None  # for counts, whose weights here leave them out
 
     @classmethod
     def of(cls, rows: Selection, settings: TreeSettings, workers: Workers) -> "Problem":
         table, weights, classes = ranked(rows, workers), rows.data.row_weights, rows.schema.classes
+        targets = rows.data.targets
+        if isinstance(rows.task, Counts):
+            weights, exposures = rows.data.as_counts().row_weights, rows.data.row_exposures
+            return cls(table, rows.task, settings, weights, targets, exposures=exposures)
         if not isinstance(rows.task, Classification):
-            return cls(table, rows.task, settings, weights)
+            return cls(table, rows.task, settings, weights, targets)
         shares = np.array(rows.task.shares)
         priors = shares if settings.priors is None else _priors(settings.priors, classes)
         loss = 1 - np.eye(len(classes)) if settings.loss is None else _loss(settings.loss, classes)
@@ -40,7 +46,17 @@ class Problem:
         altered = (
             ratios if settings.loss is None else ratios * class_costs / (priors * class_costs).sum()
         )
-        return cls(table, rows.task, settings, weights, ratios, altered, loss * ratios[:, None])
+        costs = loss * ratios[:, None]
+        return cls(table, rows.task, settings, weights, targets, ratios, altered, costs)
+
+    def overall_rate(self, rows: Ints) -> float:
+        """Of these rows, or of all if these have no events."""
+        assert self.exposures is not None
+        exposed = self.weights * self.exposures
+        events = exposed * self.targets
+        if events[rows].any():
+            return float(events[rows].sum() / exposed[rows].sum())
+        return float(events.sum() / exposed.sum())
 
     def errors(self, answers: Array, targets: Floats) -> Floats:
         """Each row's loss, with the priors and the loss matrix counted in."""

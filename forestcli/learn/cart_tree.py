@@ -45,7 +45,8 @@ def grow_tree(
     nodes[lengths > 0] = splits[starts[:-1][lengths > 0]]
     as_records(nodes)["child"] = grown["child"]
     if problem.prior_ratios is None:
-        values, predicted = grown["mean"][:, None], grown["mean"]
+        values = grown["mean"][:, None]
+        predicted = problem.task.linked(values)[:, 0]
         shares = grown["weight"] / problem.weights.sum()
     else:
         values = class_counts * problem.prior_ratios
@@ -73,6 +74,7 @@ def grow_tree(
         split_starts=starts,
         n_surrogates=grown["n_surrogates"],
         table=_NO_TABLE,
+        link=problem.task.link,
     )
     return cut_back(cart, grown["is_split"].astype(bool))
 

@@ -30,7 +30,8 @@ def checked_sizes(rows: Selection, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def ranked(rows: Selection, workers: Workers) -> RankedTable:
-    return rank_table(rows.data, rows.task.n_classes, rows.schema.n_levels, workers)
+    data = replace(rows.data, targets=rows.task.margins(rows.data.targets))
+    return rank_table(data, rows.task.n_classes, rows.schema.n_levels, workers)
 
 
 def new_model(rows: Selection, predictor: Predictor) -> Model:

@@ -18,7 +18,7 @@ from forestcli.learn.ranks import RankedTable
 from forestcli.memory import available_bytes, require_memory
 from forestcli.model.forest import ForestSettings
 from forestcli.model.model import pack_bag
-from forestcli.model.task import Task
+from forestcli.model.task import Counts, Task
 from forestcli.model.trees import Trees, TreesBuilder
 from forestcli.threads import Workers
 
@@ -122,10 +122,18 @@ def grow_forest(
     for index, grown in enumerate(backend(table, settings, workers)):
         if index == 0:
             _require_room(votes_and_bags + 1.1 * grown.tree.nbytes * settings.trees, free)
+        if isinstance(task, Counts):
+            _lift_empty_leaves(grown.tree, task)
         builder.add(grown.tree)
         tally.add(grown.tree, 0, grown.oob_rows, grown.oob_leaves)
         bags[index] = grown.bag
     return GrownForest(builder.finish(), bags, tally)
+
+
+def _lift_empty_leaves(tree: Trees, task: Counts) -> None:
+    rates = tree.records["value"]
+    empty = ~tree.is_split & (rates <= 0)
+    rates[empty] = task.rates_without_events(tree.covers[empty])
 
 
 def _require_room(needed: float, free: int) -> None:

@@ -14,7 +14,7 @@ from forestcli.model.cp_table import CpTable
 from forestcli.model.forest import Forest
 from forestcli.model.metrics import relative_error
 from forestcli.model.model import Model, Training
-from forestcli.model.task import Classification
+from forestcli.model.task import Classification, Counts
 from forestcli.model.trees import Trees, TreesBuilder
 from forestcli.threads import Workers
 
@@ -31,6 +31,9 @@ class ForestPruner(CpPruner):
         impurity = model.origin.baseline_loss or 1
         if isinstance(model.task, Classification):
             impurity = 1 - np.dot(model.task.shares, model.task.shares)
+        if isinstance(model.task, Counts):  # its baseline is a deviance, and gains are not
+            first = self._trees.tree(0)
+            impurity = first.gains(0).sum() / first.covers[0] or 1
 
         def of_tree(index: int) -> Floats:
             root_weight = self._trees.tree(index).covers[0]
@@ -97,7 +100,7 @@ class ForestPruner(CpPruner):
     def _losses(self, scores: Floats, targets: Floats) -> Floats:
         """From (rows, levels, outputs) to (rows, levels)."""
         task = self._model.task
-        answers = (task.decide(level).answers for level in scores.swapaxes(0, 1))
+        answers = (task.decide(task.linked(level)).answers for level in scores.swapaxes(0, 1))
         return np.column_stack([task.losses(level, targets) for level in answers])
 
     def pruned(self, cp: float, training: Training | None) -> Model:

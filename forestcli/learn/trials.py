@@ -12,6 +12,7 @@ from forestcli.learn.ranks import RankedTable
 from forestcli.learn.selection import Selection
 from forestcli.model.forest import ForestSettings
 from forestcli.model.model import Training
+from forestcli.model.task import Regression
 from forestcli.threads import Workers
 
 _CELLS_PER_NODE = 100  # what a node is charged, in cells searched, for its time and its storage
@@ -44,6 +45,9 @@ class Trials:
         backend: Backend,
         later: Bools | None = None,
     ) -> None:
+        if not rows.task.is_plain:  # only squared error, as the trees see it, can be foretold
+            data = replace(rows.data, targets=table.targets)
+            rows = replace(rows, task=Regression(rows.task.target), data=data)
         self._judged, self.forward = rows.data, later is not None
         if later is not None:
             self._judged, rows = rows.data.take(later), replace(rows, data=rows.data.take(~later))

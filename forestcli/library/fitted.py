@@ -129,7 +129,10 @@ class FittedModel:
 
         if isinstance(data, Dataset):  # the report reads its rows once
             return data
-        return read_dataset(data, read_options(reading), self.model.schema, with_target)
+        rows = read_dataset(data, read_options(reading), self.model.schema, with_target)
+        if with_target:
+            self.model.task.check_targets(rows)
+        return rows
 
     def leading_features(self, most: int) -> list[int]:
         """By importance. Says so if there were more."""

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Unpack, cast
 
 from forestcli.errors import RefusedError, UsageError, refuse_options
@@ -119,6 +119,8 @@ def _few_rows(fitted: "FittedModel", data: "Data | None", options: Scoring) -> "
     """A web handler's row or two, if they are ordinary, need neither a reader nor a drift check."""
     if options.keys() & {"keep", "oob", *_CHECKS, *Reading.__annotations__}:
         return None
+    if fitted.model.schema.exposure:
+        return None
     values = fitted.row_encoder.encode(data)
     return values if values is not None and fitted.model.profile.covers(values) else None
 
@@ -144,6 +146,11 @@ def _scored(
     allow_drift = schema.feature_numbers(options.get("allow_drift") or ())
     with Reader(data, read_options(options), schema.input_names) as reader:
         batch = Batch(reader, fitted.model, allow_blank, allow_drift)
+        if schema.exposure and not reader.positions(schema.exposure.name):
+            fitted.warn(
+                f"{reader.subject} has no column {schema.exposure.name!r}, so each prediction is "
+                "the rate: the count for an exposure of 1. Add the column to get expected counts."
+            )
         kept = list(range(len(reader.names))) if keep is None else kept_positions(reader, keep)
         names = [reader.names[position] for position in kept]
         require_no_clash(names, results.names, reader.name, _CLASH_REMEDY)
@@ -154,6 +161,7 @@ def _scored(
                 prediction = (
                     out_of_bag.predict(rows) if out_of_bag else results.predict(rows.values)
                 )
+                prediction = replace(prediction, exposures=rows.exposures)
                 yield [*cells, *results.columns(rows.values, prediction)]
                 done += len(rows)
                 fitted.session.listener.progress("Scoring", done, 0)
@@ -179,7 +187,10 @@ def _training_rows(out_of_bag: "OutOfBag", results: "Results", options: Scoring)
                 f"to keep it, give the training file as DATA. {suggestion(name, stored)}"
             )
     require_no_clash(names, results.names, "The training file", _CLASH_REMEDY)
-    added = results.columns(out_of_bag.data.values, out_of_bag.predict(out_of_bag.data))
+    rows = out_of_bag.data
+    added = results.columns(
+        rows.values, replace(out_of_bag.predict(rows), exposures=rows.exposures)
+    )
     return _Scored(names + results.names, [[*(stored[name] for name in names), *added]], [])
 
 

@@ -11,7 +11,7 @@ from forestcli.limits import MAX_COUNT
 from forestcli.model.checks import require, within
 from forestcli.model.cp_table import CpTable
 from forestcli.model.predictor import TreeModel
-from forestcli.model.task import Classification, Prediction, Task
+from forestcli.model.task import Classification, Counts, Prediction, Task
 from forestcli.model.trees import as_records, features_of
 from forestcli.threads import Workers
 
@@ -51,7 +51,7 @@ class Cart(TreeModel):
     risks: Floats
     complexity: Floats
     predicted: Array  # each node's mean, or its class, which priors and losses may have moved
-    class_counts: Floats  # (nodes, classes), weighted
+    class_counts: Floats  # (nodes, classes), weighted; for counts, one column of events
     node_shares: Floats  # P(node)
     splits: Ints  # (splits, 2): NODE records, whose child field holds rpart's count
     split_scores: Floats  # (splits, 4): gain or agree, adj, the values either side of a threshold
@@ -63,10 +63,11 @@ class Cart(TreeModel):
 
     def predict(self, values: Floats, task: Task, workers: Workers) -> Prediction:
         ends = self.trees.final_nodes(0, values)
-        return task.reconsidered(Prediction(self.trees.values[ends], self.predicted[ends]))
+        scores = task.linked(self.trees.values[ends])
+        return task.reconsidered(Prediction(scores, self.predicted[ends]))
 
     def node_answers(self, index: int, task: Task) -> Prediction:
-        return task.reconsidered(Prediction(self.trees.values, self.predicted))
+        return task.reconsidered(Prediction(task.linked(self.trees.values), self.predicted))
 
     def quick_options(self) -> dict[str, Any]:
         return {"xval": 0, "folds": None}
@@ -81,6 +82,8 @@ class Cart(TreeModel):
         require(self.trees.has_surrogates, "node values")
         if isinstance(task, Classification):
             require(within(self.predicted, task.n_classes), "labels")
+        if isinstance(task, Counts):
+            require(self.class_counts.shape == (len(self.risks), 1), "events")
 
     def importance(self, n_features: int, with_surrogates: bool = True) -> Floats:
         """rpart's: each split's gain goes to its feature, and in part to its surrogates'."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from forestcli.arrays import Floats
 from forestcli.model.predictor import TreeModel
@@ -20,6 +20,7 @@ class OobReport:
     baseline_mae: float | None = None
     log_loss: float | None = None
     baseline_log_loss: float | None = None
+    figures: Sequence[Sequence[Any]] = ()  # [name, value], for a task that is not plain
     scores: Floats | None = None  # of every training row, until the model is stored
 
 

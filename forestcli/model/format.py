@@ -13,6 +13,7 @@ from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Column, Schema
 from forestcli.model.boosted import Boosted, BoostSettings
 from forestcli.model.cart import Cart, TreeSettings
+from forestcli.model.count_intervals import CountIntervals
 from forestcli.model.cp_table import CpTable
 from forestcli.model.ensemble import OobReport
 from forestcli.model.forest import Forest, ForestSettings
@@ -21,7 +22,7 @@ from forestcli.model.model import Check, Model, Origin, Training
 from forestcli.model.predictor import PlainTree
 from forestcli.model.profile import Profile
 from forestcli.model.rule_list import RuleList
-from forestcli.model.task import Classification, Regression
+from forestcli.model.task import Classification, Counts, LogRegression, Regression
 from forestcli.model.trees import SurrogateTree, Trees
 
 FORMAT = 2
@@ -31,10 +32,14 @@ RECORDS: dict[str, tuple[type, str]] = {
     "model": (Model, "columns=schema task predictor origin profile intervals"),
     "columns": (
         Schema,
-        "features target file_columns na decimal date_format weights sep group time time_is_given",
+        "features target file_columns na decimal date_format weights sep group time time_is_given "
+        "exposure",
     ),
     "column": (Column, "name kind levels unit date_order clock is_flag source part"),
     "regression": (Regression, "target"),
+    "log regression": (LogRegression, "target"),
+    "counts": (Counts, "target rate exposure"),
+    "count intervals": (CountIntervals, "dispersion"),
     "classification": (Classification, "target classes shares positive class_weights threshold"),
     "origin": (
         Origin,
@@ -51,7 +56,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         SurrogateTree,
         _NODES + " values surrogates surrogate_starts fallback",
     ),
-    "forest": (Forest, "nodes=trees settings oob pruned_at tuning tuned tuned_forward"),
+    "forest": (Forest, "nodes=trees link settings oob pruned_at tuning tuned tuned_forward"),
     "forest settings": (
         ForestSettings,
         "trees mtry min_node_size min_bucket max_depth sample_fraction replace balance seed engine",
@@ -65,10 +70,13 @@ RECORDS: dict[str, tuple[type, str]] = {
         "trees learning_rate max_depth mtry min_bucket sample_fraction members seed l2 cuts "
         "level_l2 level_cost",
     ),
-    "oob": (OobReport, "rows loss curve confusion auc mae baseline_mae log_loss baseline_log_loss"),
+    "oob": (
+        OobReport,
+        "rows loss curve confusion auc mae baseline_mae log_loss baseline_log_loss figures",
+    ),
     "cart": (
         Cart,
-        "nodes=trees settings risks complexity predicted class_counts node_shares splits "
+        "nodes=trees link settings risks complexity predicted class_counts node_shares splits "
         "split_scores split_starts surrogates=n_surrogates cp_table=table pruned_at",
     ),
     "cart settings": (
@@ -77,10 +85,10 @@ RECORDS: dict[str, tuple[type, str]] = {
         "surrogate_style criterion priors loss xval seed",
     ),
     "cp table": (CpTable, "cp nsplit rel_error xerror xstd rounds"),
-    "plain tree": (PlainTree, "nodes=trees pruned_at"),
+    "plain tree": (PlainTree, "nodes=trees link pruned_at"),
     "rule list": (RuleList, "terms levels values predicted freq err estimated_loss"),
     "training": (Training, "rows=data bags holdout"),
-    "rows": (Dataset, "values targets numbers=rows weights folds groups"),
+    "rows": (Dataset, "values targets numbers=rows weights folds groups exposures"),
 }
 _NAMES = {kind: name for name, (kind, _) in RECORDS.items()}
 ATTRIBUTES = {

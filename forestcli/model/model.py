@@ -13,6 +13,7 @@ from forestcli.data.schema import Schema
 from forestcli.errors import UsageError
 from forestcli.kernels.predict import out_of_bag_rows
 from forestcli.model.checks import require, within
+from forestcli.model.count_intervals import CountIntervals
 from forestcli.model.ensemble import Ensemble, OobReport
 from forestcli.model.intervals import Intervals
 from forestcli.model.predictor import Predictor, TreeModel
@@ -57,7 +58,7 @@ class Origin:
             f"{check.held_out}_{name}": value
             for check in self.checks
             for name, value in {"rows": check.rows, **check.metrics}.items()
-            if name in ("rows", "mse", "r2", "error", "auc")
+            if name in ("rows", "mse", "r2", "deviance", "d2", "error", "auc")
         }
 
 
@@ -68,7 +69,7 @@ class Model:
     predictor: Predictor
     origin: Origin
     profile: Profile
-    intervals: Intervals | None = None
+    intervals: Intervals | CountIntervals | None = None
 
     @property
     def tree_model(self) -> TreeModel:
@@ -144,7 +145,7 @@ class Training:
 
 def _check_rows(data: Dataset, n_levels: Ints, task: Task) -> None:
     require(len(data) and data.values.shape == (len(data), len(n_levels)), "rows")
-    for part in (data.targets, data.weights, data.folds, data.groups):
+    for part in (data.targets, data.weights, data.folds, data.groups, data.exposures):
         require(part is None or part.shape == (len(data),), "rows")
     if isinstance(task, Classification):
         require(within(data.targets, task.n_classes), "classes")

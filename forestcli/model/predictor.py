@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from forestcli.arrays import Array, Floats, Ints
-from forestcli.model.checks import check_trees
-from forestcli.model.links import Link
+from forestcli.model.checks import check_trees, require
+from forestcli.model.links import LINKS, Link
 from forestcli.model.sweep import FEWEST_ROWS, Sweep, plan_sweep
 from forestcli.model.task import Prediction, Task
 from forestcli.model.trees import Trees
@@ -103,10 +103,11 @@ class Additive:
 class TreeModel(Predictor):
     trees: Trees
     pruned_at: float | None = field(default=None, kw_only=True)
+    link: str = field(default="identity", kw_only=True)  # a key of LINKS
 
     @cached_property
     def additive(self) -> Additive:
-        return Additive(self.trees, len(self.trees))
+        return Additive(self.trees, len(self.trees), link=LINKS[self.link])
 
     def scores(self, values: Floats, workers: Workers) -> Floats:
         return self.additive.scores(values, workers)
@@ -115,11 +116,12 @@ class TreeModel(Predictor):
         return self.trees.thresholds(feature)
 
     def check(self, n_levels: Ints, task: Task) -> None:
+        require(self.link == task.link, "link")
         check_trees(self.trees, n_levels, task.n_classes)
 
     def node_answers(self, index: int, task: Task) -> Prediction:
         """What one tree would predict for rows that ended at each of its nodes."""
-        return task.decide(self.trees.node_values(index))
+        return task.decide(task.linked(self.trees.node_values(index)))
 
     def _first_tree_cells(self) -> float:
         first = self.trees.tree(0)

@@ -65,6 +65,8 @@ def class_metrics(task: Classification, confusion: Floats) -> dict[str, float]:
 
 def oob_metrics(model: Model, oob: OobReport) -> dict[str, float | None]:
     task, baseline = model.task, model.origin.baseline_loss
+    if oob.figures:
+        return {"oob_rows": oob.rows, **{figure[0]: figure[1] for figure in oob.figures}}
     if not isinstance(task, Classification):
         return {
             "oob_rows": oob.rows,

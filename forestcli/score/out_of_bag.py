@@ -38,11 +38,13 @@ class OutOfBag:
 
     def stored_columns(self) -> dict[str, pl.Series]:
         """The training rows as a table: their numbers in the file, features and target."""
-        schema, data = self._model.schema, self.data
+        schema, data = self._model.schema, self.data.as_counts()
         columns = {
             c.name: decoded(c, v)
             for c, v in zip(
                 (*schema.features, schema.target), (*data.values.T, data.targets), strict=True
             )
         }
+        if schema.exposure:
+            columns[schema.exposure.name] = pl.Series(data.row_exposures)
         return {"row": pl.Series(data.rows)} | columns

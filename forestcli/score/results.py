@@ -8,6 +8,7 @@ import polars as pl
 
 from forestcli.arrays import Floats
 from forestcli.errors import UsageError
+from forestcli.model.count_intervals import CountIntervals
 from forestcli.model.intervals import Intervals, interval_levels
 from forestcli.model.model import Model
 from forestcli.model.task import Classification, Prediction
@@ -30,6 +31,12 @@ def _numbers(columns: Floats) -> list[pl.Series]:
 
 
 def answers(model: Model) -> Addition:
+    if model.schema.exposure:
+        return Addition(
+            ["prediction", "predicted_rate"],
+            pl.Float64,
+            lambda _, found: _numbers(np.array([found.expected, found.answers])),
+        )
     if not isinstance(model.task, Classification):
         return Addition(["prediction"], pl.Float64, lambda _, found: _numbers(found.answers[None]))
     classes = pl.Series(model.task.classes, dtype=pl.String)
@@ -72,7 +79,7 @@ def quantiles(model: Model, levels: list[float], workers: Workers) -> Addition:
     return _quantile_columns(intervals, [f"q_{level}" for level in levels], levels, workers)
 
 
-def _intervals(model: Model, option: str) -> Intervals:
+def _intervals(model: Model, option: str) -> Intervals | CountIntervals:
     if isinstance(model.task, Classification):
         raise UsageError(
             f"{option} is for regression, and this model is a classifier. Try --proba."
@@ -86,10 +93,10 @@ def _intervals(model: Model, option: str) -> Intervals:
 
 
 def _quantile_columns(
-    intervals: Intervals, names: list[str], levels: list[float], workers: Workers
+    intervals: Intervals | CountIntervals, names: list[str], levels: list[float], workers: Workers
 ) -> Addition:
     def fill(values: Floats, found: Prediction) -> list[pl.Series]:
-        return _numbers(intervals.quantiles(values, found.answers, levels, workers))
+        return _numbers(intervals.quantiles(values, found.expected, levels, workers))
 
     return Addition(names, pl.Float64, fill)
 

@@ -5,7 +5,7 @@ import numpy as np
 from forestcli.explain.outline import Candidate, Cut, Entry
 from forestcli.model.cart import Cart
 from forestcli.model.model import Model
-from forestcli.model.task import Classification
+from forestcli.model.task import Classification, Counts
 from forestcli.model.trees import LEFT, RIGHT
 from forestcli.view import r_format
 from forestcli.view.page import Block, Listing
@@ -41,6 +41,12 @@ class _Summary:
 
     def _description(self, entry: Entry) -> list[str]:
         task, cart = self._model.task, self._cart
+        if isinstance(task, Counts):
+            events, mean = cart.class_counts[entry.index, 0], entry.risk / entry.weight
+            return [
+                f"  events={general(events)},  estimated rate={general(entry.answer)} , "
+                f"mean deviance={general(mean)} "
+            ]
         if not isinstance(task, Classification):
             return [f"  mean={general(entry.answer)}, MSE={general(entry.risk / entry.weight)} "]
         share = cart.node_shares[entry.index]

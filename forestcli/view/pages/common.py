@@ -15,7 +15,7 @@ _WIDEST_MATRIX = 40
 
 
 def model_heading(model: Model, label: str) -> Heading:
-    return Heading(f"{label}: {model.predictor.title}, {model.task.name} of {model.task.target}")
+    return Heading(f"{label}: {model.predictor.title}, {model.task.title} of {model.task.target}")
 
 
 def loss_text(task: Task, loss: float | None) -> str:

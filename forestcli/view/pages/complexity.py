@@ -22,7 +22,7 @@ def _cart_report(model: Model, cart: Cart) -> Listing:
     total, mean = (r_format.column([value], 5)[0] for value in (risk, risk / n))
     lines = [
         "",
-        f"{model.task.name.capitalize()} tree:",
+        f"{model.task.title.capitalize()} tree:",
         "Variables actually used in tree construction:",
     ]
     lines += [

@@ -14,6 +14,8 @@ _NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
+    "d2": "share of deviance explained",
+    "log_rmse": "RMSE of logs",
     "auc": "AUC",
     "baseline_error": "error of the majority class",
 }

@@ -13,7 +13,8 @@ def evaluation_plots(evaluation: Evaluation) -> Block:
     task, data = evaluation.task, evaluation.data
     if not isinstance(task, Classification):
         some = slice(None, None, len(data) // _MOST_POINTS + 1)
-        observed, predicted = data.targets[some], evaluation.prediction.answers[some]
+        observed = data.as_counts().targets[some]
+        predicted = (evaluation.prediction.answers * data.row_exposures)[some]
         ends, name = np.array([observed.min(), observed.max()]), task.target
         series = [
             Series(observed, predicted, "rows", "cloud"),

@@ -21,10 +21,13 @@ Fact = tuple[str, ...]
 
 # In the order of the page. One that the model lacks is left out.
 _FIGURES: dict[str, tuple[str, Callable[[float | None], str]]] = {
+    "deviance": ("OOB deviance", partial(rounded, digits=5)),
+    "d2": ("Deviance explained", partial(percent, decimals=2)),
     "rmse": ("OOB RMSE", rounded),
     "mae": ("OOB MAE", rounded),
     "mse": ("OOB MSE", partial(rounded, digits=5)),
     "r2": ("Variance explained", partial(percent, decimals=2)),
+    "log_rmse": ("OOB RMSE of logs", rounded),
     "auc": ("OOB AUC", partial(rounded, digits=3)),
     "log_loss": ("OOB log loss", partial(rounded, digits=3)),
     "error": ("OOB error", partial(percent, decimals=2)),
@@ -77,7 +80,7 @@ def _meaning(model: Model) -> Prose:
         else:
             rows = f"{rows} whose {check.column} it had not seen"
         sentences.append(f"Those on {_check_name(check)} are a smaller model's, on {rows}.")
-    return Prose(" ".join(sentences))
+    return Prose(" ".join([*sentences, model.task.meaning]).strip())
 
 
 def _rare_class_advice(task: Task, oob: OobReport) -> list[Block]:
@@ -143,9 +146,9 @@ def _tuning_blocks(task: Task, ensemble: Ensemble) -> list[Block]:
         [f"{mtry:.0f}", f"{size:.0f}", rounded(loss, 5), "chosen" if (mtry, size) == chosen else ""]
         for mtry, size, loss in sorted(map(tuple, ensemble.tuning))
     ]
-    loss_name = f"OOB {task.squared_error_name}"
+    loss_name = f"OOB {task.squared_error_name if task.is_plain else task.impurity_name}"
     if ensemble.tuned_forward:
-        loss_name = f"{task.squared_error_name} on later rows"
+        loss_name = f"{loss_name.removeprefix('OOB ')} on later rows"
     blocks: list[Block] = [
         Heading("Tuning"),
         Table(["mtry", "min node size", loss_name, ""], rows, ">>><"),

@@ -1,0 +1,57 @@
+"""Quantiles of a count: a negative binomial about the expected count."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from forestcli.arrays import Floats, Ints
+from forestcli.model.checks import require
+from forestcli.threads import Workers
+
+_DISPERSIONS = np.geomspace(1e-8, 1e3, 221)
+_MOST_ROWS, _FEWEST_ROWS = 100_000, 10
+
+
+@dataclass(frozen=True, eq=False)
+class CountIntervals:
+    """variance = mean + dispersion x mean², so a dispersion near 0 is a Poisson distribution."""
+
+    dispersion: float
+
+    most_coverage = 0.9999
+
+    @classmethod
+    def likeliest(cls, counts: Floats, expected: Floats) -> "CountIntervals | None":
+        """expected holds held-out predictions, or NaN."""
+        known = np.flatnonzero(expected > 0)
+        if len(known) < _FEWEST_ROWS:
+            return None
+        known = known[:: len(known) // _MOST_ROWS + 1]
+        counts, expected = counts[known], expected[known]
+        distinct, repeats = np.unique(counts, return_counts=True)
+
+        def likelihood(dispersion: float) -> float:
+            size = 1 / dispersion
+            ways = [math.lgamma(count + size) - math.lgamma(size) for count in distinct.tolist()]
+            tails = (counts + size) * np.log1p(expected * dispersion)
+            return float(repeats @ ways + counts.sum() * math.log(dispersion) - tails.sum())
+
+        rough = max(range(0, len(_DISPERSIONS), 10), key=lambda i: likelihood(_DISPERSIONS[i]))
+        return cls(float(max(_DISPERSIONS[max(rough - 9, 0) : rough + 10], key=likelihood)))
+
+    def supports(self, level: float) -> bool:
+        return round(abs(2 * level - 1), 14) <= self.most_coverage
+
+    def quantiles(
+        self, values: Floats, predictions: Floats, levels: Sequence[float], workers: Workers
+    ) -> Floats:
+        """As (levels, rows). They are whole, so an interval covers at least what it claims."""
+        from scipy.stats import nbinom
+
+        chances = 1 / (1 + self.dispersion * predictions)
+        return np.maximum(nbinom.ppf(np.array(levels)[:, None], 1 / self.dispersion, chances), 0)
+
+    def check(self, n_levels: Ints) -> None:
+        require(0 < self.dispersion < math.inf, "dispersion")
