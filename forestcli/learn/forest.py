@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -19,7 +19,7 @@ from forestcli.memory import available_bytes, require_memory
 from forestcli.model.forest import ForestSettings
 from forestcli.model.model import pack_bag
 from forestcli.model.task import Counts, Task
-from forestcli.model.trees import Trees, TreesBuilder
+from forestcli.model.trees import Trees, TreesBuilder, as_records
 from forestcli.threads import Workers
 
 # randomForest regrows a class tree that is only a root, and never returns if all of them are.
@@ -122,18 +122,19 @@ def grow_forest(
     for index, grown in enumerate(backend(table, settings, workers)):
         if index == 0:
             _require_room(votes_and_bags + 1.1 * grown.tree.nbytes * settings.trees, free)
-        if isinstance(task, Counts):
-            _lift_empty_leaves(grown.tree, task)
-        builder.add(grown.tree)
-        tally.add(grown.tree, 0, grown.oob_rows, grown.oob_leaves)
+        tree = _without_zero_rates(grown.tree, task) if isinstance(task, Counts) else grown.tree
+        builder.add(tree)
+        tally.add(tree, 0, grown.oob_rows, grown.oob_leaves)
         bags[index] = grown.bag
     return GrownForest(builder.finish(), bags, tally)
 
 
-def _lift_empty_leaves(tree: Trees, task: Counts) -> None:
-    rates = tree.records["value"]
+def _without_zero_rates(tree: Trees, task: Counts) -> Trees:
+    nodes = tree.nodes.copy()
+    rates = as_records(nodes)["value"]
     empty = ~tree.is_split & (rates <= 0)
     rates[empty] = task.rates_without_events(tree.covers[empty])
+    return replace(tree, nodes=nodes)
 
 
 def _require_room(needed: float, free: int) -> None:

@@ -10,10 +10,11 @@ from forestcli.data.schema import Schema
 from forestcli.learn.lbfgs import minimum
 from forestcli.limits import MAX_MAGNITUDE
 from forestcli.model.metrics import ratio, variance
-from forestcli.model.task import Classification, Task
+from forestcli.model.task import Classification, Counts, Task
 
 _MOST_LEVELS = 20
 _PENALTY = 0.01  # only keeps coefficients finite when classes can be separated
+_LARGEST_LOG, _MOST_STEPS = np.log(MAX_MAGNITUDE), 50
 MOST_FEATURES, MOST_ROWS = 200, 200_000
 
 
@@ -70,10 +71,13 @@ class Linear:
     errors: Floats | None  # standard errors, for regression
     r2: float  # on the training rows; for classes, McFadden's
     adjusted_r2: float
+    logarithmic: bool = False  # the terms add up to the log of a score
 
     def scores(self, values: Floats) -> Floats:
         design = _design(self.terms, _bounded(values))
         linear = self.coefficients[0] + design @ self.coefficients[1:]
+        if self.logarithmic:
+            return np.exp(np.minimum(linear, _LARGEST_LOG))
         return linear if linear.shape[1] == 1 else _softmax(linear)
 
     def coefficient_table(self, task: Task) -> Columns:
@@ -114,6 +118,34 @@ def _least_squares(
         1 - share,
         1 - share * inflation * (n - 1) / n,
     )
+
+
+def _poisson(design: Floats, data: Dataset, task: Counts) -> tuple[Floats, Floats, float, float]:
+    """By Newton's method. As _least_squares, with the share of deviance explained for R2."""
+    weights, coefficients = data.row_weights, np.zeros(design.shape[1])
+    coefficients[0] = np.log(task.rate)
+
+    def rates_at(point: Floats) -> Floats:
+        return np.exp(np.minimum(design @ point, _LARGEST_LOG))
+
+    loss = task.loss(rates_at(coefficients), data)
+    for _ in range(_MOST_STEPS):
+        rates = rates_at(coefficients)
+        information = design.T @ (design * (weights * rates)[:, None])
+        covariance = np.linalg.pinv(information, 1e-12, hermitian=True).astype(float)
+        step = covariance @ (design.T @ (weights * (data.targets - rates)))
+        for _ in range(_MOST_STEPS):
+            if task.loss(rates_at(coefficients + step), data) <= loss:
+                coefficients += step
+                break
+            step /= 2
+        before, loss = loss, task.loss(rates_at(coefficients), data)
+        if before - loss <= 1e-10 * before:
+            break
+    share = float(ratio(np.array(loss), np.array(task.baseline_loss(data))))
+    freedom = len(data) - round(np.trace(covariance @ information))
+    adjusted = 1 - share * (len(data) - 1) / freedom if freedom > 0 else np.nan
+    return coefficients[:, None], covariance, 1 - share, adjusted
 
 
 def _softmax_regression(
@@ -168,11 +200,16 @@ def fit_linear(
     if isinstance(task, Classification):
         coefficients, r2, adjusted = _logistic(design, data, weights, task, tolerance)
         return Linear(terms, unscale @ coefficients, None, r2, adjusted)
-    coefficients, covariance, r2, adjusted = _least_squares(design, data, weights)
+    if isinstance(task, Counts):
+        coefficients, covariance, r2, adjusted = _poisson(design, data, task)
+    else:
+        data = replace(data, targets=task.margins(data.targets))
+        coefficients, covariance, r2, adjusted = _least_squares(design, data, weights)
     return Linear(
         terms,
         unscale @ coefficients,
         np.sqrt(np.abs(np.diag(unscale @ covariance @ unscale.T))),
         r2,
         adjusted,
+        logarithmic=not task.is_plain,
     )

@@ -8,7 +8,7 @@ import numpy as np
 from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
 from forestcli.kernels import layout
-from forestcli.model.task import Task
+from forestcli.model.task import Counts, LogRegression, Task
 
 _LEAST_MEAN = 1e-9  # earlier rows may lack a class, and counts may all be 0
 
@@ -29,12 +29,17 @@ def _log(means: Floats) -> Floats:
 
 
 SQUARED = Loss("identity", layout.SQUARED, lambda means: means)
+SQUARED_LOGS = Loss("log", layout.SQUARED, np.log)  # the table holds the targets' logs
 POISSON = Loss("log", layout.POISSON, _log)  # targets are rates, and weights are exposures
 LOGISTIC = Loss("logit", layout.LOGISTIC, lambda means: np.diff(_log(means)))
 SOFTMAX = Loss("softmax", layout.SOFTMAX, _log)
 
 
 def loss_for(task: Task) -> Loss:
+    if isinstance(task, Counts):
+        return POISSON
+    if isinstance(task, LogRegression):
+        return SQUARED_LOGS
     if task.n_classes == 2:
         return LOGISTIC
     return SOFTMAX if task.n_classes else SQUARED

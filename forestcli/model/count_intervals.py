@@ -10,7 +10,7 @@ from forestcli.arrays import Floats, Ints
 from forestcli.model.checks import require
 from forestcli.threads import Workers
 
-_DISPERSIONS = np.geomspace(1e-8, 1e3, 221)
+_DISPERSIONS: list[float] = np.geomspace(1e-8, 1e3, 221).tolist()
 _MOST_ROWS, _FEWEST_ROWS = 100_000, 10
 
 
@@ -39,7 +39,7 @@ class CountIntervals:
             return float(repeats @ ways + counts.sum() * math.log(dispersion) - tails.sum())
 
         rough = max(range(0, len(_DISPERSIONS), 10), key=lambda i: likelihood(_DISPERSIONS[i]))
-        return cls(float(max(_DISPERSIONS[max(rough - 9, 0) : rough + 10], key=likelihood)))
+        return cls(max(_DISPERSIONS[max(rough - 9, 0) : rough + 10], key=likelihood))
 
     def supports(self, level: float) -> bool:
         return round(abs(2 * level - 1), 14) <= self.most_coverage

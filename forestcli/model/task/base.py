@@ -36,7 +36,7 @@ class Task(ABC):
     impurity_name: ClassVar[str]
     score_range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     link: ClassVar[str] = "identity"  # from the mean of a leaf's margins to a score
-    is_plain: ClassVar[bool] = True  # its loss is the one that the forest's kernels count
+    is_plain: ClassVar[bool] = True  # its loss is the MSE of the target itself, or the error rate
 
     @property
     def title(self) -> str:

@@ -24,7 +24,7 @@ class Counts(Regression):
     exposure: str | None = None  # the column; without one, each row's is 1
 
     name = "poisson"
-    loss_name = squared_error_name = "deviance"
+    loss_name, squared_error_name = "deviance", "MSE of the rate"
     score_range = (0, np.inf)
     is_plain = False
 
@@ -53,9 +53,11 @@ class Counts(Regression):
 
     def losses(self, answers: Array, targets: Floats) -> Floats:
         rates = np.maximum(answers, _TINY * self.rate)
-        return 2 * (
-            targets * np.log(np.where(targets > 0, targets, rates) / rates) - targets + rates
-        )
+        ratios = np.where(targets > 0, targets, rates) / rates
+        return 2 * (targets * np.log(ratios) - targets + rates)
+
+    def squared_errors(self, scores: Floats, targets: Floats) -> Floats:
+        return (scores[:, 0] - targets) ** 2
 
     def baseline_loss(self, data: Dataset) -> float:
         return self.loss(np.array(data.mean(data.targets)), data)

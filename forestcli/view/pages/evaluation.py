@@ -3,7 +3,7 @@
 from forestcli.arrays import Columns, Floats
 from forestcli.learn.linear import Linear
 from forestcli.model.metrics import precision_and_recall
-from forestcli.model.task import Classification, Task
+from forestcli.model.task import Classification, Counts, Task
 from forestcli.view.figures import percent, rounded
 from forestcli.view.page import Block, Heading, Prose, Table
 from forestcli.view.pages.common import confusion_blocks
@@ -54,6 +54,10 @@ def coefficient_blocks(task: Task, linear: Linear, table: Columns) -> list[Block
     terms = list(zip(*(table[head] for head in heads), strict=True))
     rows = [[name, *(rounded(x, 5) for x in numbers)] for name, *numbers in terms[:_MOST_TERMS]]
     title, measure = "Linear model", "R²"
+    if isinstance(task, Counts):
+        title, measure = "Poisson model", "share of deviance explained"
+    if linear.logarithmic:
+        title += f", log of {task.output_subject(0)}"
     if isinstance(task, Classification):
         title, measure = "Logistic model", "McFadden R²"
         if task.positive is not None:

@@ -134,7 +134,8 @@ def _error_curve(task: Task, oob: OobReport) -> Chart:
             series.append(Series(trees, oob.curve[:, k + 1], task.classes[k], colour=len(series)))
         if len(worst) < task.n_classes:
             title += ", with the worst classes"
-    return Chart(title, Axis("trees", "whole"), Axis(f"OOB {task.loss_name}"), series)
+    loss_name = task.loss_name if task.is_plain else task.squared_error_name
+    return Chart(title, Axis("trees", "whole"), Axis(f"OOB {loss_name}"), series)
 
 
 def _tuning_blocks(task: Task, ensemble: Ensemble) -> list[Block]:
@@ -146,9 +147,9 @@ def _tuning_blocks(task: Task, ensemble: Ensemble) -> list[Block]:
         [f"{mtry:.0f}", f"{size:.0f}", rounded(loss, 5), "chosen" if (mtry, size) == chosen else ""]
         for mtry, size, loss in sorted(map(tuple, ensemble.tuning))
     ]
-    loss_name = f"OOB {task.squared_error_name if task.is_plain else task.impurity_name}"
+    loss_name = f"OOB {task.squared_error_name}"
     if ensemble.tuned_forward:
-        loss_name = f"{loss_name.removeprefix('OOB ')} on later rows"
+        loss_name = f"{task.squared_error_name} on later rows"
     blocks: list[Block] = [
         Heading("Tuning"),
         Table(["mtry", "min node size", loss_name, ""], rows, ">>><"),
