@@ -21,7 +21,9 @@ _ROWS, _MOST_SYNTHETIC_CELLS = 5_000, 5_000_000
 _PAIRING_TREES, _PAIRING_REACH = 20, 3
 _JITTER = 0.7  # how far a blend may overshoot its two rows
 _LARGEST = 1e300  # leaves room to blend without overflow
-_TRUTH_SHARE = 0.3  # the weight of the true targets, beside the model's answers
+# The weight of the true targets, beside the model's answers. A forest pulls numbers towards their
+# mean, so they need more correcting.
+_TRUE_CLASS_SHARE, _TRUE_NUMBER_SHARE = 0.3, 0.7
 
 
 def unseen_scores(
@@ -107,9 +109,11 @@ def distilled(
         blends = _blends(real, pairs, vocabulary, rng)
         scores = unseen_scores(model, training, blends, chosen[pairs], workers)
         parts.append(_answered(task, vocabulary.narrowed(blends), scores))
-    weights = real.row_weights * _TRUTH_SHARE * (1 + count / len(real))
+    weights = real.row_weights * (1 + count / len(real))
     if isinstance(task, Classification):
-        weights *= _class_weights(task)[real.labels]
+        weights *= _TRUE_CLASS_SHARE * _class_weights(task)[real.labels]
+    else:
+        weights *= _TRUE_NUMBER_SHARE
     parts.append(replace(narrow, weights=weights))
     values, targets, weights = (
         np.concatenate([getattr(part, name) for part in parts])
