@@ -20,6 +20,9 @@ from forestcli.errors import UsageError
 
 @dataclass(frozen=True)
 class View:
+    ale: Annotated[
+        bool, Option("--ale", help="Accumulated local effects, which suit related features.")
+    ] = False
     ice: Annotated[bool, Option("--ice", help="Also draw single rows' curves.")] = False
     center: Annotated[bool, Option("--center", help="Measure each curve from its first point.")] = (
         False
@@ -58,7 +61,9 @@ def run(
     ] = None,
     points: Annotated[
         int | None,
-        Option(metavar="N", help="The most values to try. [default: 51, or 26 with --pair]"),
+        Option(
+            metavar="N", help="The most values to try. [default: 51; 26 with --pair, 21 with --ale]"
+        ),
     ] = None,
     top: Annotated[
         int | None, Option(metavar="N", help="With no FEATURE, draw this many. [default: 50]")

@@ -2,24 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 
-from forestcli.arrays import Array, Columns, Floats, stacked
+from forestcli.arrays import Array, Columns, Floats, Ints, stacked
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Column
 from forestcli.explain.averages import Query, averages
-from forestcli.explain.grids import default_grid, inside_hull, with_steps
+from forestcli.explain.grids import (
+    default_grid,
+    inside_hull,
+    level_counts,
+    quantile_grid,
+    with_steps,
+)
 from forestcli.explain.sampling import Sampling
 from forestcli.model.ensemble import Ensemble
 from forestcli.model.model import Model
 from forestcli.model.predictor import TreeModel
 from forestcli.threads import Workers
 
-POINTS, PAIR_POINTS = 51, 26
+POINTS, PAIR_POINTS, LOCAL_POINTS = 51, 26, 21
+_MOST_LEVELS, _MOST_LOCAL_LEVELS = 1_000, 100
 _MOST_STEPS = 40
-_MOST_CURVES = 1_000
+_FEWEST_CURVES, _MOST_CURVES, _MOST_CURVE_POINTS = 20, 1_000, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +35,7 @@ class Curve:
     mean: Floats  # (grid, outputs)
     each_row: Floats | None  # (rows, grid, outputs)
     when_missing: Floats | None = None  # for a number or date that has gaps
+    counts: Ints | None = None  # of each level of a category, among all the rows
 
     def smoothed(self, column: Column, output: int) -> Floats:
         if column.kind == "category":
@@ -55,20 +62,21 @@ class Dependence:
 
     def table(self, model: Model, outputs: list[int], smooth: bool = False) -> Columns:
         parts = []
-        for curve, output in product(self.curves, outputs):
+        for curve in self.curves:
             column = model.schema.features[curve.feature]
             lines = curve.mean[None] if curve.each_row is None else curve.each_row
-            size = len(lines) * len(curve.grid)
+            size, repeats = len(lines) * len(curve.grid), len(lines) * len(outputs)
             part: Columns = {
-                "feature": np.full(size, column.name, object),
-                "value": np.tile(_plain(column, curve.grid), len(lines)),
-                "prediction": lines[:, :, output].ravel(),
+                "feature": np.repeat(np.array([column.name], object), size * len(outputs)),
+                "value": np.tile(_plain(column, curve.grid), repeats),
+                "prediction": lines.transpose(2, 0, 1)[outputs].ravel(),
             }
             if curve.each_row is not None:
-                part["row"] = np.repeat(self.rows.rows, len(curve.grid))
-            part |= model.task.class_column(np.full(size, output))
+                part["row"] = np.tile(np.repeat(self.rows.rows, len(curve.grid)), len(outputs))
+            part |= model.task.class_column(np.repeat(outputs, size))
             if smooth:
-                part["smooth"] = np.tile(curve.smoothed(column, output), len(lines))
+                smoothed = [curve.smoothed(column, output) for output in outputs]
+                part["smooth"] = np.tile(smoothed, len(lines)).ravel()
             parts.append(part)
         return stacked(parts)
 
@@ -109,13 +117,22 @@ def grid_for(
 ) -> Floats:
     column, predictor = model.schema.features[feature], model.predictor
     count = points or (PAIR_POINTS if paired else POINTS)
-    grid = default_grid(column, data.values[:, feature], count, count if paired or points else None)
+    grid = default_grid(
+        column, data.values[:, feature], count, count if paired or points else _MOST_LEVELS
+    )
     if points is None and column.kind != "category" and not isinstance(predictor, Ensemble):
         steps = predictor.thresholds(feature)
         if isinstance(predictor, TreeModel):
             steps = predictor.trees.thresholds(feature, with_surrogates=False)
         return with_steps(grid, steps) if len(steps) <= _MOST_STEPS else grid
     return grid
+
+
+def local_grid_for(model: Model, data: Dataset, feature: int, points: int | None) -> Floats:
+    column, values = model.schema.features[feature], data.values[:, feature]
+    if column.kind == "category":
+        return default_grid(column, values, 0, points or _MOST_LOCAL_LEVELS)
+    return quantile_grid(column, values, points or LOCAL_POINTS)
 
 
 def dependence(
@@ -140,7 +157,10 @@ def dependence(
                 (feature,), (np.append(grid, np.nan) if adds_gap else grid)[:, None], each_row=ice
             )
         )
-    candidates = data.sample(_MOST_CURVES, sampling.seed) if ice and sampling.size is None else data
+    candidates = data
+    if ice and sampling.size is None:
+        room = _MOST_CURVE_POINTS // (sum(map(len, grids.values())) * model.task.n_outputs)
+        candidates = data.sample(min(max(room, _FEWEST_CURVES), _MOST_CURVES), sampling.seed)
     rows = sampling.rows(model, candidates, lambda _: queries, transform)
     curves = []
     for (feature, grid), found in zip(
@@ -148,7 +168,11 @@ def dependence(
     ):
         each_row = None if found.curves is None else found.curves[:, : len(grid)]
         when_missing = found.by_point[-1] if len(found.by_point) > len(grid) else None
-        curves.append(Curve(feature, grid, found.by_point[: len(grid)], each_row, when_missing))
+        counts = None
+        if model.schema.n_levels[feature]:
+            counts = level_counts(grid, data.values[:, feature])
+        mean = found.by_point[: len(grid)]
+        curves.append(Curve(feature, grid, mean, each_row, when_missing, counts))
     return Dependence(curves, rows, len(data))
 
 

@@ -8,7 +8,7 @@ from datetime import datetime, time
 
 import numpy as np
 
-from forestcli.arrays import Bools, Floats
+from forestcli.arrays import Bools, Floats, Ints
 from forestcli.data.names import NameIndex
 from forestcli.data.schema import EPOCH, SECONDS_PER_DAY, Column
 from forestcli.errors import UsageError
@@ -56,6 +56,25 @@ def default_grid(
         for v, d in zip(grid[1:-1], decimals, strict=True)
     ]
     return np.unique(grid + 0.0)  # rounding may leave a negative zero
+
+
+def quantile_grid(column: Column, values: Floats, points: int) -> Floats:
+    """Every value if they are few. Otherwise values with like numbers of rows between them."""
+    present = np.sort(finite(values))
+    if np.count_nonzero(present[1:] != present[:-1]) < points:
+        return default_grid(column, values, points)
+    ranks = -(-np.arange(points) * len(present) // (points - 1))
+    return np.unique(present[np.maximum(ranks - 1, 0)])
+
+
+def level_places(grid: Floats, values: Floats) -> Ints:
+    """Where each value stands among the grid's levels, or one past the last if it is not there."""
+    at = np.minimum(np.searchsorted(grid, values), len(grid) - 1)
+    return np.where((grid[at] == values) | (np.isnan(grid[at]) & np.isnan(values)), at, len(grid))
+
+
+def level_counts(grid: Floats, values: Floats) -> Ints:
+    return np.bincount(level_places(grid, values), minlength=len(grid))[: len(grid)]
 
 
 def with_steps(grid: Floats, thresholds: Floats) -> Floats:

@@ -7,16 +7,25 @@ from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
 from forestcli.explain.averages import Query, Transform, count_steps
 from forestcli.model.model import Model
+from forestcli.model.predictor import TreeModel
 
 _FEWEST_ROWS = 500
 _STEPS_ALWAYS_ALLOWED = 5e7  # a tenth of a second or so, which is less than start-up
 _STEPS_PER_FITTED_CELL = 1.2
+_STEPS_PER_TREE = 15
 
 
 def _budget(model: Model) -> float:
     """Somewhat less than the fit took."""
     cells = model.predictor.fitted_cells(len(model.schema.features))
     return max(_STEPS_PER_FITTED_CELL * cells, _STEPS_ALWAYS_ALLOWED)
+
+
+def prediction_steps(model: Model) -> float:
+    """The work of predicting one row."""
+    n_trees = len(model.trees) if isinstance(model.predictor, TreeModel) else 1
+    per_tree = _STEPS_PER_TREE + model.task.n_classes / 4
+    return n_trees * per_tree + len(model.schema.features)
 
 
 @dataclass(frozen=True)
@@ -32,12 +41,20 @@ class Sampling:
         transform: Transform | None = None,
     ) -> Dataset:
         """The rows to average over. plan gives the queries that some rows would need."""
+
+        def steps(some: Dataset) -> float:
+            return count_steps(model, some.values, plan(some.values), transform)
+
+        return self.affordable(model, data, steps)
+
+    def affordable(self, model: Model, data: Dataset, steps: Callable[[Dataset], float]) -> Dataset:
+        """steps gives the work that some rows would take."""
         if self.size is not None:
             return data.sample(self.size, self.seed)
         chosen, budget = data.sample(_FEWEST_ROWS, self.seed), _budget(model)
         while len(chosen) < len(data):
             larger = data.sample(2 * len(chosen), self.seed)
-            if count_steps(model, larger.values, plan(larger.values), transform) > budget:
+            if steps(larger) > budget:
                 break
             chosen = larger
         return chosen

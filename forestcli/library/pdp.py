@@ -1,16 +1,19 @@
 """How predictions depend on features."""
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from forestcli.errors import UsageError, refuse_options
 from forestcli.library.options import Names, Reading, check_option, checked
 from forestcli.library.result import Result
+from forestcli.phrases import listed, quoted
 
 if TYPE_CHECKING:
     from forestcli.arrays import Floats
     from forestcli.data.dataset import Dataset
     from forestcli.data.reader import Data
+    from forestcli.explain.dependence import Dependence
     from forestcli.explain.sampling import Sampling
     from forestcli.library.fitted import FittedModel
     from forestcli.model.model import Model
@@ -23,6 +26,7 @@ MOST_FEATURES = 50
 def pdp(
     fitted: "FittedModel",
     *features: Names,
+    ale: bool = False,
     ice: bool = False,
     center: bool = False,
     smooth: bool = False,
@@ -42,9 +46,11 @@ def pdp(
 ) -> Result:
     """How the average prediction changes with each feature, or with a pair.
 
+    ale gives accumulated local effects instead, which suit related features.
     grid holds the values to try: one list for all the features, or one for each.
     """
     from forestcli.explain.dependence import dependence, plottable
+    from forestcli.explain.local_effects import local_effects
     from forestcli.explain.sampling import Sampling
     from forestcli.view.pages.dependence import Style, dependence_blocks
 
@@ -52,9 +58,12 @@ def pdp(
     names = [name for item in features for name in check_option("features", item)]
     chosen = list(dict.fromkeys(schema.feature_numbers(names)))
     outputs = model.task.chosen_outputs(class_)
-    style = Style(outputs, scale == "logit", center, smooth, observed, surface)
+    style = Style(outputs, scale == "logit", center, smooth, observed, surface, ale)
     if not model.task.n_classes:
         refuse_options("is for classification, and this is a regression. Drop it", scale=scale)
+    if ale:
+        reason = "cannot go with --ale, which gives one feature's mean effect. Drop one of them"
+        refuse_options(reason, ice=ice, pair=pair, observed=observed)
     _check_style(model, chosen, style, pair, ice, hull)
     if chosen:
         refuse_options("chooses features, and some are named. Drop it", top=top)
@@ -65,11 +74,19 @@ def pdp(
     rows = fitted.rows(data, reading, with_target=observed)
     sampling = Sampling(None if sample is None else int(sample), seed)
     chosen = chosen or plottable(rows, fitted.leading_features(top or MOST_FEATURES))
-    grids = grids or _default_grids(fitted, rows, chosen, points, pair)
+    if grids and (pair or ale):
+        _refuse_missing_numbers(model, chosen, grids, "--ale" if ale else "A heat map")
+    grids = grids or _default_grids(fitted, rows, chosen, points, pair, ale)
     if pair:
         return _pair(fitted, rows, chosen, grids, sampling, style, hull)
     by_feature = dict(zip(chosen, grids, strict=True))
-    found = dependence(model, rows, by_feature, sampling, fitted.workers, ice, style.logit)
+    if ale:
+        found = local_effects(model, rows, by_feature, sampling, fitted.workers, style.logit)
+    else:
+        found = dependence(model, rows, by_feature, sampling, fitted.workers, ice, style.logit)
+        _note_ties(fitted, rows, chosen)
+    if grid is None and points is None:
+        _note_rare_levels(fitted, found)
     if center:
         found = found.centred()
     fitted.note_sample(len(found.rows), found.n_available)
@@ -79,6 +96,7 @@ def pdp(
         if curve.when_missing is not None
     }
     details = {"model": fitted.label, "rows_used": len(found.rows), "when_missing": when_missing}
+    details["method"] = "ale" if ale else "pdp"
     layout = partial(dependence_blocks, model, fitted.label, found, style)
     return Result(found.table(model, outputs, smooth), layout, details)
 
@@ -125,13 +143,57 @@ def _given_grids(model: "Model", features: list[int], grid: Any) -> "list[Floats
     return [parse_grid(column, lists[i % len(lists)]) for i, column in enumerate(columns)]
 
 
+def _refuse_missing_numbers(
+    model: "Model", features: list[int], grids: "list[Floats]", subject: str
+) -> None:
+    for feature, grid in zip(features, grids, strict=True):
+        if math.isnan(grid[-1]) and not model.schema.n_levels[feature]:
+            raise UsageError(f"{subject} has no place for a missing number. Take NA out of --grid.")
+
+
 def _default_grids(
-    fitted: "FittedModel", rows: "Dataset", features: list[int], points: int | None, pair: bool
+    fitted: "FittedModel",
+    rows: "Dataset",
+    features: list[int],
+    points: int | None,
+    pair: bool,
+    ale: bool,
 ) -> "list[Floats]":
-    from forestcli.explain.dependence import grid_for
+    from forestcli.explain.dependence import grid_for, local_grid_for
 
     find = partial(grid_for, fitted.model, rows, points=points, paired=pair)
+    if ale:
+        find = partial(local_grid_for, fitted.model, rows, points=points)
     return list(fitted.workers.map(find, features))
+
+
+def _note_ties(fitted: "FittedModel", rows: "Dataset", features: list[int]) -> None:
+    from forestcli.explain.association import closest_ties
+
+    names = fitted.model.schema.names
+    ties = closest_ties(fitted.model.schema, rows, features)
+    if not ties:
+        return
+    first, other = next(iter(ties.items()))
+    subject = f"{quoted(names[first])} is strongly tied to {quoted(names[other])}"
+    if len(ties) > 1:
+        subject = f"{listed([names[f] for f in ties], 4)} are strongly tied to other features"
+    fitted.note(
+        f"{subject}, so partial dependence averages over rows unlike any real ones. "
+        "--ale avoids that."
+    )
+
+
+def _note_rare_levels(fitted: "FittedModel", found: "Dependence") -> None:
+    cut = [
+        fitted.model.schema.names[curve.feature]
+        for curve in found.curves
+        if curve.counts is not None and curve.counts.sum() < found.n_available
+    ]
+    if cut:
+        fitted.note(
+            f"Only the commonest levels of {listed(cut)} are measured; --grid names others."
+        )
 
 
 def _pair(
@@ -143,15 +205,10 @@ def _pair(
     style: "Style",
     hull: bool,
 ) -> Result:
-    import math
-
     from forestcli.explain.dependence import pair_dependence
     from forestcli.view.pages.pair_dependence import pair_blocks
 
     model = fitted.model
-    for feature, grid in zip(features, grids, strict=True):
-        if math.isnan(grid[-1]) and not model.schema.n_levels[feature]:
-            raise UsageError("A heat map has no place for a missing number. Take NA out of --grid.")
     found = pair_dependence(
         model, rows, features, grids, sampling, fitted.workers, hull, style.logit
     )

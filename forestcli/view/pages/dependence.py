@@ -25,12 +25,15 @@ class Style:
     smooth: bool = False
     observed: bool = False
     surface: bool = False
+    local: bool = False
 
     def y_label(self, model: Model, outputs: list[int]) -> str:
         label = model.task.output_name(outputs[0]) if len(outputs) == 1 else "probability"
         if self.logit:
             label = label.replace("P(", "logit(", 1).replace("probability", "centred logit")
-        return "change in " + label if self.centred else label
+        if self.centred:
+            return f"change in {label}"
+        return f"effect on {label}" if self.local else label
 
 
 def _chart(
@@ -156,9 +159,12 @@ def dependence_blocks(model: Model, label: str, result: Dependence, style: Style
             for outputs in [[output] for output in drawn] if crowded else [drawn]:
                 chart = _chart(model, curve, rows, outputs, style, colours)
                 plots.append(chart if alone else replace(chart, title=column.name))
-    title = f"{label}: partial dependence"
+    method, joint = (
+        ("accumulated local effects", "of") if style.local else ("partial dependence", "on")
+    )
+    title = f"{label}: {method}"
     if alone:
-        title += f" on {model.schema.names[result.curves[0].feature]}"
+        title += f" {joint} {model.schema.names[result.curves[0].feature]}"
     block: Block = Panels(title, _on_one_scale(plots))
     if len(plots) == 1 and isinstance(plots[0], Chart):
         block = replace(plots[0], title=title)

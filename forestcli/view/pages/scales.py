@@ -6,7 +6,7 @@ import numpy as np
 
 from forestcli.arrays import Floats
 from forestcli.data.schema import Column
-from forestcli.explain.grids import finite
+from forestcli.explain.grids import finite, level_places
 from forestcli.view.figures import rounded
 from forestcli.view.page import Axis
 
@@ -41,10 +41,8 @@ class Scale:
 
     def __call__(self, values: Floats) -> Floats:
         if self.column.kind == "category":
-            at = np.minimum(np.searchsorted(self.grid, values), len(self.grid) - 1)
-            return np.where(
-                (self.grid[at] == values) | (np.isnan(self.grid[at]) & np.isnan(values)), at, np.nan
-            )
+            at = level_places(self.grid, values)
+            return np.where(at < len(self.grid), at, np.nan)
         if self.spread is None:
             return values
         with np.errstate(over="ignore"):
