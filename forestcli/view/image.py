@@ -22,12 +22,24 @@ from forestcli.view.extents import (
     drawable_heat_map,
     extent,
 )
-from forestcli.view.page import Axis, Bars, Block, Chart, Diagram, HeatMap, Panels, Series, Table
+from forestcli.view.page import (
+    Axis,
+    Bars,
+    Block,
+    Chart,
+    Diagram,
+    HeatMap,
+    Panels,
+    Series,
+    Swarm,
+    Table,
+)
 from forestcli.view.screen import printable, shortened
+from forestcli.view.swarm_layout import MARKS, stacked
 from forestcli.view.ticks import inner_ticks
 from forestcli.view.tree_layout import box_text, picture_layout
 
-Plot = Chart | HeatMap | Bars | Diagram
+Plot = Chart | HeatMap | Swarm | Bars | Diagram
 _MARKERS = dict(zip("●▲■◆▼○△□", "o^sDvhX*", strict=True))
 _MOST_FAINT_LINES, _MOST_NAMES, _LARGEST_INCHES = 200, 30, 150
 _STYLE: Any = {
@@ -141,6 +153,27 @@ def _draw_heat_map(axes: Any, heat: HeatMap) -> None:
     _set_axes(axes, heat, (xs[0], xs[-1]), (ys[0], ys[-1]))
 
 
+def _draw_swarm(axes: Any, swarm: Swarm) -> None:
+    stacks = stacked(swarm, 75, 7)
+    spots = np.array([stacks.xs, stacks.bands - stacks.lifts / 8.5])
+    for grade in np.unique(stacks.grades):
+        mark = MARKS[grade]
+        style = {"marker": _MARKERS[mark.symbol], "color": mark.colour, "label": mark.meaning}
+        if mark.symbol == "○":
+            style |= {"marker": "o", "markerfacecolor": "white"}
+        axes.plot(*spots[:, stacks.grades == grade], linestyle="", ms=4, mew=0.7, **style)
+    labels = [
+        f"{shortened(name, 36)}\n{shortened(remark, 36)}".strip()
+        for name, remark in zip(swarm.names, swarm.remarks, strict=True)
+    ]
+    axes.set_yticks(range(len(labels)), labels, size=9)
+    axes.axvline(0, color="#555555", linewidth=0.8, zorder=1)
+    axes.grid(axis="x")
+    _label_axis(axes.xaxis, Axis(stacks.label), stacks.limits)
+    axes.set(xlim=_padded(stacks.limits), ylim=(len(labels) - 0.5, -0.5))
+    axes.figure.legend(loc="outside lower center", ncols=4, frameon=False, markerscale=1.6)
+
+
 def _draw_diagram(axes: Any, diagram: Diagram) -> None:
     centres, depths, width = picture_layout(diagram.boxes)
     for box, x, y in zip(diagram.boxes, centres, depths, strict=True):
@@ -157,6 +190,7 @@ _DRAWERS: dict[type, Any] = {
     Chart: _draw_chart,
     Bars: _draw_bars,
     HeatMap: _draw_heat_map,
+    Swarm: _draw_swarm,
     Diagram: _draw_diagram,
 }
 
@@ -165,6 +199,8 @@ def _inches(plot: Plot) -> tuple[float, float]:
     if isinstance(plot, Diagram):
         _, depths, width = picture_layout(plot.boxes)
         return max(0.085 * width, 4), 1.2 * max(depths) + 1.7
+    if isinstance(plot, Swarm):
+        return 8.5, 1.4 + 0.55 * len(plot.names)
     return (7, 1.4 + 0.28 * len(plot.names)) if isinstance(plot, Bars) else (7, 4.8)
 
 
@@ -175,7 +211,7 @@ def _plots_in(blocks: Sequence[Block]) -> list[Plot]:
             found += _plots_in(block.plots)
         elif isinstance(block, HeatMap):
             found.append(drawable_heat_map(block))
-        elif isinstance(block, Chart | Diagram):
+        elif isinstance(block, Chart | Swarm | Diagram):
             found.append(block)
         elif isinstance(block, Table) and block.bars:
             found.append(block.bars)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Floats, Ints
 
 Span = tuple[str, str]  # text, and a rich style
 
@@ -101,6 +101,18 @@ class HeatMap:
 
 
 @dataclass(frozen=True, eq=False)
+class Swarm:
+    """For each name, where some rows' amounts lie, marked by the size of their values."""
+
+    title: str
+    label: str
+    names: list[str]
+    remarks: list[str]  # beneath the names
+    amounts: Floats  # (names, rows)
+    grades: Ints  # (names, rows): 0 for a low value, 1, 2 for a high one, and 3 if it has no size
+
+
+@dataclass(frozen=True, eq=False)
 class Box:
     """A node of a drawn tree."""
 
@@ -124,7 +136,7 @@ class Panels:
     plots: list[Chart | Table | HeatMap]
 
 
-Block = Heading | Prose | Listing | Table | Chart | HeatMap | Diagram | Panels
+Block = Heading | Prose | Listing | Table | Chart | HeatMap | Swarm | Diagram | Panels
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from forestcli.view import palette
 from forestcli.view.extents import bar_spans, extent
-from forestcli.view.html.charts import chart_svg, diagram_svg, heat_map_svg, text
+from forestcli.view.html.charts import chart_svg, diagram_svg, heat_map_svg, swarm_svg, text
 from forestcli.view.page import (
     Bars,
     Block,
@@ -17,6 +17,7 @@ from forestcli.view.page import (
     Page,
     Panels,
     Prose,
+    Swarm,
     Table,
 )
 
@@ -77,6 +78,8 @@ def _block(block: Block) -> str:
             return f"<figure><h4>{text(block.title)}</h4>{chart_svg(block)}</figure>"
         case HeatMap():
             return f"<figure><h4>{text(block.title)}</h4>{heat_map_svg(block)}</figure>"
+        case Swarm():
+            return f'<h4>{text(block.title)}</h4><div class="scroll">{swarm_svg(block)}</div>'
         case Diagram():
             return f'<h4>{text(block.title)}</h4><div class="scroll">{diagram_svg(block)}</div>'
         case Panels():

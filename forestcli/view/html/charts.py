@@ -15,8 +15,9 @@ from forestcli.view.extents import (
     drawable_heat_map,
     extent,
 )
-from forestcli.view.page import Axis, Chart, Diagram, HeatMap, Series
+from forestcli.view.page import Axis, Chart, Diagram, HeatMap, Series, Swarm
 from forestcli.view.screen import printable, shortened, width_of
+from forestcli.view.swarm_layout import MARKS, stacked
 from forestcli.view.ticks import Tick, enclosing_ticks, inner_ticks
 from forestcli.view.tree_layout import box_text, picture_layout
 
@@ -147,6 +148,35 @@ def heat_map_svg(heat: HeatMap) -> str:
         frame.parts.append(_cell(left, right, _BOTTOM + 48, _BOTTOM + 58, colour))
     frame.add_axis(Axis(heat.label), (low, high), _BOTTOM + 72, _BOTTOM + 88)
     return frame.html(heat.title, _BOTTOM + 94)
+
+
+def swarm_svg(swarm: Swarm) -> str:
+    left, pitch, n_columns, band = 190, 7, 70, 52
+    right, bottom = left + pitch * n_columns, band * len(swarm.names)
+    stacks, parts = stacked(swarm, n_columns, 7), []
+    for position, words in inner_ticks(Axis(""), *stacks.limits, 7):
+        x = float(np.interp(position, stacks.limits, (left, right)))
+        parts.append(f'<path class="{"grid" if position else "rug"}" d="M{x:.1f} 0V{bottom}"/>')
+        parts.append(_label(x, bottom + 16, words))
+    parts.append(_label((left + right) / 2, bottom + 34, shortened(stacks.label, 60)))
+    for number, (name, remark) in enumerate(zip(swarm.names, swarm.remarks, strict=True)):
+        y = (number + 0.5) * band + 4
+        parts.append(f'<g font-weight="600">{_label(left - 8, y, shortened(name, 24), "end")}</g>')
+        parts.append(
+            f'<g font-size="10">{_label(left - 8, y + 13, shortened(remark, 30), "end")}</g>'
+        )
+    xs = np.interp(stacks.xs, stacks.limits, (left, right))
+    spots = np.column_stack([xs, (stacks.bands + 0.5) * band - 6 * stacks.lifts])
+    for grade, mark in enumerate(MARKS):
+        marks = "".join(_label(x, y, mark.symbol) for x, y in spots[stacks.grades == grade])
+        parts.append(f'<g class="series" font-size="8" style="color:{mark.colour}">{marks}</g>')
+    legend = " ".join(
+        f'<span><b style="color:{mark.colour}">{mark.symbol}</b> {mark.meaning}</span>'
+        for mark in stacks.marks_used
+    )
+    size = ' style="min-width:32rem;max-width:48rem"'
+    svg = _svg(swarm.title, parts, right + 16, bottom + 42, size)
+    return f'{svg}<div class="legend">{legend}</div>'
 
 
 def diagram_svg(diagram: Diagram) -> str:

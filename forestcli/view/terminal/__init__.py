@@ -12,6 +12,7 @@ from forestcli.view.page import (
     Listing,
     Panels,
     Prose,
+    Swarm,
     Table,
 )
 from forestcli.view.screen import Screen, printable
@@ -36,6 +37,10 @@ def draw_block(block: Block, screen: Screen) -> list[str]:
             ]
         case Table():
             return draw_table(block, screen, screen.width)
+        case Swarm():
+            from forestcli.view.terminal.swarm import draw_swarm
+
+            return draw_swarm(block, screen)
         case Diagram():
             from forestcli.view.terminal.diagram import draw_diagram
 
