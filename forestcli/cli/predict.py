@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from forestcli.cli.messages import Messages
-from forestcli.cli.options import Common, Group, Keep, ModelName, Reading, load
+from forestcli.cli.options import ClassOption, Common, Group, Keep, ModelName, Reading, load
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,14 @@ def run(
         str | None, Option(metavar="P,P", help="Add these quantiles of the true value.")
     ] = None,
     reasons: Annotated[
-        int | None, Option(metavar="K", help="Add each row's K largest contributions.")
+        int | None,
+        Option(metavar="K", help="Add the K features that push hardest towards the answer."),
     ] = None,
+    top: Annotated[
+        int | None,
+        Option(metavar="N", help="Write only the N rows that score highest, in that order."),
+    ] = None,
+    class_name: ClassOption = None,
     with_model: Annotated[
         bool, Option("--with-model", help="Add the model's name and version.")
     ] = False,
@@ -84,6 +90,8 @@ def run(
         "interval": interval,
         "quantiles": quantiles,
         "reasons": reasons,
+        "top": top,
+        "class_": class_name,
         "with_model": with_model,
         "oob": oob,
         **vars(checks),

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from forestcli.arrays import Floats, Ints
+from forestcli.data.dataset import Dataset
 from forestcli.data.decode import decoded_text
 from forestcli.data.encode import Encoder
 from forestcli.data.reader import Reader
 from forestcli.errors import InputError
-from forestcli.explain.contributions import contributions
+from forestcli.explain.amounts import amounts_in_pieces, link_scale
 from forestcli.model.model import Model
 from forestcli.phrases import counted
 from forestcli.threads import Workers
@@ -36,18 +37,21 @@ class Explained:
         no_cells = pl.Series([None] * len(self.rows), dtype=pl.String)
         cells = pl.concat([no_cells, *self.cells], rechunk=True)
         classes = model.task.class_column(self.outputs).values()
-        return [
+        columns = [
             pl.Series(self.rows[row]),
             pl.Series([BASELINE, *model.schema.names]).gather(term),
             cells.gather(term * len(self.rows) + row),
             pl.Series(self.amounts.ravel()),
             *(pl.Series(names).gather(slot) for names in classes),
-            *(series.gather(row) for series in self.kept.values()),
         ]
+        if scale := link_scale(model):
+            columns.append(pl.repeat(scale, len(row), eager=True))
+        return columns + [series.gather(row) for series in self.kept.values()]
 
 
 def long_names(model: Model) -> list[str]:
-    return ["row", "feature", "value", "contribution", *model.task.class_column([0])]
+    names = ["row", "feature", "value", "contribution", *model.task.class_column([0])]
+    return [*names, "scale"] if link_scale(model) else names
 
 
 def explain_file(
@@ -59,36 +63,34 @@ def explain_file(
     method: str,
     workers: Workers,
 ) -> Iterator[Explained]:
-    """wanted are row numbers; none means all."""
-    encoder, additive, last = Encoder(reader, model.schema), model.tree_model.additive, 0
-    schema = model.schema
+    encoder, schema = Encoder(reader, model.schema), model.schema
     positions = [reader.position(name) for name in schema.input_names]
+    for cells, data in wanted_rows(encoder, reader.name, positions + kept, wanted):
+        written = dict(zip(schema.inputs, cells, strict=False))
+        for feature in schema.sources:
+            written[feature] = decoded_text(schema.features[feature], data.values[:, feature])
+        for rows, amounts in amounts_in_pieces(model, data.values, outputs, method, workers):
+            passed = {
+                reader.names[p]: series[rows]
+                for p, series in zip(kept, cells[len(positions) :], strict=True)
+            }
+            features = [written[feature][rows] for feature in sorted(written)]
+            yield Explained(data.rows[rows], passed, features, data.values[rows], outputs, amounts)
+
+
+def wanted_rows(
+    encoder: Encoder, source: str, positions: list[int], wanted: Collection[int]
+) -> Iterator[tuple[list[pl.Series], Dataset]]:
+    """Some columns' text, and the encoded rows. wanted are row numbers; none means all."""
+    last = 0
     for block, data in encoder:
         last = int(data.rows[-1])
         at = np.flatnonzero(np.isin(data.rows, list(wanted))) if wanted else np.arange(len(data))
         if len(at):
-            cells = [series.gather(at) for series in block.text(positions + kept)]
-            data = data.take(at)
-            written = dict(zip(schema.inputs, cells, strict=False))
-            for feature in schema.sources:
-                written[feature] = decoded_text(schema.features[feature], data.values[:, feature])
-            for rows, amounts in contributions(additive, data.values, outputs, method, workers):
-                passed = {
-                    reader.names[p]: series[rows]
-                    for p, series in zip(kept, cells[len(positions) :], strict=True)
-                }
-                yield Explained(
-                    data.rows[rows],
-                    passed,
-                    [written[feature][rows] for feature in sorted(written)],
-                    data.values[rows],
-                    outputs,
-                    amounts,
-                )
+            yield [series.gather(at) for series in block.text(positions)], data.take(at)
         if wanted and last >= max(wanted):
             return
     if wanted:
         raise InputError(
-            f"--row {max(wanted)} is past the end of {reader.name}, which has "
-            f"{counted(last, 'row')}."
+            f"--row {max(wanted)} is past the end of {source}, which has {counted(last, 'row')}."
         )

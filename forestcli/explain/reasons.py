@@ -1,4 +1,4 @@
-"""Each row's largest contributions, in words."""
+"""Each row's largest contributions, as records or in words."""
 
 import numpy as np
 import polars as pl
@@ -6,9 +6,10 @@ import polars as pl
 from forestcli.arrays import Floats, Ints
 from forestcli.data.decode import decoded
 from forestcli.data.schema import Schema
-from forestcli.explain.contributions import path_contributions, row_pieces
+from forestcli.explain.amounts import link_scale, path_amounts
+from forestcli.explain.contributions import row_pieces
 from forestcli.model.model import Model
-from forestcli.model.task import Prediction
+from forestcli.model.task import Classification, Prediction, Task
 from forestcli.phrases import no_formula
 from forestcli.score.results import Addition
 from forestcli.threads import Workers
@@ -20,52 +21,75 @@ def _value_texts(schema: Schema, features: Ints, values: Floats) -> pl.Series:
         if schema.features[feature].kind != "number":
             rows = np.flatnonzero(features == feature)
             texts = texts.scatter(rows, decoded(schema.features[feature], values[rows]))
-    return texts.fill_null("NA")
+    return texts
 
 
-def reason_texts(
-    model: Model, values: Floats, contributions: Floats, count: int
+def _record_type(model: Model) -> pl.Struct:
+    fields = {"feature": pl.String, "value": pl.String, "effect": pl.Float64}
+    if link_scale(model):
+        fields["scale"] = pl.String
+    return pl.Struct(fields)
+
+
+def largest(
+    model: Model, values: Floats, effects: Floats, sizes: Floats, count: int, as_text: bool
 ) -> list[pl.Series]:
-    """Such as Temp=85 (+12.3), largest first, and empty once nothing more contributes."""
-    schema, link = model.schema, model.tree_model.additive.link
-    pattern = "{}={} ({}{} " + link.scale + ")" if link else "{}={} ({}{})"
-    names, rows, sizes = (
-        pl.Series(list(map(no_formula, schema.names))),
-        np.arange(len(values)),
-        np.abs(contributions),
-    )
+    """Each row's effects in order of size, and nulls once no size is above 0. Alters sizes.
+
+    As text, one reads Temp=85 (+12.3).
+    """
+    schema, scale, rows = model.schema, link_scale(model), np.arange(len(values))
+    names, effect = schema.names, pl.col("effect")
+    if as_text:
+        names = list(map(no_formula, names))
+        sign = pl.when(effect > 0).then(pl.lit("+")).otherwise(pl.lit(""))
+        amount = effect.round_sig_figs(4).cast(pl.String).str.strip_suffix(".0")
+        pattern = "{}={} ({}{} " + scale + ")" if scale else "{}={} ({}{})"
+        reason = pl.format(pattern, "feature", pl.col("value").fill_null("NA"), sign, amount)
+    else:
+        reason = pl.when(effect.is_not_null()).then(pl.struct(*dict(_record_type(model))))
     columns = []
     for _ in range(count):
         features = sizes.argmax(axis=1)
-        amounts = pl.Series(
-            np.where(sizes[rows, features] > 0, contributions[rows, features], np.nan),
-            nan_to_null=True,
-        )
+        amounts = np.where(sizes[rows, features] > 0, effects[rows, features], np.nan)
         sizes[rows, features] = 0
-        parts = pl.DataFrame(
-            {
-                "name": names.gather(features),
-                "value": _value_texts(schema, features, values[rows, features]),
-                "amount": amounts,
-            }
-        )
-        sign = pl.when(pl.col("amount") > 0).then(pl.lit("+")).otherwise(pl.lit(""))
-        amount = pl.col("amount").round_sig_figs(4).cast(pl.String).str.strip_suffix(".0")
-        columns.append(parts.select(pl.format(pattern, "name", "value", sign, amount)).to_series())
+        parts = {
+            "feature": pl.Series(names).gather(features),
+            "value": _value_texts(schema, features, values[rows, features]),
+            "effect": pl.Series(amounts, nan_to_null=True),
+            "scale": scale,
+        }
+        columns.append(pl.DataFrame(parts).select(reason).to_series())
     return columns
 
 
-def top_reasons(model: Model, count: int, workers: Workers) -> Addition:
-    additive = model.tree_model.additive
+def _directions(task: Task, answers: Ints, outputs: Ints, effects: Floats) -> Floats:
+    """1 where a rise in the explained output leads towards the answer, and -1 where a fall does."""
+    if isinstance(task, Classification):
+        return np.where(answers == outputs, 1.0, -1.0)
+    return np.where(effects.sum(axis=1) >= 0, 1.0, -1.0)
+
+
+def top_reasons(
+    model: Model, count: int, as_text: bool, ranked_by: int | None, workers: Workers
+) -> Addition:
+    """Those that push towards each row's answer or, in a list ranked by an output, up the list."""
 
     def fill(values: Floats, prediction: Prediction) -> list[pl.Series]:
         outputs = model.task.explained_outputs(prediction)
+        if ranked_by is not None:
+            outputs = np.full(len(values), ranked_by)
 
         def explain(rows: slice) -> list[pl.Series]:
-            found = path_contributions(additive, values[rows], outputs[rows], 1)[:, 0, 1:]
-            return reason_texts(model, values[rows], found, count)
+            effects = path_amounts(model, values[rows], outputs[rows], 1)[:, 0, 1:]
+            sizes = effects.copy()
+            if ranked_by is None:
+                answers = prediction.answers[rows]
+                sizes *= _directions(model.task, answers, outputs[rows], effects)[:, None]
+            return largest(model, values[rows], effects, sizes, count, as_text)
 
         pieces = workers.map(explain, row_pieces(values, 1, workers))
         return [pl.concat(parts) for parts in zip(*pieces, strict=True)]
 
-    return Addition([f"reason_{number + 1}" for number in range(count)], pl.String, fill)
+    names = [f"reason_{number + 1}" for number in range(count)]
+    return Addition(names, pl.String if as_text else _record_type(model), fill)

@@ -15,7 +15,7 @@ _STEPS_PER_FITTED_CELL = 1.2
 _STEPS_PER_TREE = 15
 
 
-def _budget(model: Model) -> float:
+def budget(model: Model) -> float:
     """Somewhat less than the fit took."""
     cells = model.predictor.fitted_cells(len(model.schema.features))
     return max(_STEPS_PER_FITTED_CELL * cells, _STEPS_ALWAYS_ALLOWED)
@@ -51,10 +51,10 @@ class Sampling:
         """steps gives the work that some rows would take."""
         if self.size is not None:
             return data.sample(self.size, self.seed)
-        chosen, budget = data.sample(_FEWEST_ROWS, self.seed), _budget(model)
+        chosen, allowed = data.sample(_FEWEST_ROWS, self.seed), budget(model)
         while len(chosen) < len(data):
             larger = data.sample(2 * len(chosen), self.seed)
-            if steps(larger) > budget:
+            if steps(larger) > allowed:
                 break
             chosen = larger
         return chosen

@@ -174,6 +174,7 @@ RULES: dict[str, Rule] = {
     "scale": choice("probability", "logit"),
     "seed": whole(0, 2**32 - 1),
     "sep": _separator,
+    "similar": whole(1, 1000),
     "skip_rows": whole(0, 10**6),
     "stage": choice("extracted", "pruned", "selected", "patterns"),
     "surrogate_style": whole(0, 1),

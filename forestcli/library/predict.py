@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Unpack, cast
 
 from forestcli.errors import RefusedError, UsageError, refuse_options
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from forestcli.score.drift import Drift
     from forestcli.score.out_of_bag import OutOfBag
     from forestcli.score.results import Results
+    from forestcli.score.top import ScoredRows, Top
 
 _MOST_WARNINGS = 10
 _CLASH_REMEDY = "Give the new columns a --prefix, or choose input columns with --keep."
@@ -32,6 +33,8 @@ class Scoring(Reading, total=False):
     interval: float | None
     quantiles: Sequence[float] | float | str | None
     reasons: int | None
+    top: int | None
+    class_: str | None
     with_model: bool
     oob: bool
     strict: bool
@@ -54,7 +57,7 @@ def predict(
     """The added columns for each row, after any that keep names."""
     import polars as pl
 
-    results = _results(fitted, options)
+    results = _results(fitted, options, as_text=False)
     if (values := _few_rows(fitted, data, options)) is not None:
         columns = results.columns(values, results.predict(values))
         return pl.DataFrame(dict(zip(results.names, columns, strict=True)))
@@ -82,8 +85,9 @@ def predict_to(
         reason = "passes columns through, which --bare forbids. Drop one of them"
         refuse_options(reason, keep=options.get("keep"))
         options["keep"] = []
-    path, results = os.fspath(output), _results(fitted, options)
+    path = os.fspath(output)
     form = form_for(path, format)
+    results = _results(fitted, options, as_text=form in ("csv", "tsv"))
     with (
         _scored(fitted, data, results, options) as scored,
         destination(path, withhold=options.get("strict", False)) as file,
@@ -91,13 +95,14 @@ def predict_to(
         write_table(scored.names, scored.blocks, scored.empty, form, file)
 
 
-def _results(fitted: "FittedModel", options: Scoring) -> "Results":
+def _results(fitted: "FittedModel", options: Scoring, as_text: bool) -> "Results":
+    """as_text is for formats that cannot hold a record in a cell."""
     from forestcli.score import results
 
     model, workers = fitted.model, fitted.workers
     if (threshold := options.get("threshold")) is not None:
         model = results.with_threshold(model, threshold)
-    additions = [results.answers(model)]
+    additions, ranked_by = [results.answers(model)], _ranking_output(fitted, options)
     if options.get("proba"):
         additions.append(results.probabilities(model))
     if coverage := options.get("interval"):
@@ -109,15 +114,39 @@ def _results(fitted: "FittedModel", options: Scoring) -> "Results":
 
         reason = "leaves trees out, and --reasons explains them all. Drop one of them"
         refuse_options(reason, oob=options.get("oob"))
-        additions.append(top_reasons(model, count, workers))
+        additions.append(top_reasons(model, count, as_text, ranked_by, workers))
     if options.get("with_model"):
         additions.append(results.constant("model", fitted.label))
     return results.Results(model, additions, options.get("prefix") or "", workers)
 
 
+def _ranking_output(fitted: "FittedModel", options: Scoring) -> int | None:
+    from forestcli.score.top import ranking_output
+
+    if options.get("top"):
+        return ranking_output(fitted.model.task, options.get("class_"))
+    refuse_options("names the class that --top ranks by. Add --top", class_=options.get("class_"))
+    return None
+
+
+def _top(fitted: "FittedModel", options: Scoring) -> "Top | None":
+    from forestcli.score.top import Top
+
+    output = _ranking_output(fitted, options)
+    return None if output is None else Top(cast(int, options["top"]), output)
+
+
+def _table(
+    blocks: "Iterable[ScoredRows]", top: "Top | None", results: "Results"
+) -> "Iterator[list[pl.Series]]":
+    """Reasons and intervals cost most, so they come after the choice of rows."""
+    for rows in top.of(blocks) if top else blocks:
+        yield [*rows.cells, *results.columns(rows.values, rows.prediction)]
+
+
 def _few_rows(fitted: "FittedModel", data: "Data | None", options: Scoring) -> "Floats | None":
     """A web handler's row or two, if they are ordinary, need neither a reader nor a drift check."""
-    if options.keys() & {"keep", "oob", *_CHECKS, *Reading.__annotations__}:
+    if options.keys() & {"keep", "oob", "top", *_CHECKS, *Reading.__annotations__}:
         return None
     if fitted.model.schema.exposure:
         return None
@@ -131,16 +160,18 @@ def _scored(
 ) -> "Iterator[_Scored]":
     from forestcli.data.reader import Reader
     from forestcli.score.batch import Batch, kept_positions, require_no_clash
+    from forestcli.score.top import ScoredRows
 
     schema, keep, out_of_bag = fitted.model.schema, options.get("keep"), None
     if options.get("oob"):
         from forestcli.score.out_of_bag import OutOfBag
 
         out_of_bag = OutOfBag(results.model, fitted.training(), fitted.workers)
+    top = _top(fitted, options)
     if data is None:
         if out_of_bag is None:
             raise UsageError("No data was given. Give some rows, or ask for --oob.")
-        yield _training_rows(out_of_bag, results, options)
+        yield _training_rows(out_of_bag, top, results, options)
         return
     allow_blank = schema.feature_numbers(options.get("allow_blank") or ())
     allow_drift = schema.feature_numbers(options.get("allow_drift") or ())
@@ -155,25 +186,30 @@ def _scored(
         names = [reader.names[position] for position in kept]
         require_no_clash(names, results.names, reader.name, _CLASH_REMEDY)
 
-        def blocks() -> "Iterator[list[pl.Series]]":
+        def blocks() -> "Iterator[ScoredRows]":
             done = 0
             for cells, rows in batch.with_cells(kept):
-                prediction = (
-                    out_of_bag.predict(rows) if out_of_bag else results.predict(rows.values)
-                )
-                prediction = replace(prediction, exposures=rows.exposures)
-                yield [*cells, *results.columns(rows.values, prediction)]
+                if out_of_bag:
+                    yield ScoredRows.of(cells, rows, out_of_bag.predict(rows))
+                elif top:
+                    yield top.contenders(results.model, cells, rows, fitted.workers)
+                else:
+                    yield ScoredRows.of(cells, rows, results.predict(rows.values))
                 done += len(rows)
                 fitted.session.listener.progress("Scoring", done, 0)
             _report_drift(fitted, batch.drift(), options)
 
-        yield _Scored(names + results.names, blocks(), results.empty_table(len(names)))
+        table = _table(blocks(), top, results)
+        yield _Scored(names + results.names, table, results.empty_table(len(names)))
 
 
-def _training_rows(out_of_bag: "OutOfBag", results: "Results", options: Scoring) -> _Scored:
+def _training_rows(
+    out_of_bag: "OutOfBag", top: "Top | None", results: "Results", options: Scoring
+) -> _Scored:
     from forestcli.data.names import split_names
     from forestcli.phrases import suggestion
     from forestcli.score.batch import require_no_clash
+    from forestcli.score.top import ScoredRows
 
     refuse_reading(options)
     checks = {name: options.get(name) for name in _CHECKS}
@@ -187,11 +223,9 @@ def _training_rows(out_of_bag: "OutOfBag", results: "Results", options: Scoring)
                 f"to keep it, give the training file as DATA. {suggestion(name, stored)}"
             )
     require_no_clash(names, results.names, "The training file", _CLASH_REMEDY)
-    rows = out_of_bag.data
-    added = results.columns(
-        rows.values, replace(out_of_bag.predict(rows), exposures=rows.exposures)
-    )
-    return _Scored(names + results.names, [[*(stored[name] for name in names), *added]], [])
+    data = out_of_bag.data
+    rows = ScoredRows.of([stored[name] for name in names], data, out_of_bag.predict(data))
+    return _Scored(names + results.names, _table([rows], top, results), [])
 
 
 def _report_drift(fitted: "FittedModel", drift: "Drift", options: Scoring) -> None:

@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from forestcli.arrays import Array, Floats
+import numpy as np
+
+from forestcli.arrays import Array, Bools, Floats
 from forestcli.model.ensemble import Ensemble
 from forestcli.model.task import Classification, Task
 from forestcli.threads import Workers
@@ -49,6 +51,16 @@ class Forest(Ensemble):
             return super().answers(values, task, workers)
         votes = self.additive.sums(values, workers, until_decided=task.decision_weights)
         return task.decide(votes / len(self.trees)).answers
+
+    def may_exceed(self, values: Floats, output: int, score: float, workers: Workers) -> Bools:
+        """A vote, weighted so that the class wins wherever its probability reaches the score."""
+        if not self.trees.n_classes or score <= 0:
+            return super().may_exceed(values, output, score, workers)
+        least = score * (1 - 1e-9)  # for rounding
+        weights = np.full(self.trees.n_classes, least)
+        weights[output] = 1 - least
+        votes = self.additive.sums(values, workers, until_decided=weights)
+        return (votes * weights).argmax(axis=1) == output
 
     def named_settings(self) -> dict[str, Any]:
         return dict(vars(self.settings))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from forestcli.arrays import Array, Floats, Ints
+from forestcli.arrays import Array, Bools, Floats, Ints
 from forestcli.model.checks import check_trees, require
 from forestcli.model.links import LINKS, Link
 from forestcli.model.sweep import FEWEST_ROWS, Sweep, plan_sweep
@@ -38,6 +38,10 @@ class Predictor(ABC):
     def answers(self, values: Floats, task: Task, workers: Workers) -> Array:
         """Those of predict, which some kinds find sooner without the scores."""
         return self.predict(values, task, workers).answers
+
+    def may_exceed(self, values: Floats, output: int, score: float, workers: Workers) -> Bools:
+        """False for rows that fall short of this score, where that is quicker than scoring them."""
+        return np.ones(len(values), bool)
 
     def named_settings(self) -> dict[str, Any]:
         return {}

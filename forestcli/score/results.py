@@ -20,7 +20,7 @@ class Addition:
     """Some new columns: their names, their type, and how to fill them for a run of rows."""
 
     names: list[str]
-    dtype: type[pl.DataType]
+    dtype: type[pl.DataType] | pl.Struct
     fill: Callable[[Floats, Prediction], list[pl.Series]]
     needs_scores: bool = False
 

@@ -15,6 +15,7 @@ from forestcli.kernels import (
     paths,
     permute,
     predict,
+    proximity,
     prune,
     ranks,
     tally,
@@ -170,6 +171,7 @@ def healthy_calls():
     yield bag.draw_bag, 0, 0, 0, 80, 50, False
     yield predict.out_of_bag_rows, np.zeros(10, np.uint8), 80
     yield permute.shuffled, rows, 0, 0
+    yield proximity.nearest_rows, rows.reshape(20, 4) % 8, np.arange(9) * 10, rows, 80, 3
     yield ranks.codes_by_hashing, column
     yield ranks.ranks_by_order, column, np.arange(80)
     yield tally.add_to_bins, x, np.zeros((5, 12)), np.zeros((5, 14), np.int64), np.zeros((5, 2))

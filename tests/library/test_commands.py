@@ -68,8 +68,8 @@ def test_predictions_exports_and_derived_models_are_the_commands(cli, kind):
     if kind == "numbers":
         words, options = "--interval 0.8", {"interval": 0.8}
     found = model.predict(path, reasons=2, **options)
-    expected = frame_of(cli("predict m", path, "--bare --reasons 2", words).out, found)
-    assert_frame_equal(found, expected, check_exact=True)
+    cli("predict m", path, "--bare --reasons 2 -o scores.parquet", words)
+    assert_frame_equal(found, pl.read_parquet("scores.parquet"), check_exact=True)
     model.predict_to("scores.csv", path)
     assert Path("scores.csv").read_text() == cli("predict m", path).out
     for to in ("sql", "json"):

@@ -1,17 +1,28 @@
 """Why rows got their predictions: waterfalls for a few, and tables for many."""
 
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from forestcli.arrays import Floats, Ints
+from forestcli.explain.amounts import link_scale, total_name
 from forestcli.explain.batches import Explained
-from forestcli.explain.contributions import contribution_name
-from forestcli.explain.reasons import reason_texts
+from forestcli.explain.reasons import largest
 from forestcli.model.model import Model
 from forestcli.model.task import Classification, Prediction
 from forestcli.view.figures import aligned, digits_to_tell_apart, rounded
 from forestcli.view.page import Bars, Block, Heading, Table
 
-_MOST_STEPS, _REASONS = 12, 3
+_MOST_STEPS, _REASONS, _ROWS_PER_TABLE = 12, 3, 10_000
+
+
+class _Row(NamedTuple):
+    labels: list[str]  # its number, and the kept cells
+    output: int
+    score: float
+    baseline: float
+    reasons: str
 
 
 def _shown(model: Model, part: Explained, prediction: Prediction) -> tuple[Ints, Floats]:
@@ -40,7 +51,7 @@ def _waterfall(model: Model, title: str, output: int, cells: list[str], amounts:
         aligned(ends, digits_to_tell_apart(ends, 4)),
         strict=True,
     )
-    bars = Bars(title, contribution_name(model, output), names, ends, np.append(totals[0], totals))
+    bars = Bars(title, total_name(model, output), names, ends, np.append(totals[0], totals))
     return Table(["", "effect", "total"], list(map(list, texts)), "<>>", bars)
 
 
@@ -60,25 +71,40 @@ def waterfalls(model: Model, part: Explained, prediction: Prediction) -> list[Bl
     return blocks
 
 
-def reasons_table(model: Model, part: Explained, prediction: Prediction) -> Table:
+def _row_facts(model: Model, part: Explained, prediction: Prediction) -> Iterator[_Row]:
     outputs, amounts = _shown(model, part, prediction)
-    scores = prediction.scores[np.arange(len(outputs)), outputs]
+    scores, effects = prediction.scores[np.arange(len(outputs)), outputs], amounts[:, 1:]
+    reasons = largest(model, part.values, effects, np.abs(effects), _REASONS, as_text=True)
+    texts = ("  ".join(filter(None, some)) for some in zip(*reasons, strict=True))
+    labels = (
+        [str(row), *(cell or "" for cell in kept)]
+        for row, *kept in zip(part.rows, *part.kept.values(), strict=True)
+    )
+    return map(_Row, labels, outputs, scores, amounts[:, 0], texts)
+
+
+def _reasons_table(model: Model, heads: list[str], rows: list[_Row]) -> Table:
+    scores = [row.score for row in rows]
     totals = aligned(scores, digits_to_tell_apart(scores, 4))
-    if isinstance(model.task, Classification):
-        totals = [
-            f"{model.task.output_name(output)} {total}"
-            for output, total in zip(outputs, totals, strict=True)
-        ]
-    reasons = zip(*reason_texts(model, part.values, amounts[:, 1:], _REASONS), strict=True)
-    kept = [[str(cell or "") for cell in series] for series in part.kept.values()]
-    columns = [
-        map(str, part.rows),
-        *kept,
-        totals,
-        aligned(amounts[:, 0]),
-        ("  ".join(filter(None, some)) for some in reasons),
-    ]
-    heads = ["row", *part.kept, "prediction", "baseline", "largest contributions"]
-    if link := model.tree_model.additive.link:
-        heads[-2] = f"baseline {link.scale}"
-    return Table(heads, list(map(list, zip(*columns, strict=True))), ">" + "<" * len(kept) + ">>w")
+    baselines, lines = aligned(row.baseline for row in rows), []
+    for row, total, baseline in zip(rows, totals, baselines, strict=True):
+        if isinstance(model.task, Classification):
+            total = f"{model.task.output_name(row.output)} {total}"
+        lines.append([*row.labels, total, baseline, row.reasons])
+    return Table(heads, lines, ">" + "<" * (len(heads) - 4) + ">>w")
+
+
+def reasons_tables(model: Model, parts: Iterable[tuple[Explained, Prediction]]) -> Iterator[Table]:
+    """One table, in long runs so that it can stream. Only the first has a header."""
+    heads: list[str] = []
+    rows: list[_Row] = []
+    for part, prediction in parts:
+        if not heads:
+            baseline = f"baseline {link_scale(model) or ''}".strip()
+            heads = ["row", *part.kept, "prediction", baseline, "largest contributions"]
+        rows += _row_facts(model, part, prediction)
+        if len(rows) >= _ROWS_PER_TABLE:
+            yield _reasons_table(model, heads, rows)
+            heads, rows = [" " * len(head) for head in heads], []
+    if rows:
+        yield _reasons_table(model, heads, rows)
