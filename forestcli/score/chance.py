@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Array
+from forestcli.arrays import Array, Floats
 from forestcli.model.profile import FEWEST_STRETCHES
 
 
@@ -53,13 +53,18 @@ class Samples:
         )
 
 
-def stability_index(batch: Array, training: Array) -> float:
-    """The population stability index of two sets of counts, smoothed so that it stays finite."""
-    used = batch + training > 0
-    batch, training = batch[used], training[used]
-    prior = len(batch) / 2 * (batch + training) / (batch.sum() + training.sum())
-    found, expected = ((part + prior) / (part + prior).sum() for part in (batch, training))
-    return float(((found - expected) * np.log(found / expected)).sum())
+def stability_index(batch: Array, training: Array) -> Floats:
+    """The population stability index of counts along the last axis, smoothed to stay finite."""
+    pooled = batch + training
+    used = pooled > 0
+    with np.errstate(invalid="ignore"):  # of bins, or whole features, that have no rows
+        prior = used.sum(axis=-1, keepdims=True) / 2 * _shares(pooled)
+        found, expected = _shares(batch + prior), _shares(training + prior)
+        return np.sum((found - expected) * np.log(found / expected), axis=-1, where=used)
+
+
+def _shares(counts: Array) -> Floats:
+    return counts / counts.sum(axis=-1, keepdims=True)
 
 
 def tail_reach(middle: float, shoulder: float, end: float, samples: Samples) -> float:

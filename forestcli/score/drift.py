@@ -81,13 +81,21 @@ class DriftMonitor:
         if not n:
             return Drift(0, [])
         alpha, features = _ALPHA / len(self.features), []
+        # All features at once, since a table may have many thousands.
+        bins, trained_bins = self.profile.bins, self._training.bins
+        psi = stability_index(bins[:, :MISSING], trained_bins[:, :MISSING]).tolist()
+        outside = (bins[:, BELOW] + bins[:, ABOVE]).tolist()
+        all_gaps = np.column_stack([bins[:, MISSING], trained_bins[:, MISSING]]).tolist()
         for i in self.features:
-            gaps, trained_gaps = (int(p.bins[i, MISSING]) for p in (self.profile, self._training))
-            drift = FeatureDrift(self._schema.names[i], gaps / n, trained_gaps / m)
+            column, (gaps, trained_gaps) = self._schema.features[i], all_gaps[i]
+            drift = FeatureDrift(column.name, gaps / n, trained_gaps / m)
             if gaps < n and trained_gaps < m:
-                present = Samples(n - gaps, m - trained_gaps, alpha)
-                self._check_values(drift, i, present, unseen.get(i, {}))
-            if i not in allow_blank:
+                if column.kind != "category":
+                    drift.psi, drift.out_of_range_rows = psi[i], outside[i]
+                if column.kind == "category" or outside[i] or psi[i] > _MARKED_PSI:
+                    present = Samples(n - gaps, m - trained_gaps, alpha)
+                    self._check_values(drift, i, present, unseen.get(i, {}))
+            if gaps and i not in allow_blank:
                 _check_gaps(drift, gaps, trained_gaps, Samples(n, m, alpha))
             if i in allow_drift:
                 drift.findings, drift.marked = [], False
@@ -99,34 +107,39 @@ class DriftMonitor:
     ) -> None:
         column, batch, training = self._schema.features[i], self.profile, self._training
         edges, (least, most) = training.edges[i], batch.extremes[i].tolist()
-        cycle = cycle_length(column, edges)
-        clustered = replace(samples, design_effect=float(training.design_effects[i]))
-        if most - least < training.half_steps[i]:
-            clustered = samples  # it drifted slowly in training, but never stood still
+        clustered = samples
+        # One that drifted slowly in training, but never stood still, is not excused for that.
+        if training.design_effects[i] > 1 and not most - least < training.half_steps[i]:
+            clustered = replace(samples, design_effect=float(training.design_effects[i]))
         if column.kind == "category":
+            cycle = cycle_length(column, edges)
             _count_unseen(drift, batch.levels(i), training.levels(i), column, unseen)
             if len(column.levels) + len(unseen) > cycle:
                 _check_unseen(drift, training.levels(i)[:-1], unseen, samples)
             counts = _pool_rare_levels(batch.levels(i), training.levels(i))
-            drift.psi = stability_index(*counts)
+            drift.psi = float(stability_index(*counts))
             if not cycle:
                 _check_shift(drift, *counts, clustered, len(column.levels))
             return
-        counts = batch.bins[i, :MISSING], training.bins[i, :MISSING]
-        drift.psi = stability_index(*counts)
-        drift.out_of_range_rows = outside = int(counts[0][BELOW] + counts[0][ABOVE])
-        if column.kind == "date" and outside:
+        if column.kind == "date" and (outside := drift.out_of_range_rows):
             drift.find(
                 f"is far from its training dates, {_span(column, edges)}, "
                 f"in {counted(outside, 'row')}",
                 outside > _NOTED_SHARE * samples.n,
             )
-        # A batch may come from any one day, or time of day.
-        if column.kind != "number" or (cycle and least >= 0 and most <= cycle):
+        if column.kind != "number":
             return
-        if cycle or not counts_on(column.name, i, training, batch, self._first_rows[:, i]):
-            _check_range(drift, column, edges, least, most, clustered)
-            _check_shift(drift, *counts, clustered, N_EDGES)
+        _check_range(drift, column, edges, least, most, clustered)
+        _check_shift(drift, batch.bins[i, :MISSING], training.bins[i, :MISSING], clustered, N_EDGES)
+        if drift.findings and self._moves_with_time(i):
+            drift.findings, drift.marked = [], False
+
+    def _moves_with_time(self, i: int) -> bool:
+        column, batch, training = self._schema.features[i], self.profile, self._training
+        if cycle := cycle_length(column, training.edges[i]):
+            least, most = batch.extremes[i].tolist()
+            return least >= 0 and most <= cycle  # a batch may come from any one day, or hour
+        return counts_on(column.name, i, training, batch, self._first_rows[:, i])
 
 
 def _span(column: Column, edges: Floats) -> str:
