@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from itertools import chain
 
-from forestcli.data.schema import SECONDS_PER_DAY, Column
+from forestcli.data.schema import INFINITE, SECONDS_PER_DAY, Column
+
+
+def infinity_beside(threshold: float) -> float:
+    """The infinity that a threshold parts from all finite values, or else 0.
+
+    Such a threshold lies halfway to the number that stands for infinity, give or take rounding.
+    """
+    if 0.49 * INFINITE < abs(threshold) < 0.51 * INFINITE:
+        return math.copysign(math.inf, threshold)
+    return 0.0
 
 
 def _candidates(column: Column, threshold: float, digits: int) -> Iterator[float]:

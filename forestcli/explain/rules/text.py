@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from forestcli.data.schema import Column, Schema
 from forestcli.model.conditions import Condition, merged
+from forestcli.model.thresholds import infinity_beside
 from forestcli.phrases import no_formula
 
 _NEEDS_QUOTES = re.compile(r'[,{}()<>="\\&\x00-\x1f]|(^| )(and|or|in|is|not)( |$)|^else$|^$')
@@ -34,12 +35,15 @@ def _present_part(column: Column, condition: Condition) -> str | None:
         )
     if condition.low >= condition.high:
         return None
+    under, over = infinity_beside(condition.low), infinity_beside(condition.high)
+    if under > 0 or over < 0:
+        return f"{name} = {'inf' if under > 0 else '-inf'}"
+    low = column.text(under or condition.low)
     if math.isinf(condition.high):
-        return "" if math.isinf(condition.low) else f"{name} > {column.text(condition.low)}"
-    high = f"{name} <= {column.text(condition.high)}"
+        return "" if math.isinf(condition.low) else f"{name} > {low}"
+    high = f"{name} < inf" if over else f"{name} <= {column.text(condition.high)}"
     if math.isinf(condition.low):
         return high
-    low = column.text(condition.low)
     if low.startswith("-") and not condition.missing:  # or a spreadsheet would see a formula
         return f"{name} > {low} and {high}"
     return f"{low} < {high}"

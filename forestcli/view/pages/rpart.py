@@ -8,7 +8,7 @@ from forestcli.explain.outline import Cut
 from forestcli.model.cart import Cart
 from forestcli.model.model import Model
 from forestcli.model.profile import MISSING
-from forestcli.model.thresholds import rounded_threshold
+from forestcli.model.thresholds import infinity_beside, rounded_threshold
 from forestcli.phrases import no_formula
 from forestcli.view import r_format
 
@@ -24,6 +24,8 @@ def n_line(model: Model) -> str:
 def threshold_text(model: Model, cut: Cut, digits: int = 7, as_vector: bool = False) -> str:
     """With more digits than asked where fewer would send a training row the other way."""
     column = model.schema.features[cut.split.feature]
+    if infinity := infinity_beside(cut.threshold):
+        return column.text(infinity)
     usual = (
         r_format.signif_column([cut.threshold])[0]
         if as_vector
@@ -51,7 +53,9 @@ def side_label(model: Model, cut: Cut, side: int, digits: int = 7, spaced: bool 
     elif math.isinf(split.threshold):
         return f"{name} is {'NA' if condition.missing else 'not NA'}"
     else:
-        operator = (("<=", "> "), ("< ", ">="))[cut.strict][side != split.low_side]
+        infinity = infinity_beside(cut.threshold)
+        strict = infinity > 0 if infinity else cut.strict
+        operator = (("<=", "> "), ("< ", ">="))[strict][side != split.low_side]
         value = threshold_text(model, cut, digits) + (" or NA" if gaps else "")
     return f"{name} {operator.strip()} {value}" if spaced else name + operator + value
 
