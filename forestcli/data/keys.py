@@ -20,6 +20,8 @@ PEOPLE = (
     "user|member|subscriber|employee|emp|student|pupil|child|household|family|applicant|"
     "borrower|donor|visitor|player|account|acct"
 )
+# Unlike a subject, a family or an account, these can mean nothing else.
+ONLY_PEOPLE = "customer|patient|participant|respondent|person|user|employee|student|borrower"
 _CASES = "case|loan|policy|claim|contract|order|session|visit|device|machine|animal|sample|serial"
 _RECURRING = re.compile(
     r"zip|postcode|postal|product|categor|date|time|day\b|week|month|year|hour|"
@@ -29,9 +31,17 @@ _RECURRING = re.compile(
     r"dep(t|artment)|type|class|job|occupation|title|industry|period|quarter|age)s?(id|code)?\b"
 )
 _MARK = "id|uid|uuid|guid|key|no|nr|nbr|num|number|code|ref|name|hash|email"
-_INDIVIDUAL = re.compile(rf"(.* )?({PEOPLE}|{_CASES}) ?({_MARK})|id ({PEOPLE}|{_CASES})|u?u?id")
+_DISGUISE = "unique|hashed|masked|anon|anonymi[sz]ed|encrypted"
+_INDIVIDUAL = re.compile(
+    rf"(.* )?({PEOPLE}|{_CASES})( ({_DISGUISE}))? ?({_MARK})( ({_MARK}|{_DISGUISE}))*|"
+    rf"id ({PEOPLE}|{_CASES})|u?u?id"
+)
 _IDENTIFIER = re.compile(rf".* (id|uid|uuid|guid|key)|id .*|[ph]id|{PEOPLE}")
-_CODE = re.compile(rf".*(zip|plz|fips|sku|id|code)|.* ({_MARK})|id .*|store|shop|product|item")
+_CODE = re.compile(
+    rf".*(zip|plz|fips|sku|id|code)|.* ({_MARK})|id .*|store|shop|product|item|branch|outlet|"
+    r"merchant|vendor|supplier|city|town|county|state|province|region|country|district|tract|"
+    r"station|airport|route|industry"
+)
 
 
 class Naming(IntEnum):

@@ -11,7 +11,7 @@ import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.data.keys import PEOPLE, Key, Naming, names_a_code, naming
+from forestcli.data.keys import ONLY_PEOPLE, PEOPLE, Key, Naming, names_a_code, naming
 
 FEWEST_VALUES, _MANY_VALUES = 15, 30
 _HANDFUL, _FEW_ROWS, _MANY_ROWS = 5, 25, 50  # for each value, on average
@@ -48,6 +48,9 @@ class Repeats:
         if not self.is_feature and self.constant >= 0.5 and self.is_doubtful:
             return True  # there is no feature to lose
         if self.naming == Naming.IDENTIFIER:
+            is_person = re.fullmatch(ONLY_PEOPLE, self.key.name.lower())
+            if is_person and (not self.key.is_number or self.constant > 0):
+                return True
             if self.rows_each > _FEW_ROWS:
                 return self.constant > 0.5 or (self._laid_out and self.constant > 0)
             if self.key.is_number and re.fullmatch(PEOPLE, self.key.name.lower()):
