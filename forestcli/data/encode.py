@@ -28,7 +28,8 @@ class Encoder:
     def __init__(self, reader: Reader, schema: Schema, with_target: bool = False) -> None:
         self._reader, self._schema = reader, schema
         self._columns = [*schema.features, schema.target] if with_target else list(schema.features)
-        reader.prepare_to_score(schema.file_columns, keep_blank_rows=not with_target)
+        had_row_names = schema.file_columns[:1] == ("",) and not schema.has_full_header
+        reader.prepare_to_score(had_row_names, keep_blank_rows=not with_target)
         if not reader.options.header:
             _name_by_position(reader, schema)
         if with_target and schema.weights and reader.positions(schema.weights):

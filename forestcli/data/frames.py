@@ -4,7 +4,7 @@ import enum
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, Protocol
 
@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from forestcli.data.blocks import Block
+from forestcli.data.durations import duration_text
 from forestcli.data.parquet import ParquetBlock, rows_per_block
 from forestcli.errors import InputError, UsageError
 from forestcli.phrases import quoted
@@ -203,6 +204,8 @@ def plain_value(value: Any) -> Any:
             return None
         is_whole = value.is_finite() and value.same_quantum(1)
         return int(value) if is_whole else float(value)
+    if type(value) is timedelta:
+        return duration_text(value)
     if value is None or value is np.ma.masked:
         return None
     if isinstance(value, _COLLECTIONS):

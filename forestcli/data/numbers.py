@@ -8,6 +8,7 @@ import polars as pl
 
 from forestcli.arrays import Floats
 from forestcli.data.cells import Cells
+from forestcli.data.durations import COULD_BE_DURATION, days_of
 from forestcli.data.names import TRUTH_VALUES
 from forestcli.data.schema import INFINITE, Column, Schema
 from forestcli.phrases import quoted
@@ -21,7 +22,7 @@ _BY_MARK = {
     ",": rf"^(?:{_THOUSANDS.replace('MARK', '.')}|[0-9]*)(?:,[0-9]*)?{_EXPONENT}$",
 }
 _CURRENCY = r"\p{Sc}|(?:US|R|A|C|HK|NZ)\$|USD|EUR|GBP|CHF|JPY"
-_COULD_BE_NUMBER = rf"^(?:{_CURRENCY})?(?:[^A-Za-z].*)?\d"
+_COULD_BE_NUMBER = rf"^(?:{_CURRENCY})?(?:[^A-Za-z].*)?\d|{COULD_BE_DURATION}"
 # Any word may follow a space. Without the space only these may, so that 12B and 3rd stay text.
 _JOINED_UNIT = r"%|‰|\p{Sc}|°[CF]?|[kmμ]?g|[kcm]?m[23]?|ml|lbs?|oz|ft|in|mi"
 _JOINED_UNIT += r"|mph|km/h|m?s|min|h|k?Wh?|[kKMGT]B|[kMG]?Hz|pp[mb]|k"
@@ -55,7 +56,14 @@ def dissect(cells: pl.Series) -> pl.DataFrame:
         )
 
     unit = pl.concat_str("prefix", pl.col("suffix").str.strip_chars(), ignore_nulls=True)
-    return parts.select(reading("."), reading(","), unit=unit)
+    found = parts.select(reading("."), reading(","), unit=unit)
+    if not cells.str.contains(COULD_BE_DURATION).any():
+        return found
+    days = days_of(cells)
+    return found.with_columns(
+        pl.col(".", ",").fill_null(days),
+        unit=pl.when(days.is_null()).then("unit").otherwise(pl.lit("days")),
+    )
 
 
 def look_like_numbers(cells: pl.Series) -> pl.Series:

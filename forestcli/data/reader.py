@@ -5,7 +5,7 @@ import io
 import itertools
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import Self
 
 from forestcli.data import header, parquet
@@ -129,12 +129,17 @@ class Reader:
     def __exit__(self, *failure: object) -> None:
         self._source.close()
 
-    def prepare_to_score(self, training_columns: Sequence[str], keep_blank_rows: bool) -> None:
+    @property
+    def adds_row_names(self) -> bool:
+        """Whether the rows have a first field that the header lacks."""
+        return isinstance(self._source, CsvSource) and self._source.layout.adds_row_names
+
+    def prepare_to_score(self, had_row_names: bool, keep_blank_rows: bool) -> None:
         """Hold the file to the training file's layout. Call this before blocks()."""
         if not isinstance(self._source, CsvSource):
             return
         self._source.cutter.keeps_blank_rows = keep_blank_rows
-        if self._source.layout.adds_row_names and list(training_columns[:1]) != [""]:
+        if self.adds_row_names and not had_row_names:
             raise InputError(
                 f"The rows of {self.name} have one field more than its header, so no column can "
                 "be told from its neighbour. Add the missing name to the header: first, if the "
@@ -152,7 +157,7 @@ class Reader:
             notes.append(
                 f"The {first} is on line {self.title_lines + 1}; the lines above it were skipped."
             )
-        if self._source.layout.adds_row_names:
+        if self.adds_row_names:
             notes.append("The rows have one field more than the header; the first is row names.")
         return notes + self._source.cutter.notes()
 

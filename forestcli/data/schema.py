@@ -83,6 +83,7 @@ class Schema:
     date_format: str | None = None
     weights: str | None = None
     sep: str | None = None
+    has_full_header: bool = False  # known to have had a cell for every field
     time: Column | None = None  # what orders the rows; it need not be a feature
     time_is_given: bool = False  # by --time, rather than found
     group: str | None = None  # the column whose values were drawn whole; it is not a feature

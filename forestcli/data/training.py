@@ -75,6 +75,7 @@ def read_training(
         na=options.na,
         decimal=source.number_reader.mark,
         sep=reader.sep,
+        has_full_header=not reader.adds_row_names,
         date_format=options.date_format,
         weights=None if plan.weights is None else reader.names[plan.weights],
         group=None if plan.group is None else reader.names[plan.group],

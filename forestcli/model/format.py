@@ -33,7 +33,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "columns": (
         Schema,
         "features target file_columns na decimal date_format weights sep group time time_is_given "
-        "exposure",
+        "exposure has_full_header",
     ),
     "column": (Column, "name kind levels unit date_order clock is_flag source part"),
     "regression": (Regression, "target"),

@@ -72,7 +72,7 @@ def contents_of(path, expected=(), scoring=False, **options):
     """The names, each row with its line, and the notes."""
     with Reader(str(path), ReadOptions(**options), expected) as reader:
         if scoring:
-            reader.prepare_to_score(expected, keep_blank_rows=True)
+            reader.prepare_to_score(expected[0] == "", keep_blank_rows=True)
         rows = [
             (int(line), [cell or "" for cell in row])
             for block in reader.blocks()
