@@ -19,9 +19,17 @@ def _count(help_text: str) -> Any:
 def _columns(
     target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
     task: Annotated[
-        Literal["regression", "classification"] | None,
-        Option(help="[default: by the target's values]"),
+        Literal["regression", "classification", "poisson"] | None,
+        Option(help="poisson is for counts of events. [default: by the target's values]"),
     ] = None,
+    exposure: Annotated[
+        str | None,
+        Option(metavar="COL", help="What each count was taken over, such as years at risk."),
+    ] = None,
+    log_target: Annotated[
+        bool,
+        Option("--log-target", help="Fit the log of a positive target, and predict its median."),
+    ] = False,
     features: Annotated[list[str] | None, _names("Use only these columns.")] = None,
     ignore: Annotated[list[str] | None, _names("Leave these columns out.")] = None,
     categorical: Annotated[list[str] | None, _names("Read these columns as categories.")] = None,

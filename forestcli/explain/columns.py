@@ -39,6 +39,8 @@ def describe_columns(
         rows.append(
             [column.name, "feature", column.kind, int(bins[MISSING]), _detail(column, *extremes)]
         )
+    if schema.exposure:
+        rows.append([schema.exposure.name, "exposure", "number", 0, ""])
     rows += [[name, "left out", "", None, reason] for name, reason in left_out]
     return columns_of(["column", "role", "type", "missing", "detail"], rows)
 

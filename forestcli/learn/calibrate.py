@@ -8,10 +8,11 @@ from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.learn.forest import grow_forest
 from forestcli.learn.ranks import rank_table
+from forestcli.model.count_intervals import CountIntervals
 from forestcli.model.forest import ForestSettings
 from forestcli.model.intervals import Intervals, noise_inputs
 from forestcli.model.model import Model
-from forestcli.model.task import Classification, Regression
+from forestcli.model.task import Classification, Counts, LogRegression, Regression
 from forestcli.model.trees import Trees
 from forestcli.threads import Workers
 
@@ -31,10 +32,14 @@ def _leading_features(trees: Trees, n_features: int) -> list[int]:
     return sorted(np.argsort(-traffic, kind="stable")[:_MOST_FEATURES].tolist())
 
 
-def calibrate(model: Model, data: Dataset, held_out: Floats, workers: Workers) -> Intervals | None:
+def calibrate(
+    model: Model, data: Dataset, held_out: Floats, workers: Workers
+) -> Intervals | CountIntervals | None:
     """held_out holds each row's out-of-bag or cross-validated prediction, or NaN."""
     if isinstance(model.task, Classification):
         return None
+    if isinstance(model.task, Counts):
+        return CountIntervals.likeliest(data.as_counts().targets, held_out * data.row_exposures)
     known = (
         Dataset(data.values, data.targets, np.arange(len(data)), groups=data.groups)
         .take(~np.isnan(held_out))
@@ -47,7 +52,9 @@ def calibrate(model: Model, data: Dataset, held_out: Floats, workers: Workers) -
     inputs = replace(known, values=noise_inputs(known.values, features, predictions))
     if lowest is not None:
         predictions = np.maximum(predictions, lowest)
-    logarithmic = bool(lowest) and _errors_multiply(known.targets, predictions)
+    logarithmic = isinstance(model.task, LogRegression) or (
+        bool(lowest) and _errors_multiply(known.targets, predictions)
+    )
     residuals = known.targets - predictions
     if logarithmic:
         residuals = np.log(known.targets) - np.log(predictions)

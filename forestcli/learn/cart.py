@@ -16,6 +16,7 @@ from forestcli.learn.cart_tree import grow_tree, with_cp_table
 from forestcli.learn.fit import new_model
 from forestcli.learn.selection import Selection
 from forestcli.model.cart import Cart, TreeSettings
+from forestcli.model.count_intervals import CountIntervals
 from forestcli.model.intervals import Intervals
 from forestcli.model.metrics import relative_error
 from forestcli.model.model import Model, Training
@@ -85,10 +86,10 @@ class _HeldOut:
         until = np.full(len(rows), len(self._probes))
         while len(rows):
             since = np.where(nodes == 0, 0, split_from[parents[nodes]])
-            errors = self._problem.errors(cart.predicted[nodes], self._data.targets[rows])
+            errors = self._problem.errors(cart.predicted[nodes], rows)
             self._count(rows, errors, since, until)
             last = (since < until) & (until == len(self._probes))
-            self.predictions[rows[last]] = trees.values[nodes[last], 0]
+            self.predictions[rows[last]] = cart.predicted[nodes[last]]
             rows, until, nodes = rows[nodes > 0], since[nodes > 0], parents[nodes[nodes > 0]]
 
     def _count(self, rows: Ints, errors: Floats, since: Ints, until: Ints) -> None:
@@ -128,7 +129,9 @@ def fit_tree(rows: Selection, workers: Workers, **given: Any) -> tuple[Model, Tr
     return replace(model, intervals=intervals), Training(data, holdout=rows.holdout)
 
 
-def pruned_intervals(model: Model, cart: Cart, data: Dataset, workers: Workers) -> Intervals | None:
+def pruned_intervals(
+    model: Model, cart: Cart, data: Dataset, workers: Workers
+) -> Intervals | CountIntervals | None:
     """From just enough of the pruned tree's folds."""
     if isinstance(model.task, Classification) or data.folds is None:
         return None

@@ -58,8 +58,11 @@ class Problem:
             return float(events[rows].sum() / exposed[rows].sum())
         return float(events.sum() / exposed.sum())
 
-    def errors(self, answers: Array, targets: Floats) -> Floats:
-        """Each row's loss, with the priors and the loss matrix counted in."""
+    def errors(self, answers: Array, rows: Ints) -> Floats:
+        """Each row's loss, with its exposure or the priors and the loss matrix counted in."""
+        targets = self.targets[rows]
+        if self.exposures is not None:
+            return self.task.losses(answers, targets) * self.exposures[rows]
         if self.costs is None:
             return self.task.losses(answers, targets)
         return self.costs[targets.astype(np.intp), answers]

@@ -14,8 +14,10 @@ from forestcli.learn.tune import searched
 from forestcli.learn.unseen import with_unseen_check
 from forestcli.model.forest import Forest, ForestSettings
 from forestcli.model.model import Model, Training
-from forestcli.model.task import Classification, Task
+from forestcli.model.task import Classification, Counts, Task
 from forestcli.threads import Workers
+
+_EVENTS_PER_LEAF = 10
 
 
 def fit_forest(
@@ -35,7 +37,9 @@ def fit_forest(
         if settings.balance:
             rows = replace(rows, task=_balanced(rows.task))
         grown = grow_forest(rows.data, table, settings, rows.task, workers, backend)
-    model = new_model(rows, Forest(grown.trees, settings=settings, **vars(search)))
+    model = new_model(
+        rows, Forest(grown.trees, settings=settings, link=rows.task.link, **vars(search))
+    )
     model = with_unseen_check(model, rows, settings, workers)
     training = Training(rows.data, grown.bags, rows.holdout)
     return with_oob(model, training, workers, grown.tally), training
@@ -47,6 +51,8 @@ def forest_settings(rows: Selection, given: dict[str, Any]) -> ForestSettings:
     settings = ForestSettings.with_defaults(n_features, rows.task, **given)
     if rows.schema.sources and "mtry" not in given:
         settings = replace(settings, mtry=_mtry_with_calendar(rows, settings.mtry))
+    if isinstance(rows.task, Counts) and given.get("min_bucket") is None:
+        settings = replace(settings, min_bucket=_rows_for_events(rows))
     if settings.balance and not isinstance(rows.task, Classification):
         raise UsageError("--balance evens out classes, and this is a regression. Drop it.")
     return settings
@@ -60,6 +66,12 @@ def _mtry_with_calendar(rows: Selection, usual: int) -> int:
     schema = rows.schema
     own = ForestSettings.with_defaults(len(schema.inputs), rows.task).mtry
     return max(usual, min(own + len(schema.sources), (len(schema.features) + 1) // 2))
+
+
+def _rows_for_events(rows: Selection) -> int:
+    """A leaf's rate is mostly noise unless it can expect several events."""
+    mean_count = rows.data.as_counts().targets.mean()
+    return max(min(round(_EVENTS_PER_LEAF / mean_count), len(rows.data) // 10), 1)
 
 
 def _balanced(task: Task) -> Task:

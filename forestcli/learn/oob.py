@@ -1,6 +1,7 @@
 """Out-of-bag predictions and error."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from forestcli.model.boosted import Boosted
 from forestcli.model.ensemble import OobReport
 from forestcli.model.metrics import Ranking, ratio
 from forestcli.model.model import Model, Training
-from forestcli.model.task import Classification, Task
+from forestcli.model.task import Classification, Prediction, Task
 from forestcli.model.trees import Trees
 from forestcli.threads import Workers
 
@@ -23,7 +24,7 @@ class Tally:
 
     def __init__(self, data: Dataset, task: Task) -> None:
         self._data, self._task, outputs = data, task, task.n_outputs
-        self.targets, self.weights = data.targets, data.weights
+        self.targets, self.weights = task.margins(data.targets), data.weights
         self.class_weights = task.decision_weights
         self.sums = np.zeros((len(data), outputs))
         self.voters, self.leaders = np.zeros((2, len(data)), np.int32)
@@ -53,14 +54,14 @@ class Tally:
     def scores(self) -> Floats:
         """NaN for a row that every tree was grown on."""
         with np.errstate(invalid="ignore"):
-            return self.sums / self.voters[:, None]
+            return self._task.linked(self.sums / self.voters[:, None])
 
     def report(self, trees: Trees) -> OobReport | None:
         covered = self.voters > 0
         if not covered.any():
             return None
         task = self._task
-        data = Dataset(self.sums, self.targets, self._data.rows, self.weights).take(covered)
+        data = replace(self._data, values=self.sums).take(covered)
         scores = self.scores()
         prediction = task.decide(scores[covered])
         loss, weight = np.array(self._history).transpose(1, 0, 2)
@@ -73,6 +74,7 @@ class Tally:
         if not isinstance(task, Classification):
             return replace(
                 report,
+                figures=own_figures(task, prediction, data),
                 mae=data.mean(np.abs(prediction.answers - data.targets)),
                 baseline_mae=data.mean(np.abs(task.decide(baseline).answers - data.targets)),
             )
@@ -87,6 +89,22 @@ class Tally:
             log_loss=data.mean(task.log_losses(prediction.scores, data.targets)),
             baseline_log_loss=data.mean(task.log_losses(baseline, data.targets)),
         )
+
+
+def own_figures(task: Task, held_out: Prediction, data: Dataset) -> list[list[Any]]:
+    """The metrics of a task that is not plain, each beside a constant prediction's."""
+    if task.is_plain:
+        return []
+    constant = task.mean_scores(data, np.zeros(len(data), np.intp), 1).repeat(len(data), axis=0)
+    baseline, figures = task.metrics(task.decide(constant), data), []
+    for name, value in task.metrics(held_out, data).items():
+        if name == "r2":
+            figures.append(["pct_var_explained", None if value is None else 100 * value])
+        else:
+            figures.append([f"oob_{name}", value])
+        if name in ("deviance", "mse", "rmse", "mae", "log_rmse"):
+            figures.append([f"baseline_{name}", baseline[name]])
+    return figures
 
 
 def _cells(trees: Trees, data: Dataset) -> Ints:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from forestcli.arrays import Floats
 from forestcli.learn.calibrate import calibrate
-from forestcli.learn.oob import out_of_fold_scores
+from forestcli.learn.oob import out_of_fold_scores, own_figures
 from forestcli.model.boosted import Boosted
 from forestcli.model.ensemble import OobReport
 from forestcli.model.model import Model, Training
@@ -18,6 +18,7 @@ def with_out_of_fold(model: Model, training: Training, curve: Floats, workers: W
     task, data, scores = model.task, training.data, out_of_fold_scores(model, training, workers)
     answers = task.decide(scores).answers
     report = OobReport(len(data), task.loss(answers, data), curve[:, None], scores=scores)
+    report = replace(report, figures=own_figures(task, task.decide(scores), data))
     if isinstance(task, Classification):
         auc = None if task.positive is None else task.auc(scores, data)
         report = replace(report, confusion=task.confusion(answers, data), auc=auc)

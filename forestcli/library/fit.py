@@ -29,6 +29,8 @@ class Choosing(Reading, total=False):
     ignore: Names | None
     categorical: Names | None
     weights: str | None
+    exposure: str | None
+    log_target: bool
     folds: str | None
     group: str | None
     time: str | None
@@ -108,6 +110,8 @@ def fit_in(session: Session, data: "Data", target: str, **options: Unpack[Fittin
         session.listener.note(note)
     model, training = learner(rows, session.workers)
     model = _with_later_check(model, rows, options, session)
+    if model.task.meaning and model.oob is None:  # or else the report says it
+        session.listener.note(model.task.meaning)
     kept = None if options.get("no_keep_data") else training
     return FittedModel(model, kept, session)
 
@@ -162,6 +166,8 @@ def _later_note(model: "Model", check: "Check") -> str:
     from forestcli.view.figures import rounded
 
     name = model.task.loss_name
+    if name.lower() not in check.metrics:
+        name = "MSE"
     return (
         f"Fitted to earlier rows, its {name} on the latest {check.rows:,} rows "
         f"({check.column} from {check.start}) is {rounded(check.metrics[name.lower()])}."
@@ -193,6 +199,7 @@ def read_rows(session: Session, data: "Data", target: str, options: Choosing) ->
     from forestcli.data.training import Roles, read_training
     from forestcli.learn.audit import audit
     from forestcli.learn.groups import with_groups
+    from forestcli.learn.scales import as_rates, implied_task, on_log_scale
     from forestcli.learn.screen import screened
     from forestcli.learn.selection import select_rows
     from forestcli.learn.tasks import positive_note
@@ -207,6 +214,8 @@ def read_rows(session: Session, data: "Data", target: str, options: Choosing) ->
     roles: dict[str, Any] = {
         f.name: options.get(f.name) for f in fields(Roles) if f.name in options
     }
+    log_target = options.get("log_target", False)
+    roles["task"] = implied_task(options.get("task"), options.get("exposure"), log_target)
     if "group" in roles:
         roles["group"] = _one_column(roles["group"])
     file = read_training(data, read_options(options), Roles(str(target), **roles), check_size)
@@ -227,10 +236,15 @@ def read_rows(session: Session, data: "Data", target: str, options: Choosing) ->
     rows = replace(rows, left_out=file.left_out, doubtful=doubtful)
     named = [*(options.get("features") or ()), *(options.get("categorical") or ())]
     rows = screened(rows, named, session.workers)
-    warnings = audit(rows.schema, rows.data, task_is_given=bool(options.get("task")))
-    for warning in warnings:
+    warnings = audit(rows.schema, rows.data, task_is_given=bool(roles["task"]))
+    rows = replace(rows, warnings=warnings)
+    if roles["task"] == "poisson":
+        rows = as_rates(rows)
+    if log_target:
+        rows = on_log_scale(rows)
+    for warning in rows.warnings:
         session.listener.warn(warning)
-    return replace(rows, warnings=warnings)
+    return rows
 
 
 def _one_column(groups: Sequence[Sequence[str]]) -> str:

@@ -80,6 +80,7 @@ def check_nodes(model, case, ties):
         assert "branches" in ties or cart.complexity[entry.index] == close(node["complexity"])
         if not model.schema.classes:
             assert entry.values[0] == close(node["yval"])
+            assert "events" not in node or cart.class_counts[entry.index] == close([node["events"]])
         else:
             assert model.schema.classes[int(entry.answer)] == node["yval"]
             found = [*entry.values, *cart.class_counts[entry.index], cart.node_shares[entry.index]]
@@ -147,7 +148,8 @@ def check_case(cli, store, case, ties, texts):
     if model.schema.classes:
         assert [row["prediction"] for row in predicted.rows] == case["predictions"]["value"]
     else:
-        assert predicted.numbers("prediction") == close(case["predictions"]["value"])
+        column = "predicted_rate" if model.schema.exposure else "prediction"
+        assert predicted.numbers(column) == close(case["predictions"]["value"])
 
     pruned_text = cli(f"prune case --cp {case['pruned']['cp']}").out
     pruned = store.load("case-pruned").model

@@ -1,5 +1,7 @@
 """R's measure: the mean rise in single trees' MSE or error, with a standard error over trees."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from forestcli.arrays import Floats, Ints
@@ -7,6 +9,7 @@ from forestcli.data.dataset import Dataset
 from forestcli.explain.importance.feature_sets import Groups
 from forestcli.explain.importance.shuffling import SINGLE_TREE_SHUFFLES, Rises, predicted_rises
 from forestcli.kernels.permute import loss_rises, shuffled
+from forestcli.model.links import LINKS
 from forestcli.model.model import Model, Training
 from forestcli.threads import Workers
 
@@ -14,7 +17,8 @@ from forestcli.threads import Workers
 def trees_predict_alone(model: Model) -> bool:
     """True of a forest's trees. A boosted model's only correct one another."""
     view = model.tree_model.additive
-    return view.link is None and view.divisor == len(view.trees) and not np.any(view.offset)
+    is_mean = view.divisor == len(view.trees) and not np.any(view.offset)
+    return is_mean and view.link is LINKS[model.task.link]
 
 
 def tree_rises(
@@ -48,7 +52,10 @@ def tree_rises(
 def _walked_sums(
     model: Model, index: int, data: Dataset, rows: Ints, groups: Groups, donors: Ints
 ) -> Floats:
-    outputs = np.ascontiguousarray(model.tree_model.node_answers(index, model.task).answers, float)
+    task = model.task
+    answers = model.tree_model.node_answers(index, task).answers
+    outputs = np.ascontiguousarray(task.margins(answers), float)
+    data = replace(data, targets=task.margins(data.targets))
     return loss_rises(
         model.trees, index, outputs, data, rows, donors, groups.of_feature, len(groups.names)
     )
@@ -56,6 +63,8 @@ def _walked_sums(
 
 def _predicted_sums(model: Model, data: Dataset, groups: Groups, donors: Ints) -> Floats:
     def losses(values: Floats) -> Floats:
+        if not model.task.is_plain:
+            return model.task.squared_errors(model.predict(values, Workers()).scores, data.targets)
         return model.task.losses(model.answers(values, Workers()), data.targets)
 
     labels = data.labels if model.task.n_classes else np.zeros(len(data), np.intp)

@@ -10,9 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from forestcli.data.dataset import Dataset
+from forestcli.learn.fit import ranked
 from forestcli.learn.forest import grow_forest
-from forestcli.learn.ranks import rank_table
-from forestcli.model.forest import Forest, ForestSettings
+from forestcli.learn.forest_fit import forest_settings
+from forestcli.learn.selection import Selection
+from forestcli.model.forest import Forest
 from forestcli.model.model import Model, Training
 from forestcli.model.rule_list import RuleList
 from forestcli.model.task import Task
@@ -26,10 +28,10 @@ def stand_in(model: Model, data: Dataset, seed: int, workers: Workers) -> tuple[
     """A forest that knows only these rows. One for each fold costs about as much as the model."""
     task, size = model.task, len(model.tree_model.additive.trees)
     trees = min(max(size // _FOLDS, _LEAST_TREES), _MOST_TREES)
-    settings = ForestSettings.with_defaults(data.values.shape[1], task, trees=trees, seed=seed)
-    table = rank_table(data, task.n_classes, model.schema.n_levels, workers)
-    grown = grow_forest(data, table, settings, task, workers)
-    forest = Forest(grown.trees, settings=settings, oob=grown.tally.report(grown.trees))
+    rows = Selection(model.schema, task, data)
+    settings = forest_settings(rows, {"trees": trees, "seed": seed})
+    grown = grow_forest(data, ranked(rows, workers), settings, task, workers)
+    forest = Forest(grown.trees, grown.tally.report(grown.trees), settings=settings, link=task.link)
     return replace(model, predictor=forest, intervals=None), Training(data, grown.bags)
 
 

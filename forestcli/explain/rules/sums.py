@@ -1,6 +1,7 @@
 """The sums over a set of rows from which its best answer and its loss follow."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
@@ -69,7 +70,8 @@ class _ClassSums(Sums):
 class _NumberSums(Sums):
     n_slots, prunes_by_ratio = 1, True  # a ratio is free of the target's units
 
-    def __init__(self, data: Dataset, with_squares: bool) -> None:
+    def __init__(self, data: Dataset, task: Task, with_squares: bool) -> None:
+        self._task, data = task, replace(data, targets=task.margins(data.targets))
         self._targets, self._centre = data.targets, data.targets.mean()
         self.slots, self.least_error = np.zeros(len(data), np.intp), 1e-9 * data.targets.var()
         powers = np.arange(3 if with_squares else 2)
@@ -80,7 +82,7 @@ class _NumberSums(Sums):
         return cells[..., 0]
 
     def answers(self, cells: Floats) -> Array:
-        return self._centre + cells[..., 1] / np.maximum(cells[..., 0], 1e-300)
+        return self._task.linked(self._centre + cells[..., 1] / np.maximum(cells[..., 0], 1e-300))
 
     def merits(self, cells: Floats) -> Floats:
         return cells[..., 1] ** 2 / np.maximum(cells[..., 0], self._least_weight)
@@ -91,11 +93,11 @@ class _NumberSums(Sums):
         return np.where(spread > 1e-13 * square, spread, 0), self.answers(cells)
 
     def losses(self, answers: Array) -> Floats:
-        return self.amounts[:, 0] * (answers - self._targets) ** 2
+        return self.amounts[:, 0] * (self._task.margins(answers) - self._targets) ** 2
 
 
 def sums_of(data: Dataset, task: Task, with_errors: bool = False) -> Sums:
     """Any target that is not a class is treated as a weighted regression."""
     if isinstance(task, Classification):
         return _ClassSums(data, task.n_classes)
-    return _NumberSums(data, with_errors)
+    return _NumberSums(data, task, with_errors)

@@ -47,6 +47,11 @@ class Task(ABC):
         """What a prediction is, where a reader could not guess."""
         return ""
 
+    @property
+    def counted_loss_name(self) -> str:
+        """Of the loss that the kernels count tree by tree."""
+        return self.loss_name if self.is_plain else self.squared_error_name
+
     def margins(self, targets: Floats) -> Floats:
         """The targets as trees are grown on them."""
         return targets

@@ -138,6 +138,8 @@ def to_json(model: Model) -> Iterator[str]:
         "class_emphasis": () if class_weights is None else class_weights,
         "features": [_feature(column) for column in schema.features],
     }
+    if schema.exposure:
+        head["exposure"] = schema.exposure.name
     if isinstance(predictor, RuleList):
         labels = _classes(model, predictor.predicted)
         rules = [
@@ -149,6 +151,8 @@ def to_json(model: Model) -> Iterator[str]:
     if isinstance(predictor, Boosted):
         divisor = predictor.additive.divisor
         head |= {"offset": predictor.offset, "divisor": divisor, "link": predictor.link}
+    elif task.link != "identity":
+        head["link"] = task.link
     yield json.dumps(plain(head))[:-1] + ', "trees": ['
     for index, tree in enumerate(map(model.trees.tree, range(len(model.trees)))):
         if index:

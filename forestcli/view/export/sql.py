@@ -222,7 +222,12 @@ def to_sql(model: Model, table: str) -> str:
     if isinstance(model.predictor, Ensemble):
         _require_within_limits(model.trees)
     source = "data" if table == "data" else _name(table)
-    return f"SELECT *, ({_Query(model, source).prediction()}) AS prediction FROM {source};\n"
+    answer = f"({_Query(model, source).prediction()})"
+    if exposure := model.schema.exposure:
+        size = f"CAST(nullif(trim({source}.{_name(exposure.name)}), '') AS REAL)"
+        rates = f"(SELECT *, {answer} AS predicted_rate FROM {source}) AS {source}"
+        return f"SELECT *, predicted_rate * {size} AS prediction FROM {rates};\n"
+    return f"SELECT *, {answer} AS prediction FROM {source};\n"
 
 
 def _require_within_limits(trees: Trees) -> None:

@@ -134,8 +134,7 @@ def _error_curve(task: Task, oob: OobReport) -> Chart:
             series.append(Series(trees, oob.curve[:, k + 1], task.classes[k], colour=len(series)))
         if len(worst) < task.n_classes:
             title += ", with the worst classes"
-    loss_name = task.loss_name if task.is_plain else task.squared_error_name
-    return Chart(title, Axis("trees", "whole"), Axis(f"OOB {loss_name}"), series)
+    return Chart(title, Axis("trees", "whole"), Axis(f"OOB {task.counted_loss_name}"), series)
 
 
 def _tuning_blocks(task: Task, ensemble: Ensemble) -> list[Block]:

@@ -25,7 +25,7 @@ def _shuffled_meaning(model: Model, result: Importance, out_of_bag: bool) -> tup
     scaled = f"R's {r_name}, which measures single trees"
     impurity = f"the fall in {task.impurity_name} from its splits"
     if result.measure == "tree":
-        whose, loss = "a tree's", task.loss_name
+        whose, loss = "a tree's", task.counted_loss_name
         scaled = f"that over its standard error (R's {r_name})"
     elif not trees_predict_alone(model):
         scaled, impurity = "that over its standard error", "the mean gain of its splits"
