@@ -38,9 +38,9 @@ def _present_part(column: Column, condition: Condition) -> str | None:
     under, over = infinity_beside(condition.low), infinity_beside(condition.high)
     if under > 0 or over < 0:
         return f"{name} = {'inf' if under > 0 else '-inf'}"
-    low = column.text(under or condition.low)
+    low = "" if math.isinf(condition.low) else column.text(under or condition.low)
     if math.isinf(condition.high):
-        return "" if math.isinf(condition.low) else f"{name} > {low}"
+        return f"{name} > {low}" if low else ""
     high = f"{name} < inf" if over else f"{name} <= {column.text(condition.high)}"
     if math.isinf(condition.low):
         return high
