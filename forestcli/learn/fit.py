@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from forestcli.errors import UsageError
 from forestcli.learn.calibrate import calibrate
 from forestcli.learn.oob import Tally
@@ -44,6 +46,7 @@ def new_model(rows: Selection, predictor: Predictor) -> Model:
         warnings=rows.warnings,
     )
     profile = Profile.of(rows.data.values, rows.schema.n_levels)
+    profile.file_gaps = np.array([rows.file_gaps.get(name, 0.0) for name in rows.schema.names])
     return Model(rows.schema, rows.task, predictor, origin, profile)
 
 

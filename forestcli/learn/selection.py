@@ -1,7 +1,7 @@
 """Choose the rows that a model is fitted to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Selection:
     left_out: Sequence[Sequence[str]] = ()  # each unused column, with the reason
     warnings: Sequence[str] = ()  # from the audit
     doubtful: str | None = None  # a feature that might be an identifier
+    file_gaps: Mapping[str, float] = field(default_factory=dict)  # by feature; see Profile
 
 
 def select_rows(
@@ -61,7 +62,12 @@ def select_rows(
             chosen = _holdout_rows(data, task_for(schema, data), holdout, seed)
         data, held = data.take(~chosen), data.take(chosen)
     _require_variation(schema, data)
-    return Selection(schema, task_for(schema, data, positive), data, held, int((~usable).sum()))
+    rows = Selection(schema, task_for(schema, data, positive), data, held, int((~usable).sum()))
+    if not (unlabelled := np.isnan(everything.targets)).any():
+        return rows
+    # Rows without a target often have other gaps, and rows like them will be scored.
+    shares = np.isnan(everything.values)[usable | unlabelled].mean(axis=0)
+    return replace(rows, file_gaps=dict(zip(schema.names, shares.tolist(), strict=True)))
 
 
 def _without_absent_classes(schema: Schema, data: Dataset) -> tuple[Schema, Dataset]:

@@ -48,7 +48,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "check": (Check, "held_out column rows figures start"),
     "profile": (
         Profile,
-        "edges bins extremes levels=n_levels level_counts design_effects half_steps",
+        "edges bins extremes levels=n_levels level_counts design_effects half_steps file_gaps",
     ),
     "intervals": (Intervals, "noise features floor scores bias lowest logarithmic"),
     "nodes": (Trees, _NODES),

@@ -26,8 +26,12 @@ class Profile:
     design_effects: Floats = field(default_factory=lambda: np.empty(0))
     # Half the median change from one row to the next, where the design effect is above 1.
     half_steps: Floats = field(default_factory=lambda: np.empty(0))
+    # The share of gaps once rows without a target are counted too, if there were any.
+    file_gaps: Floats = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
+        if not self.file_gaps.size:
+            self.file_gaps = np.zeros(len(self.edges))
         if not self.design_effects.size:
             self.design_effects = np.ones(len(self.edges))
         if not self.half_steps.size:

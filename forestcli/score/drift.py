@@ -96,7 +96,8 @@ class DriftMonitor:
                     present = Samples(n - gaps, m - trained_gaps, alpha)
                     self._check_values(drift, i, present, unseen.get(i, {}))
             if gaps and i not in allow_blank:
-                _check_gaps(drift, gaps, trained_gaps, Samples(n, m, alpha))
+                usual = max(trained_gaps, round(self._training.file_gaps[i] * m))
+                _check_gaps(drift, gaps, usual, Samples(n, m, alpha))
             if i in allow_drift:
                 drift.findings, drift.marked = [], False
             features.append(drift)
@@ -147,7 +148,7 @@ def _span(column: Column, edges: Floats) -> str:
 
 
 def _check_gaps(drift: FeatureDrift, gaps: int, trained_gaps: int, samples: Samples) -> None:
-    share, trained_share = drift.missing_share, drift.training_missing_share
+    share, trained_share = drift.missing_share, trained_gaps / samples.m
     large = share - trained_share > _MARKED_SHARE or gaps == samples.n
     if large and gaps >= _FEWEST_GAPS and samples.excess(gaps, trained_gaps):
         drift.find(f"is missing in {share:.0%} of rows, against {trained_share:.0%} in training")

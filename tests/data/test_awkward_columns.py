@@ -84,3 +84,18 @@ def test_numbered_places_are_in_doubt_and_measurements_are_not():
         assert found(key, 2 * who + 1, who) == (None, key)
     for key in ("area", "city_mpg", "age"):
         assert found(key, 2 * who + 1, who) == (None, None)
+
+
+def test_gaps_that_came_with_a_missing_target_are_no_drift(cli):
+    def survey(seed, absent):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame(rng.normal(size=(600, 3)), columns=["a", "b", "y"])
+        frame.loc[rng.random(600) < absent, ["b", "y"]] = np.nan
+        return frame
+
+    survey(0, 0.25).to_csv("t.csv", index=False)
+    cli("fit t.csv --target y --trees 3")
+    survey(1, 0.25).to_csv("new.csv", index=False)
+    assert "missing" not in cli("predict t new.csv --strict").err
+    survey(2, 0.7).to_csv("new.csv", index=False)
+    assert "'b' is missing" in cli("predict t new.csv --strict", status=3).err
