@@ -3,6 +3,7 @@
 import argparse
 import os
 
+from counts import counts
 from explainers import bridges, commands, peers
 from forests import forests
 from held_out import held_out
@@ -16,6 +17,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         forests,
+        counts,
         held_out,
         junk,
         large,
