@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from forestcli.library.fit import dry_run as dry_run
     from forestcli.library.fit import fit as fit
     from forestcli.library.fitted import FittedModel as FittedModel
+    from forestcli.library.importing import convert as convert
     from forestcli.library.importing import import_model as import_model
     from forestcli.library.models import load as load
     from forestcli.library.models import models as models
@@ -27,7 +28,7 @@ _MODULES = {
     "estimators": "ForestClassifier ForestRegressor",
     "library.fit": "dry_run fit",
     "library.fitted": "FittedModel",
-    "library.importing": "import_model",
+    "library.importing": "convert import_model",
     "library.models": "load models",
     "library.result": "Result",
 }

@@ -11,7 +11,8 @@ def run(
         Path,
         Argument(
             metavar="FILE",
-            help="A random forest, extra-trees model or tree, saved with joblib or pickle.",
+            help="XGBoost's JSON or UBJSON, LightGBM's text, or a joblib or pickle file of their "
+            "estimators, of scikit-learn's trees, or of a Pipeline that ends in one.",
         ),
     ],
     data: Annotated[
@@ -19,7 +20,7 @@ def run(
         Option(
             "--data",
             metavar="DATA",
-            help="Its training rows, in order if there is to be an OOB error.",
+            help="Its raw training rows. In order, if a forest is to have an OOB error.",
         ),
     ],
     target: Annotated[str, Option(metavar="COL", help="The column that it predicts.")],
@@ -34,7 +35,7 @@ def run(
         ),
     ] = None,
 ) -> None:
-    """Store a fitted scikit-learn model, so that every other command works on it.
+    """Store a scikit-learn, XGBoost or LightGBM model, for every other command to use.
 
     Example: forestcli import forest.joblib --data train.csv --target price
     """

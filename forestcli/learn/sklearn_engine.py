@@ -1,12 +1,15 @@
 """Grow a forest's trees with scikit-learn, on our bags."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from forestcli.arrays import Array, Floats, Ints
 from forestcli.errors import InputError
+from forestcli.learn.imports.from_sklearn import tree_nodes
+from forestcli.learn.imports.nodes import RawTree, converted, float64_thresholds
 from forestcli.learn.ranks import RankedTable
-from forestcli.learn.sklearn_trees import converted
 from forestcli.model.forest import ForestSettings
 from forestcli.model.trees import LEVEL_LIST, UNSEEN_RIGHT, Trees
 
@@ -43,7 +46,9 @@ class SklearnGrower:
             ),
         )
         state = estimator.fit(self._values, table.targets, weights).tree_.__getstate__()
-        tree = converted(state["nodes"], state["values"], table.n_classes, table.weights is None)
+        nodes = tree_nodes(state, table.n_classes > 0, table.weights is None)
+        nodes = replace(nodes, threshold=float64_thresholds(nodes.threshold))
+        tree = converted(RawTree(nodes, {}), table.n_classes, table.values)
         return _with_level_splits(tree, ranks)
 
     def _level_ranks(self, feature: int, weights: Floats) -> Floats:

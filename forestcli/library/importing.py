@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Unpack
 
 from forestcli.library.fitted import FittedModel
-from forestcli.library.options import Names, Reading, checked, read_options
+from forestcli.library.options import Names, Reading, check_option, checked, read_options
 from forestcli.library.session import Folder, Session
 
 if TYPE_CHECKING:
@@ -22,35 +22,59 @@ def import_model(
     store: Folder = None,
     **reading: Unpack[Reading],
 ) -> FittedModel:
-    """A saved scikit-learn model, with its training rows. Nothing in the file is run."""
+    """A saved scikit-learn, XGBoost or LightGBM model, with its training rows.
+
+    Nothing in the file is run.
+    """
     return import_in(Session(store, jobs), file, data, target, features=features, **reading)
+
+
+def convert(
+    model: object,
+    data: "Data",
+    target: str,
+    *,
+    features: Names = (),
+    jobs: int | None = None,
+    store: Folder = None,
+    **reading: Unpack[Reading],
+) -> FittedModel:
+    """A live scikit-learn, XGBoost or LightGBM model, with its training rows."""
+    session = Session(check_option("store", store) if store else None, jobs)
+    return import_in(session, model, data, target, features=features, **reading)
 
 
 @checked
 def import_in(
     session: Session,
-    file: str | os.PathLike[str],
+    original: object,
     data: "Data",
     target: str,
     *,
     features: Names = (),
     **reading: Unpack[Reading],
 ) -> FittedModel:
+    """original is a path, or the object itself."""
     from pathlib import Path
 
     from forestcli.data.encode import encode_all
-    from forestcli.data.reader import Reader
-    from forestcli.learn.imported import imported_model, schema_for
-    from forestcli.learn.sklearn_file import read_estimator
+    from forestcli.learn.imports.assemble import imported_model
+    from forestcli.learn.imports.columns import HeldReader, matched
+    from forestcli.learn.imports.files import read_file, read_live, refusals_of
 
-    saved = read_estimator(Path(file))
-    with Reader(data, read_options(reading), [target]) as reader:
-        schema = schema_for(saved, reader, target, features)
-        rows = encode_all(reader, schema, with_target=True)
-    if saved.names is None and not features:
-        session.listener.warn(
-            "The model has no feature names, so it is given the file's columns in their order. "
-            "--features sets another."
-        )
-    model, training = imported_model(saved, schema, rows, session.workers)
-    return FittedModel(model, training, session)
+    path = Path(original) if isinstance(original, str | os.PathLike) else None
+    subject = str(path) if path else f"this {type(original).__name__}"
+    with refusals_of(subject):
+        foreign = read_file(path) if path else read_live(original)
+    with HeldReader(data, read_options(reading), [target]) as reader:
+        reader.blocks()  # so that a fault in the data is not laid to the model
+        with refusals_of(subject):
+            match = matched(foreign, reader, data, target, features)
+        rows = encode_all(reader, match.schema, with_target=True)
+    with refusals_of(subject):
+        imported, training = imported_model(foreign, match, rows, session.workers)
+    for note in foreign.notes:
+        session.listener.note(note)
+    for warning in match.warnings:
+        session.listener.warn(warning)
+    return FittedModel(imported, training, session)

@@ -17,6 +17,7 @@ from forestcli.model.count_intervals import CountIntervals
 from forestcli.model.cp_table import CpTable
 from forestcli.model.ensemble import OobReport
 from forestcli.model.forest import Forest, ForestSettings
+from forestcli.model.imported import ImportedBoosted
 from forestcli.model.intervals import Intervals
 from forestcli.model.model import Check, Model, Origin, Training
 from forestcli.model.predictor import PlainTree
@@ -27,6 +28,7 @@ from forestcli.model.trees import SurrogateTree, Trees
 
 FORMAT = 2
 _NODES = "nodes pool counts weights starts pool_starts flags classes=n_classes"
+_BOOSTED = "nodes=trees settings oob offset link pruned_at tuning tuned tuned_forward"
 # A key that a file lacks takes its attribute's default.
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (Model, "columns=schema task predictor origin profile intervals"),
@@ -61,10 +63,8 @@ RECORDS: dict[str, tuple[type, str]] = {
         ForestSettings,
         "trees mtry min_node_size min_bucket max_depth sample_fraction replace balance seed engine",
     ),
-    "boosted": (
-        Boosted,
-        "nodes=trees settings oob offset link pruned_at tuning tuned tuned_forward",
-    ),
+    "boosted": (Boosted, _BOOSTED),
+    "imported boosted": (ImportedBoosted, _BOOSTED + " library"),
     "boost settings": (
         BoostSettings,
         "trees learning_rate max_depth mtry min_bucket sample_fraction members seed l2 cuts "

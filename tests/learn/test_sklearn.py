@@ -1,121 +1,21 @@
-"""scikit-learn in both directions, and the metrics against its own."""
+"""The scikit-learn engine and estimators, and the metrics against scikit-learn's own."""
 
 import pickle
-from pathlib import Path
 
-import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn import ensemble, metrics, tree
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import AIR, CHURN, WORKERS, forest, friedman, mixed, write, write_rows
+from support import AIR, CHURN, forest, friedman, mixed, write, write_rows
 
 import forestcli
 from forestcli import ForestClassifier, ForestRegressor
-from forestcli.explain.contributions import shap_values
-
-ESTIMATORS = [
-    ensemble.RandomForestRegressor(50, oob_score=True, random_state=np.random.RandomState(0)),
-    ensemble.RandomForestClassifier(
-        25, oob_score=True, min_samples_leaf=3, class_weight="balanced", random_state=0
-    ),
-    ensemble.ExtraTreesRegressor(5, random_state=0),
-    ensemble.ExtraTreesClassifier(5, max_leaf_nodes=20, random_state=0),
-    tree.DecisionTreeRegressor(random_state=0),
-    tree.DecisionTreeClassifier(max_depth=5, random_state=0),
-]
-
-
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: type(estimator).__name__)
-def test_an_import_predicts_and_explains_as_the_original(cli, store, estimator):
-    import shap
-
-    classify = "Classifier" in type(estimator).__name__
-    data = mixed(0, 150, 3 * classify).data
-    frame = pd.DataFrame(data.values, columns=list("abcde"))
-    y = np.array([10, 2, 7])[data.labels] if classify else data.targets
-    estimator.fit(frame, y)
-    frame.assign(y=y).iloc[:, ::-1].to_csv("train.csv", index=False)
-    if classify:
-        Path("saved.joblib").write_bytes(pickle.dumps(estimator))
-    else:
-        joblib.dump(estimator, "saved.joblib", compress=3)
-    cli("import saved.joblib --data train.csv --target y --name m")
-    model = store.load("m").model
-
-    first = getattr(estimator, "estimators_", [estimator])[0].tree_
-    probes = [data.values]
-    for node in np.flatnonzero((first.feature >= 0) & np.isfinite(first.threshold)):
-        rounded = np.float32(first.threshold[node])
-        halfway = [
-            (float(rounded) + float(np.nextafter(rounded, np.float32(end)))) / 2
-            for end in (-99, 99)
-        ]
-        for value in (
-            near
-            for at in (first.threshold[node], *halfway)
-            for near in (at, *np.nextafter(at, [-99, 99]))
-        ):
-            probes.append(np.where(np.arange(5) == first.feature[node], value, data.values[::10]))
-    x = pd.DataFrame(np.concatenate(probes), columns=frame.columns)
-    found = model.predict(np.ascontiguousarray(x), WORKERS)
-    np.testing.assert_allclose(
-        found.scores,
-        estimator.predict_proba(x) if classify else estimator.predict(x)[:, None],
-        rtol=0,
-        atol=1e-12,
-    )
-    if classify:
-        assert [row["prediction"] for row in cli("predict m train.csv").rows] == list(
-            map(str, estimator.predict(frame))
-        )
-
-    theirs = (
-        shap.TreeExplainer(estimator).shap_values(frame, check_additivity=False).reshape(150, 5, -1)
-    )
-    ours = shap_values(model.predictor.additive, data.values, range(model.trees.n_outputs))[
-        :, :, 1:
-    ]
-    np.testing.assert_allclose(ours.transpose(0, 2, 1), theirs, atol=1e-9)
-    if getattr(estimator, "oob_score", False):
-        assert 1 - model.oob.loss / (
-            1 if classify else model.origin.baseline_loss
-        ) == pytest.approx(estimator.oob_score_)
-        frame.assign(y=y)[::-1].to_csv("reversed.csv", index=False)
-        assert "no OOB error" in cli("import saved.joblib --data reversed.csv --target y").out
-    trees = getattr(estimator, "estimators_", [estimator])
-    assert cli("summary m --format json").json["nodes"] == sum(t.tree_.node_count for t in trees)
-    for command in ("importance", "pdp", "interact"):
-        assert {row["feature"] for row in cli(command, "m --format csv").rows} == set("abcde")
-    assert sum(cli("rules m --format csv").numbers("freq")) == pytest.approx(1)
-    assert cli("printcp m --format csv").numbers("rel_error")[0] == pytest.approx(1, abs=0.1)
-    assert len(cli("export m --to json").json["trees"]) == len(trees)
-    cli("prune m --splits 3 --name small")
-    assert (store.load("small").model.trees.sizes // 2).mean() <= 3
-
-
-@pytest.mark.parametrize(
-    ("thing", "words"),
-    [
-        (LinearRegression(), "LinearRegression"),
-        (make_pipeline(tree.DecisionTreeRegressor()), "Pipeline"),
-        (tree.DecisionTreeRegressor(), "not been fitted"),
-        (tree.DecisionTreeRegressor().fit([[1], [2]], [[1, 2], [3, 4]]), "several targets"),
-        (tree.DecisionTreeRegressor().fit([[1], [2]], [1, 2]), "--features"),
-        ({"a": 1}, "holds a dict"),
-        (print, "builtins.print"),
-    ],
-)
-def test_anything_else_is_refused(cli, store, thing, words):
-    joblib.dump(thing, "saved.joblib")
-    assert words in cli("import saved.joblib --target Ozone --data", AIR, status=1).err
-    assert store.names() == []
 
 
 @pytest.mark.parametrize(("n_classes", "weighted"), [(0, False), (2, True), (3, False)])

@@ -1,0 +1,1 @@
+"""Models that other libraries fitted: read without running anything, and made to read raw rows."""

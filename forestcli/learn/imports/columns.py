@@ -1,0 +1,175 @@
+"""Match a model's features and classes to the columns of the data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from forestcli.arrays import Ints
+from forestcli.data.blocks import Block
+from forestcli.data.columns import ColumnReader
+from forestcli.data.levels import LevelCoder
+from forestcli.data.names import TRUTH_VALUES, split_names, tidy
+from forestcli.data.reader import Reader
+from forestcli.data.schema import Column, Schema
+from forestcli.errors import InputError, UsageError
+from forestcli.learn.imports.foreign import Foreign, Unsupported
+from forestcli.learn.imports.inputs import PANDAS_GAPS, Input, Source, level_text, sorted_levels
+from forestcli.phrases import listed, quoted
+
+_FLAGS = {"0", "1", "0.0", "1.0", *TRUTH_VALUES}
+_MOST_FLAG_SPELLINGS = 12
+
+
+class HeldReader(Reader):
+    """Keeps its rows, because the schema depends on them and a pipe is read only once."""
+
+    @cached_property
+    def _held(self) -> list[Block]:
+        if not (blocks := list(super().blocks())):
+            raise InputError(f"{self.subject} has a header but no rows. Give it some.")
+        return blocks
+
+    def blocks(self) -> Iterator[Block]:
+        return iter(self._held)
+
+    def distinct(self, name: str, most: int | None = None) -> list[str]:
+        """None, if there is no such column: encoding then names all that are absent."""
+        if not self.positions(name):
+            return []
+        cells = ColumnReader(self).cells(self._held, [self.position(name)])[0]
+        found = dict.fromkeys(tidy(cell) for cell in cells.written[:most])
+        return [text for text in found if text and text not in cells.na]
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    schema: Schema
+    inputs: list[Input]
+    columns: Ints  # the feature that each input comes from
+    levels: list[list[Any]]  # of each feature, as the model holds them
+    warnings: list[str]
+
+
+def _names(model: Foreign, reader: Reader, target: str, features: Sequence[str]) -> list[str]:
+    if model.names and features:
+        raise UsageError(
+            "--features is for a model without feature names, and this one has them. Drop it."
+        )
+    names = (
+        model.names
+        or split_names(features, reader.positions)
+        or [name for name in reader.names if name not in ("", target)]
+    )
+    if len(names) != model.n_features:
+        raise InputError(
+            f"The model takes {model.n_features} unnamed features, and {len(names)} are given. "
+            "List its own, in order, with --features."
+        )
+    return [_as_in_data(name, reader) for name in names]
+
+
+def _as_in_data(name: str, reader: Reader) -> str:
+    """LightGBM writes the spaces in a name as underscores."""
+    spaced = [own for own in reader.names if own.replace(" ", "_") == name]
+    return spaced[0] if len(spaced) == 1 else tidy(name)
+
+
+def _level_order(data: Any, name: str) -> list[str] | None:
+    """That of a category in a pandas frame."""
+    if type(data).__module__.partition(".")[0] != "pandas" or name not in data:
+        return None
+    levels = getattr(data[name].dtype, "categories", None)
+    return None if levels is None else [level_text(level) for level in levels]
+
+
+def _column(source: Source, inputs: list[Input], reader: HeldReader) -> tuple[Column, list[Any]]:
+    """And its levels as the model holds them."""
+    if all(each.levels is None for each in inputs):
+        cells = {text.lower() for text in reader.distinct(source.name, _MOST_FLAG_SPELLINGS)}
+        is_flag = bool(cells) and cells - {gap.lower() for gap in PANDAS_GAPS} <= _FLAGS
+        return Column(source.name, is_flag=is_flag), []
+    if any(each.reads_numbers for each in inputs):
+        raise Unsupported(
+            f"it reads {quoted(source.name)} both as a number and as a category",
+            "Fit it with a copy of the column under another name",
+        )
+    levels = list(dict.fromkeys(level for each in inputs for level in each.levels or ()))
+    levels = levels or ["(none)"]  # it was empty in training
+    return Column(source.name, "category", _texts(levels, source.name)), levels
+
+
+def _texts(levels: Sequence[Any], name: str) -> tuple[str, ...]:
+    texts = tuple(map(level_text, levels))
+    if len(set(texts)) < len(texts):
+        twice = next(text for text in texts if texts.count(text) > 1)
+        raise Unsupported(
+            f"it has two levels of {quoted(name)} that both read {quoted(twice)} in a file",
+            "Strip the spaces around them and fit it again",
+        )
+    return texts
+
+
+def _target(model: Foreign, source: Source, warnings: list[str]) -> Column:
+    if not model.classes:
+        return Column(source.name)
+    own = Column(source.name, "category", _texts(model.classes, source.name))
+    coder, size = LevelCoder(own), len(own.levels)
+    if own.levels != tuple(map(str, range(size))) or len(source.texts) != size:
+        return own
+    # The model knows its classes only by their numbers.
+    if sorted(map(coder.code, source.texts)) == list(range(size)):
+        return Column(source.name, "category", tuple(sorted(source.texts, key=coder.code)))
+    names = sorted_levels(source.texts)
+    warnings.append(
+        f"The model numbers its classes from 0, so they are taken to be {listed(names)}, in that "
+        "order. If it had another, give the target as those numbers."
+    )
+    return Column(source.name, "category", tuple(names))
+
+
+def matched(
+    model: Foreign, reader: HeldReader, data: Any, target: str, features: Sequence[str]
+) -> Matched:
+    target = reader.names[reader.position(target)]
+    names, warnings = _names(model, reader, target, features), []
+    if model.names is None and not features:
+        warnings.append(
+            "The model has no feature names, so it is given the file's columns in their order. "
+            "--features sets another."
+        )
+    sources = [Source(name, reader.distinct, _level_order(data, name)) for name in names]
+    inputs = model.prepare([Input(source) for source in sources])
+    uses: dict[Source, list[Input]] = {source: [] for source in sources}
+    for each in inputs:
+        uses[each.source].append(each)
+    places = {source: i for i, source in enumerate(s for s in sources if uses[s])}
+    if any(source.name == target for source in places):
+        raise UsageError(
+            f"--target {target} is one of the model's features. Name the column that it predicts."
+        )
+    columns, levels = zip(*(_column(s, uses[s], reader) for s in places), strict=True)
+    markers = [
+        f"{column.name}={text}"
+        for source, column in zip(places, columns, strict=True)
+        if column.levels
+        for text in source.written
+        if text in PANDAS_GAPS and text not in ("NA", *column.levels)
+    ]
+    if guessed := [source.name for source in places if source.is_sorted_by_guess]:
+        warnings.append(
+            f"The model kept no names for the levels of {listed(guessed)}, so they are taken to be "
+            "those of these rows, sorted, as astype('category') has them. If it had others, pass "
+            "its training frame to forestcli.convert in Python."
+        )
+    schema = Schema(
+        columns,
+        _target(model, Source(target, reader.distinct), warnings),
+        tuple(reader.names),
+        (*reader.options.na, *markers),
+        reader.options.decimal,
+    )
+    numbers = np.array([places[each.source] for each in inputs])
+    return Matched(schema, inputs, numbers, list(levels), warnings)

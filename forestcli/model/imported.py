@@ -1,0 +1,18 @@
+"""Boosted trees that another library fitted: one member, with no row known to be out of fold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from forestcli.model.boosted import Boosted
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ImportedBoosted(Boosted):
+    library: str
+
+    reported_settings = ()
+
+    def named_settings(self) -> dict[str, Any]:
+        """The others are our own learner's."""
+        settings = self.settings
+        return {"trees": settings.trees, "max_depth": settings.max_depth, "library": self.library}
