@@ -10,6 +10,7 @@ from forestcli.data.keys import Key, Naming, names_a_code, naming
 from forestcli.data.training import TrainingFile
 from forestcli.errors import InputError
 from forestcli.learn.copies import copies_of
+from forestcli.learn.counters import counters
 from forestcli.learn.identifiers import FEWEST_VALUES, Repeats, repeats_of, units_of
 from forestcli.phrases import counted, quoted
 
@@ -123,7 +124,12 @@ def _with_copies(file: TrainingFile) -> TrainingFile:
         pairs = data.hashes() + data.groups.astype(np.uint64)
         judged &= np.isin(np.arange(len(data)), np.unique(pairs, return_index=True)[1])
     rows = np.flatnonzero(judged)
-    found = copies_of(data.take(judged), bool(file.schema.classes))
+    compared, has_classes = data.take(judged), bool(file.schema.classes)
+    found = copies_of(compared, has_classes)
+    if found is None and 0 < len(labels := _row_labels(file)) < len(file.schema.features):
+        # Rows are often numbered after they were copied.
+        compared = replace(compared, values=row_major(np.delete(compared.values, labels, axis=1)))
+        found = copies_of(compared, has_classes)
     if found is None:
         return file
     groups = _joined(data.units, rows, rows[found])
@@ -134,6 +140,12 @@ def _with_copies(file: TrainingFile) -> TrainingFile:
         "with them, so that no row is tested on its own copy. --group none turns this off."
     )
     return replace(file, data=replace(data, groups=groups), notes=[*file.notes, note])
+
+
+def _row_labels(file: TrainingFile) -> list[int]:
+    """Counters, and categories with a level for every second row or more."""
+    names = np.flatnonzero(file.schema.n_levels >= max(len(file.data) / 2, FEWEST_VALUES))
+    return [*counters(file.schema, file.data), *names.tolist()]
 
 
 def _joined(units: Ints, rows: Ints, others: Ints) -> Ints:

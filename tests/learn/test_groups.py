@@ -224,3 +224,20 @@ def test_folds_keep_units_whole_and_even(seed):
     groups = np.random.default_rng(seed).integers(200, size=1000) * 7
     folds = Dataset(np.zeros((1000, 1)), np.zeros(1000), groups, groups=groups).deal_folds(5, seed)
     assert is_whole(folds, groups) and np.ptp(np.bincount(folds)) <= 15
+
+
+@pytest.mark.parametrize("label", ["seq", "ticket"])
+def test_copies_that_were_labelled_afterwards_stay_together(label):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.normal(size=(400, 2)), list("ab"))
+    frame = frame.with_columns(y=np.arange(400) % 20 == 0)
+    frame = pl.concat([frame, *[frame.filter("y")] * 6])
+    labels = {"seq": np.arange(520), "ticket": [f"T{i}" for i in rng.integers(900, size=520)]}
+    assert decided(frame.with_columns(pl.Series(label, labels[label])))[0].data.n_units == 400
+
+
+def test_numbered_rows_that_agree_by_chance_are_not_copies():
+    for seed in range(20):
+        data = coarse_rows(seed)
+        frame = pl.DataFrame(data.values).with_columns(y=data.targets).with_row_index("seq")
+        assert decided(frame)[0].data.groups is None
