@@ -106,6 +106,8 @@ def _require_variation(schema: Schema, data: Dataset) -> None:
     targets = data.targets[data.row_weights > 0]
     if len(targets) == 0:
         raise InputError("Every weight is 0. Give some rows a positive weight.")
+    if targets.any() and data.exposures is not None and np.ptp(data.exposures):
+        return  # equal counts still have different rates
     if targets.min() == targets.max():
         raise InputError(
             f"The target {quoted(schema.target.name)} is {quoted(schema.target.text(targets[0]))} "

@@ -143,6 +143,14 @@ def test_rows_without_exposure():
     assert padded.predict(TEST).equals(model.predict(TEST))
 
 
+def test_equal_counts_have_rates_to_learn_and_none_have_no_share_explained():
+    rng = np.random.default_rng(0)
+    waits = TRAIN.with_columns(claims=1, years=rng.exponential(1 / TRAIN["truth"].to_numpy()))
+    model = fit_counts("tree", waits)
+    assert (model.predict(TEST)["predicted_rate"] / TEST["truth"]).log().std() < 0.33
+    assert "d2" not in figures(model.evaluate(TEST.with_columns(claims=0)))
+
+
 def test_impossible_counts_and_exposures_are_named():
     event = int(np.argmax(TRAIN["claims"].to_numpy())) + 1
     model = fit_counts("tree")

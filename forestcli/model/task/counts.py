@@ -60,7 +60,8 @@ class Counts(Regression):
         return (scores[:, 0] - targets) ** 2
 
     def baseline_loss(self, data: Dataset) -> float:
-        return self.loss(np.array(data.mean(data.targets)), data)
+        rate = data.mean(data.targets)
+        return self.loss(np.array(rate), data) if rate else 0.0
 
     def metrics(self, prediction: Prediction, data: Dataset) -> dict[str, float | None]:
         """Of counts and expected counts, row by row."""
