@@ -4,6 +4,7 @@ import argparse
 import os
 
 from counts import counts
+from dropping import dropping
 from explainers import bridges, commands, peers
 from forests import forests
 from held_out import held_out
@@ -20,6 +21,7 @@ SECTIONS = {
         counts,
         held_out,
         junk,
+        dropping,
         large,
         peers,
         rule_lists,

@@ -26,7 +26,11 @@ def run(
     ] = "model",
     top: Annotated[int | None, Option(metavar="N", help="List only the first N.")] = None,
     group: Annotated[
-        list[str] | None, Option(metavar="COLS", help="Shuffle these together; may be repeated.")
+        list[str] | None,
+        Option(
+            metavar="[NAME=]COLS",
+            help="Shuffle these together; may be repeated. auto joins related columns.",
+        ),
     ] = None,
     class_name: ClassOption = None,
     seed: Seed = 0,

@@ -25,9 +25,9 @@ def associations(
     """(features, others). It is 0 where chance could explain it, and for a feature with itself."""
     values = data.sample(_MOST_ROWS, 0).values
     bases = {f: _basis(values[:, f], schema.n_levels[f] > 0) for f in features}
-    sizes = np.array([bases[feature].shape[1] for feature in features])
+    sizes = np.array([_dimension(bases[feature]) for feature in features])
     joined = np.hstack([bases[feature] for feature in features])
-    owners = np.repeat(np.arange(len(features)), sizes)
+    owners = np.repeat(np.arange(len(features)), [bases[f].shape[1] for f in features])
     surprise = np.log(len(features) * len(others) / _FALSE_ALARMS)
     found, n = np.zeros((len(features), len(others))), max(len(values) - 1, 1)
     for place, other in enumerate(others):
@@ -35,7 +35,7 @@ def associations(
         if basis is None:
             basis = _basis(values[:, other], schema.n_levels[other] > 0)
         statistic = n * np.bincount(owners, ((basis.T @ joined) ** 2).sum(axis=0), len(features))
-        freedom, largest = sizes * basis.shape[1], n * np.minimum(sizes, basis.shape[1])
+        freedom, largest = sizes * _dimension(basis), n * np.minimum(sizes, _dimension(basis))
         # Laurent and Massart's bound on the tail of chi squared.
         is_real = statistic > freedom + 2 * np.sqrt(freedom * surprise) + 2 * surprise
         is_real &= np.not_equal(features, other)
@@ -69,8 +69,14 @@ def related_sets(schema: Schema, data: Dataset, features: Sequence[int]) -> list
     return [np.sort(np.array(features)[labels == label]) for label in shared]
 
 
+def _dimension(basis: Floats) -> int:
+    """Of a category's centred levels, any one follows from the others."""
+    width: int = basis.shape[1]
+    return width - 1 if width > 1 else width
+
+
 def _basis(column: Floats, is_category: bool) -> Floats:
-    """Centred, orthonormal columns that span a number's ranks, or a category's levels."""
+    """Centred columns B, for which B @ B.T projects on a number's ranks or a category's levels."""
     _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
     nothing = np.zeros((len(column), 0))
     if is_category:
@@ -80,8 +86,9 @@ def _basis(column: Floats, is_category: bool) -> Floats:
             common = common[1:]  # the rest are too few to be a level, so they join the commonest
         if len(common) == 0:
             return nothing
-        flags = (codes[:, None] == common).astype(float)
-        return np.linalg.qr(flags - flags.mean(axis=0))[0]
+        flags = codes[:, None] == common
+        flags = np.column_stack([flags, ~flags.any(axis=1)])
+        return np.asarray((flags - flags.mean(axis=0)) / np.sqrt(flags.sum(axis=0)))
     counts = counts[: len(counts) - np.isnan(column).any()]
     if counts.sum() - counts.max(initial=0) < _FEWEST_ROWS:
         return nothing

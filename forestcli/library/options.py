@@ -6,7 +6,7 @@ import math
 import os
 import reprlib
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, ParamSpec, TypedDict, TypeVar, get_args
 
@@ -109,6 +109,9 @@ def _data(value: Any) -> Any:
 
 
 def _lists(value: Any) -> list[list[str]]:
+    """A dict names its lists, as NAME=a,b does in a command."""
+    if isinstance(value, Mapping):
+        return [[f"{_text(name)}=", *_texts(items)] for name, items in value.items()]
     return [_texts(item) for item in _items(value)]
 
 

@@ -11,12 +11,15 @@ from forestcli.explain.importance.shuffling import SINGLE_TREE_SHUFFLES, Rises, 
 from forestcli.kernels.permute import loss_rises, shuffled
 from forestcli.model.links import LINKS
 from forestcli.model.model import Model, Training
+from forestcli.model.predictor import TreeModel
 from forestcli.threads import Workers
 
 
 def trees_predict_alone(model: Model) -> bool:
     """True of a forest's trees. A boosted model's only correct one another."""
-    view = model.tree_model.additive
+    if not isinstance(model.predictor, TreeModel):
+        return False
+    view = model.predictor.additive
     is_mean = view.divisor == len(view.trees) and not np.any(view.offset)
     return is_mean and view.link is LINKS[model.task.link]
 

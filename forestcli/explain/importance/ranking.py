@@ -10,13 +10,13 @@ from forestcli.data.dataset import Dataset
 from forestcli.errors import UsageError
 from forestcli.explain.importance.each_tree import tree_rises, trees_predict_alone
 from forestcli.explain.importance.feature_sets import Groups
+from forestcli.explain.importance.needless import needless_features, unused_features
 from forestcli.explain.importance.related import limited_rises
-from forestcli.explain.importance.splits import split_gains
+from forestcli.explain.importance.splits import split_gains, usage
+from forestcli.explain.importance.whole_model import quick_rows
 from forestcli.model.model import Model, Training
 from forestcli.model.rule_list import RuleList
 from forestcli.threads import Workers
-
-_RANKING_WALKS, _FEWEST_RANKING_ROWS = 2_500_000, 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class Importance:
     rows: int = 0
     shuffles: int = 0
     limited: Sequence[str] = ()  # those that show the rise of their set of related features
+    needless: Sequence[int] = ()  # the features that could all be dropped
 
     @property
     def order(self) -> Ints:
@@ -70,7 +71,7 @@ def importance(
     """Shuffles a Training's out-of-bag rows, or a whole Dataset. With None, counts splits."""
     if measure == "tree" and not trees_predict_alone(model):
         raise UsageError(
-            "--measure tree scores each tree alone, and this model's trees predict only together. "
+            "--measure tree scores each tree alone, and this model's parts predict only together. "
             "Drop it."
         )
     gains = groups.totals(split_gains(model, workers))
@@ -78,12 +79,17 @@ def importance(
         scores = gains[:, None]
         if model.trees.has_surrogates:
             scores = groups.totals(split_gains(model, workers, True))[:, None]
-        return Importance(groups.names, "splits", gains, scores, 100 * scores / (scores.sum() or 1))
+        unused = unused_features(model.schema, usage(model, workers))
+        percents = 100 * scores / (scores.sum() or 1)
+        return Importance(groups.names, "splits", gains, scores, percents, needless=unused)
     measured = tree_rises if measure == "tree" else limited_rises
     rises = measured(model, rows, groups, seed, workers)
     scaled = rises.scaled
     if measure == "model" and trees_predict_alone(model):
         scaled = tree_rises(model, rows, groups, seed, workers).scaled
+    alone, singly = rises, Groups.of(model.schema)
+    if measure == "tree" or len(groups.names) < len(singly.names):
+        alone = limited_rises(model, rows, singly, seed, workers, quick_rows(model))
     return Importance(
         groups.names,
         measure,
@@ -94,6 +100,7 @@ def importance(
         rises.rows,
         rises.shuffles,
         [groups.names[group] for group in rises.limited],
+        needless_features(model, rows, alone, seed, workers),
     )
 
 
@@ -104,6 +111,5 @@ def ranked_features(model: Model, training: Training | None, workers: Workers) -
     groups = Groups.of(model.schema)
     if training is None or model.oob is None:
         return list(importance(model, None, groups, 0, workers).order.tolist())
-    most_rows = max(_RANKING_WALKS // len(model.trees), _FEWEST_RANKING_ROWS)
-    rises = limited_rises(model, training, groups, 0, workers, most_rows)
+    rises = limited_rises(model, training, groups, 0, workers, quick_rows(model))
     return list(np.argsort(-rises.means[:, 0], kind="stable").tolist())

@@ -7,7 +7,7 @@ import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.explain.importance.feature_sets import Groups
-from forestcli.explain.importance.splits import split_gains
+from forestcli.explain.importance.splits import usage
 from forestcli.model.model import Model
 from forestcli.threads import Workers
 
@@ -22,6 +22,7 @@ class Rises:
     errors: Floats
     rows: int
     shuffles: int  # of each row, for each tree
+    loss: float = 0.0  # before any shuffle, if the whole model was measured
     limited: Sequence[int] = ()  # the groups that have the lower figures of their related set
 
     @property
@@ -38,10 +39,10 @@ def predicted_rises(
 ) -> Iterator[tuple[int, Floats]]:
     """Each row's rise, for each group in use. losses predicts a table, and gives each row's.
 
-    Surrogates let one feature stand in for another, so CART is simply asked again.
+    Surrogates let one feature stand in for another, so CART is asked again, as a rule list is.
     """
     changed, own = values.copy(), losses(values)
-    used: Ints = np.unique(groups.of_feature[split_gains(model, Workers(), True) > 0])
+    used: Ints = np.unique(groups.of_feature[usage(model, Workers()) > 0])
     for group in used[used < len(groups.names)]:
         features = np.flatnonzero(groups.of_feature == group)
         changed[:, features] = donated[:, features]

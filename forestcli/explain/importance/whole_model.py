@@ -8,12 +8,23 @@ from forestcli.explain.importance.feature_sets import Groups
 from forestcli.explain.importance.shuffling import SINGLE_TREE_SHUFFLES, Rises, predicted_rises
 from forestcli.kernels.permute import shuffled, shuffled_sums
 from forestcli.model.model import Model, Training
+from forestcli.model.predictor import TreeModel
 from forestcli.threads import Workers
 
 # Enough rows to pay for loading each tree into the cache, in memory that stays small.
 _ROWS_PER_BLOCK, _CELLS_PER_BLOCK = 8_192, 2_000_000
 # A small table is shuffled several times, because the luck of one shuffle would set the order.
 _DONORS_WANTED, _MOST_SHUFFLES = 2_000, 10
+_QUICK_WALKS, _FEWEST_QUICK_ROWS = 2_500_000, 2_000
+
+
+def _n_trees(model: Model) -> int:
+    return len(model.trees) if isinstance(model.predictor, TreeModel) else 1
+
+
+def quick_rows(model: Model) -> int:
+    """How many rows can be shuffled in much less time than a fit takes."""
+    return max(_QUICK_WALKS // _n_trees(model), _FEWEST_QUICK_ROWS)
 
 
 def model_rises(
@@ -31,21 +42,24 @@ def model_rises(
     """
     data, bags = (rows.data, rows.bags) if isinstance(rows, Training) else (rows, None)
     shuffles = min(max(_DONORS_WANTED // len(data), 1), _MOST_SHUFFLES)
-    if len(model.trees) == 1:
+    if _n_trees(model) == 1:
         shuffles = SINGLE_TREE_SHUFFLES
     donors = [donors_for(rows, seed, number) for number in range(shuffles)]
     chosen = np.flatnonzero(donors[0] >= 0).astype(np.int32)
     if most_rows is not None and len(chosen) > most_rows:
         chosen = np.sort(np.random.default_rng(seed).choice(chosen, most_rows, replace=False))
     rises = np.zeros((len(groups.names), len(chosen)))
+    losses = np.zeros(len(chosen))
+    is_walked = isinstance(model.predictor, TreeModel) and not model.trees.has_surrogates
 
     def fill(block: slice) -> None:
         own = chosen[block]
         for each in donors:
-            if model.trees.has_surrogates:
-                _add_predicted(rises[:, block], model, data, own, each[own], groups)
+            if is_walked:
+                before = _add_walked(rises[:, block], model, data, bags, own, each[own], groups)
             else:
-                _add_walked(rises[:, block], model, data, bags, own, each[own], groups)
+                before = _add_predicted(rises[:, block], model, data, own, each[own], groups)
+            losses[block] += before / shuffles
 
     most = max(_CELLS_PER_BLOCK // (len(groups.names) * model.task.n_outputs), 1)
     workers.run(fill, workers.slices(len(chosen), min(most, _ROWS_PER_BLOCK)), "Shuffling")
@@ -55,7 +69,9 @@ def model_rises(
     if n_classes := model.task.n_classes:
         parts.append(_estimates(rises, weights, units, data.labels[chosen], n_classes))
     means, errors = np.concatenate(parts, axis=2)
-    return Rises(means, errors, len(chosen), shuffles)
+    return Rises(
+        means, errors, len(chosen), shuffles, float(losses @ weights / (weights.sum() or 1))
+    )
 
 
 def donors_for(rows: Dataset | Training, seed: int, number: int) -> Ints:
@@ -82,7 +98,8 @@ def _add_walked(
     rows: Ints,
     donors: Ints,
     groups: Groups,
-) -> None:
+) -> Floats:
+    """Returns each row's loss before the shuffle."""
     view, targets = model.tree_model.additive, data.targets[rows]
     sums, voters, moved, moved_by, changes = shuffled_sums(
         view.trees, bags, data.values, rows, donors, groups.of_feature, len(groups.names)
@@ -97,11 +114,12 @@ def _add_walked(
 
     before = losses(sums, slice(None))
     rises[moved_by, moved] += losses(sums.take(moved, axis=0) + changes, moved) - before[moved]
+    return before
 
 
 def _add_predicted(
     rises: Floats, model: Model, data: Dataset, rows: Ints, donors: Ints, groups: Groups
-) -> None:
+) -> Floats:
     targets = data.targets[rows]
 
     def losses(values: Floats) -> Floats:
@@ -110,6 +128,7 @@ def _add_predicted(
     own, donated = data.values[rows], data.values[donors]
     for group, by_row in predicted_rises(model, own, donated, groups, losses):
         rises[group] += by_row
+    return losses(own)
 
 
 def _estimates(rises: Floats, weights: Floats, units: Ints, labels: Ints, n_labels: int) -> Floats:

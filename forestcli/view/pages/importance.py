@@ -5,20 +5,23 @@ import numpy as np
 from forestcli.arrays import Columns
 from forestcli.explain.importance import Importance
 from forestcli.explain.importance.each_tree import trees_predict_alone
+from forestcli.explain.importance.needless import SHARE_OF_LOSS
 from forestcli.model.cart import Cart
 from forestcli.model.model import Model
 from forestcli.model.task import Classification
 from forestcli.phrases import listed
 from forestcli.view.figures import aligned
-from forestcli.view.page import Bars, Block, Heading, Prose, Table
+from forestcli.view.page import Bars, Block, Heading, Listing, Prose, Table
 
 MOST_BARS = 40
 _MOST_CLASS_COLUMNS = 8
 
 
-def _shuffled_meaning(model: Model, result: Importance, out_of_bag: bool) -> tuple[str, str]:
+def _shuffled_meaning(model: Model, result: Importance, own_rows: bool) -> tuple[str, str]:
     task = model.task
-    rows = "its out-of-bag rows" if out_of_bag else f"the {result.rows:,} rows given"
+    rows = f"the {result.rows:,} rows given"
+    if own_rows:
+        rows = "its out-of-bag rows" if model.oob else "its training rows"
     over = f" ({result.shuffles} shuffles)" if result.shuffles > 1 else ""
     r_name = "MeanDecreaseAccuracy" if isinstance(task, Classification) else "%IncMSE"
     whose, loss = "the model's", task.squared_error_name
@@ -29,16 +32,19 @@ def _shuffled_meaning(model: Model, result: Importance, out_of_bag: bool) -> tup
         scaled = f"that over its standard error (R's {r_name})"
     elif not trees_predict_alone(model):
         scaled, impurity = "that over its standard error", "the mean gain of its splits"
-    return f"rise in {loss}", (
+    note = (
         f"importance is the rise in {whose} {loss} on {rows} when the feature is shuffled{over}. "
-        f"scaled is {scaled}. impurity is {impurity}."
+        f"scaled is {scaled}."
     )
+    if not np.isnan(result.impurity).all():
+        note += f" impurity is {impurity}."
+    return f"rise in {loss}", note
 
 
-def _meaning(model: Model, result: Importance, out_of_bag: bool) -> tuple[str, str]:
+def _meaning(model: Model, result: Importance, own_rows: bool) -> tuple[str, str]:
     """The axis label, and a note on the columns."""
     if result.measure != "splits":
-        return _shuffled_meaning(model, result, out_of_bag)
+        return _shuffled_meaning(model, result, own_rows)
     if isinstance(model.predictor, Cart):
         return (
             "rpart's score",
@@ -53,13 +59,21 @@ def _meaning(model: Model, result: Importance, out_of_bag: bool) -> tuple[str, s
 
 
 def importance_blocks(
-    model: Model, label: str, result: Importance, table: Columns, out_of_bag: bool
+    model: Model,
+    label: str,
+    result: Importance,
+    table: Columns,
+    own_rows: bool,
+    members: dict[str, list[str]],
+    ignore_option: str,
 ) -> list[Block]:
-    names, (axis, note) = list(table["feature"][:MOST_BARS]), _meaning(model, result, out_of_bag)
+    names, (axis, note) = list(table["feature"][:MOST_BARS]), _meaning(model, result, own_rows)
     digits = {"importance": 4, "std_error": 3, "scaled": 3, "impurity": 4}
     shown = {head: np.array(table[head][:MOST_BARS]) for head in digits}
     if result.errors is None:
         del shown["std_error"]
+    if np.isnan(result.impurity).all():
+        del shown["impurity"]
     cells = zip(names, *(aligned(shown[head], digits[head]) for head in shown), strict=True)
     title = f"{label}: importance for {model.task.target}"
     if "class" in table:
@@ -85,4 +99,20 @@ def importance_blocks(
         note += (
             f" The first {MOST_BARS} of {len(table['feature']):,} are shown; --format csv has all."
         )
-    return [*blocks, Prose(note)]
+    if groups := [[name, ", ".join(members[name])] for name in names if name in members]:
+        blocks.append(Table(["group", "features"], groups, "<w", short_names=True))
+    return [*blocks, Prose(note), *_droppable(model, result, ignore_option)]
+
+
+def _droppable(model: Model, result: Importance, ignore_option: str) -> list[Block]:
+    if not result.needless:
+        return []
+    subject = f"{len(result.needless):,} of the {len(model.schema.features):,} features"
+    reason = "no split uses them"
+    if result.measure != "splits":
+        reason = (
+            f"shuffling them all together adds under {SHARE_OF_LOSS:.0%} to the "
+            f"{model.task.squared_error_name}"
+        )
+    advice = f"{subject} could be dropped at no measurable cost: {reason}. To fit without them, add"
+    return [Prose(advice), Listing.plain([ignore_option])]
