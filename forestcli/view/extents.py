@@ -112,7 +112,7 @@ def drawable_heat_map(heat: HeatMap) -> HeatMap:
 def bar_spans(bars: Bars) -> tuple[str, Floats, Floats, Floats]:
     """The axis label, starts, ends and errors, all finite and in units safe to compute with."""
     zeros = np.zeros(len(bars.ends))
-    starts = zeros if bars.starts is None else bars.starts
+    starts = zeros + (bars.around or 0) if bars.starts is None else bars.starts
     ends = np.where(np.isfinite(bars.ends), bars.ends, starts)
     errors = zeros if bars.errors is None else np.where(np.isfinite(bars.errors), bars.errors, 0)
     exponent = _exponent(starts, ends)

@@ -128,8 +128,16 @@ def _draw_bars(axes: Any, bars: Bars) -> None:
     label, starts, ends, errors = bar_spans(bars)
     rows, colours = np.arange(len(ends)), list(map(palette.bar_hex, starts, ends))
     whiskers = errors if errors.any() else None
-    axes.barh(rows, ends - starts, 0.7, starts, color=colours, edgecolor=colours, xerr=whiskers)
-    axes.set_yticks(rows, [shortened(name, 36) for name in bars.names])
+    if bars.around is None:
+        axes.barh(rows, ends - starts, 0.7, starts, color=colours, edgecolor=colours, xerr=whiskers)
+    else:
+        axes.axvline(starts[0], color="#555555", linewidth=0.8)
+        axes.hlines(rows, starts, ends, colours, linewidth=1)
+        axes.scatter(ends, rows, color=colours, zorder=3)
+    names = [shortened(name, 36) for name in bars.names]
+    if bars.counts:
+        names = [f"{name} ({count})" for name, count in zip(names, bars.counts, strict=True)]
+    axes.set_yticks(rows, names)
     axes.invert_yaxis()
     axes.grid(axis="x")
     limits = _padded(extent(starts, ends - errors, ends + errors))

@@ -40,6 +40,8 @@ class Bars:
     ends: Floats
     starts: Floats | None = None
     errors: Floats | None = None
+    around: float | None = None  # draws dots instead, on stems from this value
+    counts: list[str] | None = None  # the rows behind each, for a picture that has no table
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +72,11 @@ class Axis:
 @dataclass(frozen=True, eq=False)
 class Series:
     x: Floats
-    y: Floats  # for faint lines, one row each
+    y: Floats  # for faint lines, one row each; for a terminal's bands, the two edges
     label: str = ""
-    style: Literal["line", "bold", "faint", "dotted", "points", "cloud"] = "line"
+    style: Literal[
+        "line", "bold", "faint", "dotted", "points", "cloud", "outer band", "inner band"
+    ] = "line"
     colour: int = 0
     errors: Floats | None = None
 

@@ -29,10 +29,22 @@ def _labelled(step: float, first: int, last: int) -> list[Tick]:
     return [(p, f"{p:.{max(-exponent, 0)}f}") for p in positions]
 
 
-def enclosing_ticks(low: float, high: float, intervals: int) -> list[Tick]:
-    """Ticks that start at or below low, and end at or above high."""
-    step = round_step(high - low, intervals)
-    return _labelled(step, math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9))
+def row_ticks(low: float, high: float, height: int) -> tuple[float, dict[int, str]]:
+    """The value of one row of text, and labels for the rows that are round multiples of it.
+
+    Ticks fall exactly on rows, and the range fills as much of the height as that allows.
+    """
+    choices = []
+    for intervals in (2, 3, 5, 8):
+        step = round_step(high - low, intervals)
+        spacing = max(math.floor(height * step / (high - low) + 1e-9), 1)
+        unit = step / spacing
+        first, last = math.ceil(round(low / unit) / spacing), round(high / unit) // spacing
+        labels = {round(at / unit): text for at, text in _labelled(step, first, last)}
+        is_readable = len(labels) >= 2 and spacing >= 2
+        fill = min((high - low) / unit / height, 0.85)
+        choices.append(((is_readable, fill, len(labels)), unit, labels))
+    return max(choices, key=lambda choice: choice[0])[1:]
 
 
 def _clock_ticks(first: float, last: float, intervals: int) -> list[tuple[int, str]]:

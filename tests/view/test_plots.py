@@ -11,7 +11,7 @@ import pytest
 from support import CHURN, COMMAND, friedman, selection, write, write_rows
 
 from forestcli.view.screen import width_of
-from forestcli.view.ticks import enclosing_ticks
+from forestcli.view.ticks import row_ticks
 
 LONG = "a_very_long_name_for_a_column_that_goes_on_and_on_[usd]_$x$_料金"
 PLOTS = [
@@ -47,7 +47,9 @@ def test_plots_fit_the_screen_and_keep_text_harmless(cli, monkeypatch, data, tar
         monkeypatch.setenv("COLUMNS", str(width))
         for command in PLOTS:
             text = cli(command).out
-            assert max(map(width_of, text.splitlines())) <= width, command
+            # A list to paste into a shell must stay on one line.
+            drawn = [line for line in text.splitlines() if not line.startswith("--ignore ")]
+            assert max(map(width_of, drawn)) <= width, command
             assert "┬" in text or "├" in text, command
             assert not re.search("[\x1b\u202e]", text), command
 
@@ -106,9 +108,12 @@ def test_a_large_job_samples_and_says_so(cli, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_ticks_are_round_and_enclose_the_data(seed):
+def test_ticks_are_round_and_the_range_fills_the_height(seed):
     rng = np.random.default_rng(seed)
     low, high = np.sort(rng.normal(size=2)) * 10.0 ** rng.integers(-9, 12)
-    positions, labels = zip(*enclosing_ticks(low, high, 6), strict=True)
-    assert positions[0] <= low and high <= positions[-1] and len(set(labels)) == len(labels) <= 9
+    unit, labels = row_ticks(low, high, 8)
+    positions = [row * unit for row in labels]
+    assert 6 <= round(high / unit) - round(low / unit) <= 8
+    assert low - unit / 2 <= positions[0] < positions[-1] <= high + unit / 2
+    assert len(set(labels.values())) == len(labels)
     assert f"{positions[1] - positions[0]:.3e}"[:5] in ("1.000", "2.000", "5.000")

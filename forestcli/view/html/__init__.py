@@ -35,6 +35,12 @@ def _bar_cells(bars: Bars) -> list[str]:
     cells = []
     for start, end, error in zip(starts, ends, errors, strict=True):
         bar = f'<b style="{span(start, end)};background:{palette.bar_hex(start, end)}"></b>'
+        if bars.around is not None:
+            colour = f"color:{palette.bar_hex(start, end)}"
+            bar = (
+                f'<u style="{span(start, start)}"></u><i style="{span(start, end)};{colour}"></i>'
+                f'<b class="dot" style="{span(end, end)};{colour}"></b>'
+            )
         whisker = f'<i style="{span(end - error, end + error)}"></i>' if error else ""
         cells.append(f'<td class="bar"><div>{bar}{whisker}</div></td>')
     return cells

@@ -18,7 +18,7 @@ from forestcli.view.extents import (
 from forestcli.view.page import Axis, Chart, Diagram, HeatMap, Series, Swarm
 from forestcli.view.screen import printable, shortened, width_of
 from forestcli.view.swarm_layout import MARKS, stacked
-from forestcli.view.ticks import Tick, enclosing_ticks, inner_ticks
+from forestcli.view.ticks import Tick, inner_ticks
 from forestcli.view.tree_layout import box_text, picture_layout
 
 _WIDTH, _TOP, _BOTTOM = 380, 22, 200
@@ -118,8 +118,9 @@ class _Frame:
 def chart_svg(chart: Chart) -> str:
     chart = drawable_chart(chart, _MOST_FAINT_LINES)
     xs, ys = chart_limits(chart)
-    y_ticks, top = enclosing_ticks(*ys, 6), _TOP + 24 if chart.top else _TOP
-    frame = _Frame(chart, xs, (y_ticks[0][0], y_ticks[-1][0]), y_ticks, top)
+    margin, top = (ys[1] - ys[0]) / 25, _TOP + 24 if chart.top else _TOP
+    ys = ys[0] - margin, ys[1] + margin
+    frame = _Frame(chart, xs, ys, inner_ticks(Axis(""), *ys, 6), top)
     if chart.top:
         frame.add_axis(chart.top, xs, top - 6, top - 22)
     if chart.rug is not None:

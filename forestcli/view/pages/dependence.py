@@ -1,4 +1,4 @@
-"""Partial dependence on single features, as curves and bars."""
+"""Partial dependence on single features, as curves and dots."""
 
 from dataclasses import dataclass, replace
 
@@ -8,6 +8,7 @@ from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
 from forestcli.explain.dependence import Curve, Dependence
 from forestcli.model.model import Model
+from forestcli.phrases import counted
 from forestcli.view.figures import aligned, digits_to_tell_apart, rounded
 from forestcli.view.page import Axis, Bars, Block, Chart, HeatMap, Panels, Prose, Series, Table
 from forestcli.view.pages.scales import Scale, level_name
@@ -87,26 +88,45 @@ def _chart(
     return Chart("", axis, Axis(style.y_label(model, outputs)), series, scale.rug(values))
 
 
-def _level_bars(
-    model: Model, curve: Curve, rows: Dataset, output: int, style: Style, most: int
-) -> Table:
-    column = model.schema.features[curve.feature]
-    at = Scale(column, curve.grid)(rows.values[:, curve.feature])
-    counts = np.bincount(at[~np.isnan(at)].astype(int), minlength=len(curve.grid))
-    shown = np.argsort(-counts, kind="stable")[:most]
-    shown = shown[np.argsort(-curve.mean[shown, output], kind="stable")]
-    names = [level_name(column, value) for value in curve.grid[shown]]
-    heights = curve.mean[shown, output]
-    title = column.name
-    if len(counts) > most:
-        title += f" (the {most} commonest of {len(counts):,})"
-    cells = zip(names, aligned(heights, digits_to_tell_apart(heights, 3)), strict=True)
-    return Table(
-        ["level", "mean"],
-        list(map(list, cells)),
-        "<>",
-        Bars(title, style.y_label(model, [output]), names, heights),
+def _commonest(curve: Curve, most: int) -> Curve:
+    if curve.counts is None or len(curve.grid) <= most:
+        return curve
+    kept = np.sort(np.argsort(-curve.counts, kind="stable")[:most])
+    each_row = None if curve.each_row is None else curve.each_row[:, kept]
+    grid, mean, counts = curve.grid[kept], curve.mean[kept], curve.counts[kept]
+    return replace(curve, grid=grid, mean=mean, each_row=each_row, counts=counts)
+
+
+def _title(model: Model, curve: Curve, most: int) -> str:
+    name = model.schema.names[curve.feature]
+    if curve.counts is None or len(curve.grid) <= most:
+        return name
+    return f"{name} ({most} commonest of {len(curve.grid):,})"
+
+
+def _level_dots(model: Model, curve: Curve, output: int, style: Style, alone: bool) -> Table:
+    """Around the mean over the rows. A small panel has no room for the figures themselves."""
+    column, most = (
+        model.schema.features[curve.feature],
+        _MOST_LEVELS if alone else _MOST_PANEL_LEVELS,
     )
+    shown = _commonest(curve, most)
+    assert curve.counts is not None and shown.counts is not None
+    weights = curve.counts if curve.counts.any() else np.ones(len(curve.grid))
+    mean = float(weights / weights.sum() @ curve.mean[:, output])
+    order = np.argsort(-shown.mean[:, output], kind="stable")
+    names, heights = [level_name(column, v) for v in shown.grid[order]], shown.mean[order, output]
+    columns = {"level": names, "rows": [f"{count:,}" for count in shown.counts[order]]}
+    label = style.y_label(model, [output])
+    if alone:
+        *figures, centre = aligned([*heights, mean], digits_to_tell_apart(heights, 3))
+        columns["effect" if style.local else "mean"] = figures
+        if style.centred or not style.local:
+            label += f" (overall: {centre})"
+    counts = [counted(count, "row") for count in shown.counts[order].tolist()]
+    dots = Bars(_title(model, curve, most), label, names, heights, around=mean, counts=counts)
+    cells = list(map(list, zip(*columns.values(), strict=True)))
+    return Table(list(columns), cells, "<>>"[: len(columns)], dots)
 
 
 def most_varied(means: list[Floats], outputs: list[int]) -> list[int]:
@@ -120,21 +140,6 @@ def undrawn_classes(drawn: list[int], outputs: list[int]) -> list[Block]:
     return [Prose(f"The {len(drawn)} classes that vary most are drawn; --class picks another.")]
 
 
-def _on_one_scale(plots: list[Chart | Table | HeatMap]) -> list[Chart | Table | HeatMap]:
-    heights = [
-        series.y.ravel() for plot in plots if isinstance(plot, Chart) for series in plot.series
-    ]
-    limits = (
-        (float(np.concatenate(heights).min()), float(np.concatenate(heights).max()))
-        if heights
-        else None
-    )
-    return [
-        replace(plot, y=replace(plot.y, limits=limits)) if isinstance(plot, Chart) else plot
-        for plot in plots
-    ]
-
-
 def dependence_blocks(model: Model, label: str, result: Dependence, style: Style) -> list[Block]:
     drawn = most_varied([curve.mean for curve in result.curves], style.outputs)
     colours = {output: colour for colour, output in enumerate(drawn)}
@@ -144,20 +149,13 @@ def dependence_blocks(model: Model, label: str, result: Dependence, style: Style
         column = model.schema.features[curve.feature]
         crowded = curve.each_row is not None or style.observed
         if column.kind == "category" and not crowded and (alone or len(drawn) == 1):
-            plots += [
-                _level_bars(
-                    model,
-                    curve,
-                    result.rows,
-                    output,
-                    style,
-                    _MOST_LEVELS if alone else _MOST_PANEL_LEVELS,
-                )
-                for output in drawn
-            ]
+            plots += [_level_dots(model, curve, output, style, alone) for output in drawn]
         else:
+            shown, name = _commonest(curve, _MOST_LEVELS), _title(model, curve, _MOST_LEVELS)
             for outputs in [[output] for output in drawn] if crowded else [drawn]:
-                chart = _chart(model, curve, rows, outputs, style, colours)
+                chart = _chart(model, shown, rows, outputs, style, colours)
+                if shown is not curve:
+                    chart = replace(chart, x=replace(chart.x, label=name))
                 plots.append(chart if alone else replace(chart, title=column.name))
     method, joint = (
         ("accumulated local effects", "of") if style.local else ("partial dependence", "on")
@@ -165,7 +163,10 @@ def dependence_blocks(model: Model, label: str, result: Dependence, style: Style
     title = f"{label}: {method}"
     if alone:
         title += f" {joint} {model.schema.names[result.curves[0].feature]}"
-    block: Block = Panels(title, _on_one_scale(plots))
+    block: Block = Panels(title, plots)
     if len(plots) == 1 and isinstance(plots[0], Chart):
         block = replace(plots[0], title=title)
-    return [block, *undrawn_classes(drawn, style.outputs)]
+    notes = undrawn_classes(drawn, style.outputs)
+    if not alone:
+        notes.append(Prose("Each panel has its own scale, so compare sizes by the axes."))
+    return [block, *notes]

@@ -17,6 +17,13 @@ def level_name(column: Column, value: float) -> str:
     return "(missing)" if np.isnan(value) else column.text(value)
 
 
+def _short(value: float) -> str:
+    for unit, suffix in ((1e6, "M"), (1e3, "k")):
+        if max(unit, 1e4) <= abs(value) < 1e9:
+            return rounded(value / unit, 12) + suffix
+    return rounded(value, 12)
+
+
 @dataclass(frozen=True, eq=False)
 class Scale:
     """Levels stand at 0, 1, 2.
@@ -77,5 +84,5 @@ class Scale:
             exact = 2 * (self.centre / 2 + np.sinh(position) / 2 * (self.spread or 1))
             candidates = np.array([0, *(float(f"{exact:.{digits}g}") for digits in range(1, 16))])
             value = candidates[(np.abs(self(candidates) - position) <= reach).argmax()]
-            ticks[float(self(value))] = rounded(value, 12)
+            ticks[float(self(value))] = _short(value)
         return sorted(ticks.items())

@@ -1,5 +1,6 @@
 """Line and scatter charts. plotext draws the canvas; the axes and legend are set around it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,14 @@ from forestcli.view.extents import Limits, chart_limits, drawable_chart
 from forestcli.view.page import Chart, Series
 from forestcli.view.screen import Screen, padded, shortened, width_of
 from forestcli.view.terminal.axes import cells_of, legend, tick_labels, x_axis, y_axis
-from forestcli.view.ticks import enclosing_ticks
+from forestcli.view.ticks import row_ticks
 
-_MOST_FAINT_LINES = 30
-_LAYERS = ["cloud", "faint", "line", "bold", "dotted", "points"]
+_MOST_FAINT_LINES, _FEWEST_FOR_BANDS = 1_000, 10
+_BANDS: dict[Any, tuple[str, str, float]] = {
+    "outer band": ("░", "middle 80%", 0.1),
+    "inner band": ("▒", "middle 50%", 0.25),
+}
+_LAYERS = [*_BANDS, "cloud", "faint", "line", "bold", "dotted", "points"]
 
 
 class _Canvas:
@@ -48,6 +53,15 @@ class _Canvas:
     def across(self, count: int, offset: float = 0.5) -> Floats:
         return self._xs[0] + (np.arange(count) + offset) / count * (self._xs[1] - self._xs[0])
 
+    def _fill(self, x: Floats, edges: Floats, shade: str, colour: int) -> None:
+        """The cells whose middles lie between two lines."""
+        columns = self.across(self._width)
+        rows = np.interp(np.arange(self._height) + 0.5, (0, self._height), self._ys)[:, None]
+        known = np.isfinite(x)
+        low, high = (np.interp(columns, x[known], edge[known], np.nan, np.nan) for edge in edges)
+        up, across = np.nonzero((rows >= low) & (rows <= high))
+        self.draw(columns[across], rows[up, 0], shade, colour)
+
     def draw_series(self, series: Series, symbol: str | None, stagger: float) -> None:
         """symbol, if any, tells this series from others without colour."""
         x, y, colour = series.x, series.y, series.colour
@@ -55,7 +69,9 @@ class _Canvas:
             for at, middle, error in zip(x, y, series.errors, strict=True):
                 ends = np.array([middle - error, middle + error])
                 self.draw(np.array([at, at]), ends, "│", -1, joined=True)
-        if series.style == "faint":
+        if series.style in _BANDS:
+            self._fill(x, y, _BANDS[series.style][0], colour)
+        elif series.style == "faint":
             for line in y:
                 self.draw(x, line, self.fine, colour, joined=True)
         elif series.style == "cloud":
@@ -78,26 +94,41 @@ class _Canvas:
         return text.split("\n")[: self._height]
 
 
+def _summarised(series: Series) -> list[Series]:
+    """Many faint lines would be a smear, so they become bands, with a few typical lines."""
+    if series.style != "faint" or len(series.y) < _FEWEST_FOR_BANDS or len(series.x) < 2:
+        return [series]
+    lines = series.y
+    edges = {
+        style: np.quantile(lines, [tail, 1 - tail], axis=0)
+        for style, (_, _, tail) in _BANDS.items()
+    }
+    bands = [
+        replace(series, y=edges[style], style=style, label=_BANDS[style][1]) for style in _BANDS
+    ]
+    ranks = (np.array([0.1, 0.5, 0.9]) * len(lines)).astype(int)
+    typical = lines[np.argsort(lines.mean(axis=1), kind="stable")[ranks]]
+    return [*bands, replace(series, y=typical, label=f"3 {series.label}", colour=1)]
+
+
 def _legend_symbol(series: Series, symbol: str | None, screen: Screen) -> str:
     fine = "⠒⠒" if screen.unicode else ".."
-    sample = symbol or {"bold": "▀▀", "dotted": "··", "points": "●", "cloud": "•"}.get(
-        series.style, fine
-    )
+    samples = {"bold": "▀▀", "dotted": "··", "points": "●", "cloud": "•"}
+    samples |= {style: 2 * band[0] for style, band in _BANDS.items()}
+    sample = symbol or samples.get(series.style, fine)
     return screen.paint(sample, palette.series_hex(series.colour))
 
 
 def draw_chart(chart: Chart, screen: Screen, width: int, height: int) -> list[str]:
     chart = drawable_chart(chart, _MOST_FAINT_LINES)
-    x_limits, y_limits = chart_limits(chart)
-    all_series, y_ticks = chart.series, enclosing_ticks(*y_limits, max(height // 2, 3))
-    spacing = max(round(height / (len(y_ticks) - 1)), 1)  # so that each tick falls on a row
-    rows = spacing * (len(y_ticks) - 1) + 1
-    half_row = (y_ticks[1][0] - y_ticks[0][0]) / spacing / 2
-    indent = max(width_of(label) for _, label in y_ticks) + 2
+    chart = replace(chart, series=[part for s in chart.series for part in _summarised(s)])
+    all_series, (x_limits, y_limits) = chart.series, chart_limits(chart)
+    unit, y_labels = row_ticks(*y_limits, height)
+    bottom, top = (round(limit / unit) for limit in y_limits)
+    indent = max(map(width_of, y_labels.values()), default=0) + 2
     inner = width - indent - 1
-    canvas = _Canvas(
-        inner, rows, x_limits, (y_ticks[0][0] - half_row, y_ticks[-1][0] + half_row), screen
-    )
+    y_limits = (bottom - 0.5) * unit, (top + 0.5) * unit
+    canvas = _Canvas(inner, top - bottom + 1, x_limits, y_limits, screen)
     symbols = palette.series_symbols(all_series)
     for number in sorted(range(len(all_series)), key=lambda n: _LAYERS.index(all_series[n].style)):
         canvas.draw_series(all_series[number], symbols[number], (number + 0.5) / len(all_series))
@@ -109,8 +140,7 @@ def draw_chart(chart: Chart, screen: Screen, width: int, height: int) -> list[st
         lines.append(tick_labels(columns, names, width))
     lines.append(screen.paint(shortened(chart.y.label, width), "dim"))
     for row, drawn in enumerate(canvas.lines()):
-        label = y_ticks[-1 - row // spacing][1] if row % spacing == 0 else ""
-        lines.append(y_axis(label, indent, screen) + drawn)
+        lines.append(y_axis(y_labels.get(top - row, ""), indent, screen) + drawn)
     if chart.rug is not None:
         marked = cells_of(chart.rug, x_limits, inner)
         rug = "".join("╵" if column in marked else " " for column in range(inner))

@@ -23,19 +23,30 @@ def _bar(start: float, end: float, width: int) -> str:
     return " " * first + "▇" * (last - first)
 
 
+def _dot(start: float, end: float, width: int) -> str:
+    """A dot at end, on a stem from the line at start."""
+    line, dot = (min(int(edge), width - 1) for edge in (start, end))
+    cells = [" "] * min(line, dot) + ["─"] * (abs(dot - line) + 1)
+    cells[line], cells[dot] = "│", "●"
+    return "".join(cells)
+
+
 def _draw_bars(bars: Bars, width: int, indent: int, screen: Screen) -> tuple[list[str], list[str]]:
     """A bar for each row, and the axis beneath."""
     title, starts, ends, _ = bar_spans(bars)
     low, high = extent(starts, ends) if starts.any() or ends.any() else (0.0, 1.0)
-    if low < 0 < high and bars.starts is None:
+    if low < 0 < high and bars.starts is None and bars.around is None:
         # Put zero on the edge of a column, so that all bars start flush.
         below = int(np.clip(np.ceil(-low / (high - low) * width), 1, width - 1))
         unit = max(-low / below, high / (width - below))
         low, high = -below * unit, (width - below) * unit
     drawn = []
     for start, end in zip(starts, ends, strict=True):
-        first, last = sorted(round((edge - low) / (high - low) * width, 6) for edge in (start, end))
-        drawn.append(screen.paint(_bar(first, last, width), palette.bar_hex(start, end)))
+        first, last = (round((edge - low) / (high - low) * width, 6) for edge in (start, end))
+        mark = _bar(min(first, last), max(first, last), width)
+        if bars.around is not None:
+            mark = _dot(first, last, width)
+        drawn.append(screen.paint(mark, palette.bar_hex(start, end)))
     ticks = inner_ticks(Axis(title), low, high, max(width // 7, 2))
     label = padded(padded(shortened(title, indent + width), width, "^"), indent + width, ">")
     return drawn, [*ruler(ticks, (low, high), width, indent, screen), label.rstrip()]
