@@ -7,6 +7,7 @@ from forestcli.view import palette
 from forestcli.view.extents import bar_spans, extent
 from forestcli.view.html.charts import chart_svg, diagram_svg, heat_map_svg, swarm_svg, text
 from forestcli.view.page import (
+    Axis,
     Bars,
     Block,
     Chart,
@@ -20,6 +21,7 @@ from forestcli.view.page import (
     Swarm,
     Table,
 )
+from forestcli.view.ticks import inner_ticks
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
@@ -46,6 +48,18 @@ def _bar_cells(bars: Bars) -> list[str]:
     return cells
 
 
+def _axis_cell(bars: Bars) -> str:
+    """Dots do not start from zero, so they cannot be read without it."""
+    _, starts, ends, _ = bar_spans(bars)
+    low, high = extent(starts, ends)
+    ticks = inner_ticks(Axis(""), low, high, 2)
+    labels = "".join(
+        f'<small style="left:{(at - low) / (high - low):.1%}">{words}</small>'
+        for at, words in ticks[:: len(ticks) // 4 + 1]
+    )
+    return f'<td class="bar"><div>{labels}</div></td>'
+
+
 def _cell(tag: str, words: str, align: str, shade: float | None = None) -> str:
     fill = "" if shade is None else f' style="background:{palette.shade_hex(shade)};color:#000"'
     return f'<{tag} class="{"number" if align == ">" else "words"}"{fill}>{text(words)}</{tag}>'
@@ -61,6 +75,8 @@ def _table(table: Table) -> str:
         heads.append(_cell("th", table.bars.label, "<"))
         for row, bar in zip(rows, _bar_cells(table.bars), strict=True):
             row.append(bar)
+        if table.bars.around is not None:
+            rows.append([f'<td colspan="{len(table.align)}"></td>', _axis_cell(table.bars)])
     if table.heads:
         rows.insert(0, heads)
     body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)

@@ -10,7 +10,18 @@ from forestcli.explain.dependence import Curve, Dependence
 from forestcli.model.model import Model
 from forestcli.phrases import counted
 from forestcli.view.figures import aligned, digits_to_tell_apart, rounded
-from forestcli.view.page import Axis, Bars, Block, Chart, HeatMap, Panels, Prose, Series, Table
+from forestcli.view.page import (
+    Axis,
+    Bars,
+    Block,
+    Chart,
+    Heading,
+    HeatMap,
+    Panels,
+    Prose,
+    Series,
+    Table,
+)
 from forestcli.view.pages.scales import Scale, level_name
 
 MOST_CLASSES = 8
@@ -162,11 +173,14 @@ def dependence_blocks(model: Model, label: str, result: Dependence, style: Style
     )
     title = f"{label}: {method}"
     if alone:
-        title += f" {joint} {model.schema.names[result.curves[0].feature]}"
-    block: Block = Panels(title, plots)
-    if len(plots) == 1 and isinstance(plots[0], Chart):
-        block = replace(plots[0], title=title)
+        title += f" {joint} {_title(model, result.curves[0], _MOST_LEVELS)}"
+    blocks: list[Block] = [Panels(title, plots)]
+    match plots:
+        case [Chart() as chart]:
+            blocks = [replace(chart, title=title)]
+        case [Table(bars=Bars() as dots) as table]:
+            blocks = [Heading(title), replace(table, bars=replace(dots, title=title))]
     notes = undrawn_classes(drawn, style.outputs)
     if not alone:
         notes.append(Prose("Each panel has its own scale, so compare sizes by the axes."))
-    return [block, *notes]
+    return [*blocks, *notes]
