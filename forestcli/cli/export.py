@@ -9,12 +9,17 @@ def run(
     model: ModelName,
     to: Annotated[
         Literal["sql", "json", "dot"],
-        Option(help="A SQLite query, plain data, or a Graphviz drawing."),
+        Option(help="A SQL query, plain data, or a Graphviz drawing."),
     ],
     session: Common,
+    dialect: Annotated[
+        Literal["sqlite", "duckdb", "postgres"] | None,
+        Option(help="SQL: the database that will run it. [default: sqlite]"),
+    ] = None,
     table: Annotated[
         str | None, Option(metavar="NAME", help="SQL: the table to read. [default: data]")
     ] = None,
+    proba: Annotated[bool, Option("--proba", help="SQL: add each class's probability.")] = False,
     tree: Annotated[int | None, Option(metavar="K", help="DOT: which tree of a forest.")] = None,
     out: Annotated[
         str | None,
@@ -27,4 +32,6 @@ def run(
 
     Example: forestcli export cart --to sql --table readings
     """
-    load(model, session).export(to, table=table, tree=tree, output=out or "-")
+    load(model, session).export(
+        to, dialect=dialect, table=table, proba=proba, tree=tree, output=out or "-"
+    )

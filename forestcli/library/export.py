@@ -17,7 +17,9 @@ def export(
     fitted: "FittedModel",
     to: str,
     *,
+    dialect: str | None = None,
     table: str | None = None,
+    proba: bool = False,
     tree: int | None = None,
     output: str | os.PathLike[str] | None = None,
 ) -> str | None:
@@ -27,14 +29,14 @@ def export(
 
     require_not_data(output)
     if check_option("to", to) != "sql":
-        refuse_options("is for --to sql. Drop it", table=table)
+        refuse_options("is for --to sql. Drop it", dialect=dialect, table=table, proba=proba)
     if to != "dot" or not isinstance(fitted.model.predictor, Ensemble):
         refuse_options("picks one tree of a forest for a drawing. Drop it", tree=tree)
     pieces: Iterable[str]
     if to == "sql":
-        from forestcli.view.export.sql import to_sql
+        from forestcli.view.export.sql.query import to_sql
 
-        pieces = [to_sql(fitted.model, table or "data")]
+        pieces = [to_sql(fitted.model, table or "data", dialect or "sqlite", proba)]
     elif to == "json":
         from forestcli.view.export.json_model import to_json
 
@@ -49,9 +51,10 @@ def export(
 
 def _dot(fitted: "FittedModel", tree: int | None) -> str:
     from forestcli.explain.outline import outline
+    from forestcli.model.boosted import Boosted
     from forestcli.model.ensemble import Ensemble
     from forestcli.model.rule_list import RuleList
-    from forestcli.view.export.dot import rule_diagram, to_dot
+    from forestcli.view.export.dot import boosted_diagram, rule_diagram, to_dot
     from forestcli.view.pages.tree import diagram_of
 
     model = fitted.model
@@ -59,5 +62,8 @@ def _dot(fitted: "FittedModel", tree: int | None) -> str:
         return to_dot(rule_diagram(model, model.predictor, fitted.label))
     if isinstance(model.predictor, Ensemble) and not 1 <= (tree or 0) <= len(model.trees):
         raise UsageError(f"DOT draws one tree. Add --tree K, from 1 to {len(model.trees)}.")
-    entries = outline(model, (tree or 1) - 1, fitted.kept_training)
+    index = (tree or 1) - 1
+    entries = outline(model, index, fitted.kept_training)
+    if isinstance(model.predictor, Boosted):
+        return to_dot(boosted_diagram(model, index, entries, fitted.label))
     return to_dot(diagram_of(model, entries, fitted.label))

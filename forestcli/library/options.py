@@ -155,6 +155,7 @@ RULES: dict[str, Rule] = {
     "criterion": choice("gini", "information"),
     "data": _data,
     "decimal": choice(".", ","),
+    "dialect": choice("sqlite", "duckdb", "postgres"),
     "digits": whole(1, 15),
     "engine": choice("native", "sklearn"),
     "exposure": _text,

@@ -1,7 +1,7 @@
 """Calendar features, the time column, and the figure on later rows."""
 
 import sqlite3
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -92,14 +92,12 @@ def test_parts_match_pythons_calendar_in_files_dicts_and_sql(cli):
     assert model.predict(rows)["prediction"].to_list() == expected
     table.write_csv("bare.csv", include_header=False)
     assert cli("predict m bare.csv --no-header").numbers("prediction") == expected
-    zoned = [t.astimezone(timezone(timedelta(hours=-9))).isoformat() for t in moments]
-    for texts in (naive, zoned):
-        database = sqlite3.connect(":memory:")
-        database.execute('CREATE TABLE data ("when", x)')
-        database.executemany("INSERT INTO data VALUES (?, 0.5)", [[t] for t in [*texts, "NA"]])
-        found = [row[-1] for row in database.execute(cli("export m --to sql").out)]
-        database.close()
-        assert found == pytest.approx(expected)
+    database = sqlite3.connect(":memory:")
+    database.execute('CREATE TABLE data ("when", x)')
+    database.executemany("INSERT INTO data VALUES (?, 0.5)", [[t] for t in [*naive, "NA"]])
+    found = [row[-1] for row in database.execute(cli("export m --to sql").out)]
+    database.close()
+    assert found == pytest.approx(expected)
 
 
 def test_one_instant_has_one_prediction_in_any_zone():

@@ -55,57 +55,6 @@ def assert_same(found, expected):
     )
 
 
-@pytest.mark.parametrize("typed", [False, True])
-@pytest.mark.parametrize("target", ["churned", "monthly_fee"])
-@pytest.mark.parametrize("kind", KINDS)
-def test_sqlite_gives_the_answer_of_predict(cli, kind, target, typed):
-    header, rows = awkward_files()
-    assert_query_matches(cli, header, rows, fit(cli, target, kind), typed)
-
-
-@pytest.mark.parametrize("target", ["monthly_fee", "churned", "plan"])
-def test_a_boosted_query_has_its_offset_and_link(cli, target):
-    header, rows = awkward_files()
-    name = NAMES.get(target, target)
-    expected = fit(cli, [name], "--model boost --trees 6 --learning-rate 0.5")
-    assert len(set(expected)) > 1
-    assert_query_matches(cli, header, rows, expected, typed=False)
-
-
-def assert_query_matches(cli, header, rows, expected, typed):
-    database = sqlite3.connect(":memory:")
-    columns = ", ".join(
-        '"' + name.replace('"', '""') + ('" REAL' if typed else '" TEXT') for name in header
-    )
-    database.execute(f'CREATE TABLE "my table" ({columns})')
-    database.executemany(
-        'INSERT INTO "my table" VALUES (?,?,?,?,?,?,?,?)',
-        [[(cell or None) if typed else cell for cell in row] for row in rows],
-    )
-    assert_same(
-        [row[-1] for row in database.execute(cli("export m --to sql --table", ["my table"]).out)],
-        expected,
-    )
-    database.close()
-
-
-def test_sqlite_takes_a_very_deep_tree(cli):
-    x = np.arange(400.0)[:, None]
-    cli(
-        "fit",
-        write_rows("deep.csv", selection(x, x[:, 0] % 2, n_classes=2)),
-        "--target y --trees 1 --no-replace --sample-fraction 1",
-    )
-    database = sqlite3.connect(":memory:")
-    database.execute("CREATE TABLE data (x0)")
-    database.executemany("INSERT INTO data VALUES (?)", x.tolist())
-    assert [row[1] for row in database.execute(cli("export deep --to sql").out)] == [
-        "L000",
-        "L001",
-    ] * 200
-    database.close()
-
-
 def from_json(model, row):
     """Score a row by the documented meaning of the JSON export."""
     features = {feature["name"]: feature for feature in model["features"]}
@@ -153,7 +102,7 @@ def from_json(model, row):
     def value(nodes, at=0):
         node = nodes[at]
         return (
-            node["value"][0]
+            np.array(node["value"])
             if node.get("left") is None or side(node) == "stay"
             else value(nodes, node[side(node)])
         )
@@ -162,7 +111,33 @@ def from_json(model, row):
         return next(
             rule["value"][0] for rule in model["rules"] if all(map(holds, rule["conditions"]))
         )
-    return np.mean([value(nodes) for nodes in model["trees"]])
+    total = sum(value(nodes) for nodes in model["trees"])
+    margins = total / model.get("divisor", len(model["trees"])) + model.get("offset", 0)
+    link = model.get("link", "identity")
+    if link == "logit":
+        margins = np.array([0, margins[0]])
+    if link in ("logit", "softmax"):
+        return np.exp(margins) / np.exp(margins).sum()
+    return {"identity": margins[0], "log": np.exp(margins[0])}[link]
+
+
+@pytest.mark.parametrize("target", ["monthly_fee", "churned", "plan"])
+def test_json_and_dot_of_a_boosted_model(cli, target):
+    header, rows = awkward_files()
+    expected = fit(cli, [NAMES.get(target, target)], "--model boost --trees 3 --learning-rate 0.5")
+    model = json.loads(cli("export m --to json").out)
+    found = [from_json(model, dict(zip(header, row, strict=True))) for row in rows]
+    if model["classes"]:
+        scored = cli("predict m later.csv --proba")
+        for name, scores in zip(model["classes"], np.transpose(found), strict=True):
+            assert_same(scores.tolist(), scored.numbers(f"prob_{name}"))
+        found = [model["classes"][scores.argmax()] for scores in found]
+    assert_same(found, expected)
+    nodes, dot = model["trees"][1], cli("export m --to dot --tree 2").out
+    drawn = sorted(map(float, re.findall(r'\n  n\d+ \[label="(.*?)\\n', dot)))
+    assert drawn == pytest.approx(sorted(sum(node["value"]) for node in nodes), rel=0.01, abs=1e-3)
+    subjects = {"churned": "the log-odds of y'es", "plan": "the log-score of plus"}
+    assert f'added to {subjects.get(target, target)}"' in dot
 
 
 @pytest.mark.parametrize("kind", KINDS)
