@@ -35,6 +35,10 @@ class ForestWarning(UserWarning):
     """What the command would print as a warning."""
 
 
+class Notice(str):
+    """A note that input was left out unasked. Python, which only logs other notes, warns of it."""
+
+
 class ForestError(Exception):
     exit_status = 1
 

@@ -30,6 +30,13 @@ def run(
             help="Of two classes, the one of interest. [default: 1, true or yes; else the rarer]",
         ),
     ] = None,
+    cost: Annotated[
+        str | None,
+        Option(
+            metavar="MISS,FALSE_ALARM",
+            help="What each kind of mistake costs. The cheapest threshold is stored.",
+        ),
+    ] = None,
     na_action: Annotated[
         Literal["keep", "omit"], Option(help="What to do with rows that have gaps.")
     ] = "keep",
@@ -56,6 +63,7 @@ def run(
     options = {
         "model": kind,
         "positive": positive,
+        "cost": cost,
         "na_action": na_action,
         "holdout": holdout,
         "seed": seed,

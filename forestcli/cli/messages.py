@@ -14,6 +14,7 @@ class Messages(Listener):
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet
         self._screen = Screen.of(sys.stderr)
+        self.shows_progress = self._screen.is_terminal and not quiet
         self._warned: set[str] = set()
         self._progress: Any = None
         self._started = time.monotonic()
@@ -35,7 +36,7 @@ class Messages(Listener):
         print(self._screen.paint(prefix, style) + printable(text), file=sys.stderr, flush=True)
 
     def progress(self, label: str, done: int, total: int) -> None:
-        if self._quiet or not self._screen.is_terminal:
+        if not self.shows_progress:
             return
         if done == 0 or done == total:
             self.stop_progress()

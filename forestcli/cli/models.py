@@ -50,12 +50,17 @@ def remove(
 def collect_garbage(
     session: Common,
     keep: Annotated[int, Option(metavar="N", help="Newest versions of each name to keep.")] = 1,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only list the versions that would be deleted.")
+    ] = False,
 ) -> None:
     """Delete old versions. Tagged ones always stay.
 
     Example: forestcli models gc --keep 3
     """
-    Models(session).gc(keep=keep)
+    labels = Models(session).gc(keep=keep, dry_run=dry_run)
+    if dry_run:
+        print("".join(f"Would delete {label}\n" for label in labels), end="", flush=True)
 
 
 ACTIONS = {"list": list_models, "tag": tag, "rm": remove, "gc": collect_garbage}

@@ -1,5 +1,5 @@
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -97,7 +97,7 @@ def run(
         **vars(checks),
         **reading,
     }
-    if not out and sys.stdout.isatty():  # a progress bar would cut into the rows
-        session = replace(session, listener=Messages(quiet=True))
+    if not out and sys.stdout.isatty() and isinstance(session.listener, Messages):
+        session.listener.shows_progress = False  # a bar would cut into the rows
     source = "-" if data is None and not oob else data
     load(model, session).predict_to(out or "-", source, format=form, bare=bare, **options)

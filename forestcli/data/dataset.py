@@ -104,10 +104,6 @@ class Dataset:
         shape = 2, self.values.shape[1]
         return np.random.default_rng(0).integers(2**63, size=shape, dtype=np.uint64) * 2 + 1
 
-    def repeated_share(self) -> float:
-        """Of rows that repeat an earlier one."""
-        return float(np.count_nonzero(np.diff(np.sort(self.hashes())) == 0) / len(self))
-
     def mean(self, by_row: Array) -> float:
         return float(np.average(by_row, weights=self.weights))
 

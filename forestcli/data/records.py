@@ -17,9 +17,10 @@ from forestcli.arrays import Ints
 from forestcli.data.header import Layout, split_at_blanks
 from forestcli.data.names import tidy
 from forestcli.data.options import BLANKS
-from forestcli.errors import InputError
+from forestcli.errors import InputError, Notice
 from forestcli.kernels.records import scan_records
 from forestcli.limits import MAX_RECORD_BYTES
+from forestcli.phrases import counted
 
 _PATIENT_BYTES = 1 << 18
 # As in the kernel, which must pass on every line that could be blank or a header.
@@ -48,13 +49,14 @@ class RecordCutter:
         self._skipped: Counter[str] = Counter()
 
     def notes(self) -> list[str]:
-        remarks = {"repeated header": " If the first line is data, pass --no-header."}
-        return [
-            f"Skipped {count:,} {kind} line{'s' if count > 1 else ''} of {self._name}."
-            + remarks.get(kind, "")
-            for kind, count in sorted(self._skipped.items())
-            if count
-        ]
+        notes: list[str] = []
+        for kind, count in sorted(self._skipped.items()):
+            note = f"Skipped {counted(count, f'{kind} line')} of {self._name}."
+            if kind == "repeated header":
+                note = Notice(f"{note} If the first line is data, pass --no-header.")
+            if count:
+                notes.append(note)
+        return notes
 
     def cut(self, more: bytes, final: bool) -> Records:
         """The records that are now complete. What is left waits for the next call."""

@@ -20,7 +20,7 @@ from forestcli.model.count_intervals import CountIntervals
 from forestcli.model.intervals import Intervals
 from forestcli.model.metrics import relative_error
 from forestcli.model.model import Model, Training
-from forestcli.model.task import Classification
+from forestcli.model.task import Classification, Prediction
 from forestcli.threads import Workers
 
 _WHOLE = -1  # in place of a fold: the tree on all rows
@@ -75,13 +75,15 @@ class _HeldOut:
     def __init__(self, problem: Problem, data: Dataset, cps: Floats) -> None:
         self._problem, self._data, self._probes = problem, data, _probes(cps)
         self._changes = np.zeros((2, len(cps) + 1))
-        self.predictions = np.full(len(data), np.nan)  # at the last probe
+        # At the last probe.
+        self.scores = np.full((len(data), problem.task.n_outputs), np.nan)
+        self.answers = np.zeros(len(data), np.intp if problem.task.n_classes else float)
 
     def add(self, fold: int, cart: Cart) -> None:
         trees = cart.trees
         rows = np.flatnonzero(self._data.folds == fold).astype(np.int32)
         split_from = np.searchsorted(-self._probes, -cart.complexity, side="right")
-        parents = trees.parents()
+        parents, reached = trees.parents(), cart.node_answers(0, self._problem.task)
         nodes = trees.final_nodes(0, self._data.values, rows)
         until = np.full(len(rows), len(self._probes))
         while len(rows):
@@ -89,7 +91,8 @@ class _HeldOut:
             errors = self._problem.errors(cart.predicted[nodes], rows)
             self._count(rows, errors, since, until)
             last = (since < until) & (until == len(self._probes))
-            self.predictions[rows[last]] = cart.predicted[nodes[last]]
+            self.scores[rows[last]] = reached.scores[nodes[last]]
+            self.answers[rows[last]] = reached.answers[nodes[last]]
             rows, until, nodes = rows[nodes > 0], since[nodes > 0], parents[nodes[nodes > 0]]
 
     def _count(self, rows: Ints, errors: Floats, since: Ints, until: Ints) -> None:
@@ -110,6 +113,11 @@ def fit_tree(rows: Selection, workers: Workers, **given: Any) -> tuple[Model, Tr
     if not isinstance(rows.task, Classification):
         for_classes = {name: given.get(name) for name in ("criterion", "priors", "loss")}
         refuse_options("is for classification, and this is a regression. Drop it", **for_classes)
+    elif rows.task.costs and given.get("loss") is None:
+        # Or else a rare class's splits, which mend no errors, would all be pruned.
+        miss, false_alarm = rows.task.costs
+        upper, lower = (false_alarm, miss) if rows.task.positive else (miss, false_alarm)
+        given["loss"] = [[0, upper], [lower, 0]]
     if given.pop("folds", None) and "xval" in given:
         raise UsageError("--folds and --xval both set the folds. Give one of them.")
     settings = TreeSettings.with_defaults(**given)
@@ -125,7 +133,7 @@ def fit_tree(rows: Selection, workers: Workers, **given: Any) -> tuple[Model, Tr
         xerror, xstd = held_out.errors(cart.risks[0])
         cart = replace(cart, table=replace(cart.table, xerror=xerror, xstd=xstd))
     model = new_model(rows, cart)
-    intervals = calibrate(model, data, held_out.predictions, workers)
+    intervals = calibrate(model, data, held_out.scores[:, 0], workers)
     return replace(model, intervals=intervals), Training(data, holdout=rows.holdout)
 
 
@@ -135,11 +143,20 @@ def pruned_intervals(
     """From just enough of the pruned tree's folds."""
     if isinstance(model.task, Classification) or data.folds is None:
         return None
+    found = cross_validated(model, cart, data, workers, MOST_RESIDUALS)
+    return calibrate(model, data, found.scores[:, 0], workers)
+
+
+def cross_validated(
+    model: Model, cart: Cart, data: Dataset, workers: Workers, enough: float = np.inf
+) -> Prediction:
+    """Each row by a tree of this size grown without its fold. Once there are enough, NaN."""
+    assert data.folds is not None
     settings = replace(cart.settings, cp=float(cart.table.cp[-1]))
     problem = Problem.of(Selection(model.schema, model.task, data), settings, workers)
     folds, sizes = np.unique(data.folds, return_counts=True)
-    needed = folds[np.cumsum(sizes) - sizes < MOST_RESIDUALS].tolist()
-    held_out = _HeldOut(problem, data, cart.table.cp)
+    needed = folds[np.cumsum(sizes) - sizes < enough].tolist()
+    held_out = _HeldOut(problem, data, np.maximum(cart.table.cp, 0))
     for fold, fold_tree in zip(needed, _grow_each(problem, data, needed, workers), strict=True):
         held_out.add(fold, fold_tree)
-    return calibrate(model, data, held_out.predictions, workers)
+    return Prediction(held_out.scores, held_out.answers)

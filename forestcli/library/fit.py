@@ -47,6 +47,7 @@ class Fitting(Choosing, total=False):
     """Which of these a kind of model takes is in LEARNERS."""
 
     no_keep_data: bool
+    cost: Sequence[float] | str | None
     max_depth: int | None
     min_bucket: int | None
     trees: int | None
@@ -99,7 +100,11 @@ def fit(data: "Data", target: str, **options: Unpack[Fitting]) -> FittedModel:
 
 @checked
 def fit_in(session: Session, data: "Data", target: str, **options: Unpack[Fitting]) -> FittedModel:
+    from dataclasses import replace
+
     from forestcli.explain.columns import column_notes
+    from forestcli.learn.threshold import with_cheapest_threshold
+    from forestcli.model.costs import with_costs
 
     learner = _learner(options)
     if options.get("no_keep_data"):
@@ -108,7 +113,13 @@ def fit_in(session: Session, data: "Data", target: str, **options: Unpack[Fittin
     rows = read_rows(session, data, target, options)
     for note in column_notes(rows.schema, rows.left_out):
         session.listener.note(note)
+    if cost := options.get("cost"):
+        rows = replace(rows, task=with_costs(rows.task, cost))
     model, training = learner(rows, session.workers)
+    if cost:
+        model, note = with_cheapest_threshold(model, training, session.workers)
+        rows = replace(rows, task=model.task)
+        session.listener.note(note)
     model = _with_later_check(model, rows, options, session)
     if model.task.meaning and model.oob is None:  # or else the report says it
         session.listener.note(model.task.meaning)

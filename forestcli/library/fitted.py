@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from forestcli.errors import StoreError
+from forestcli.errors import Notice, StoreError
 from forestcli.library import (
     evaluate,
     explain,
@@ -25,7 +25,7 @@ from forestcli.library.session import Folder, Session
 
 if TYPE_CHECKING:
     from forestcli.data.dataset import Dataset
-    from forestcli.data.reader import Data
+    from forestcli.data.reader import Data, Reader
     from forestcli.data.rows import RowEncoder
     from forestcli.model.model import Model, Training
     from forestcli.model.stored import Stored
@@ -125,14 +125,23 @@ class FittedModel:
             refuse_reading(reading)
             return self.training("Pass --data.").data
         from forestcli.data.dataset import Dataset
-        from forestcli.data.encode import read_dataset
+        from forestcli.data.encode import encode_all
+        from forestcli.data.reader import Reader
 
         if isinstance(data, Dataset):  # the report reads its rows once
             return data
-        rows = read_dataset(data, read_options(reading), self.model.schema, with_target)
+        with Reader(data, read_options(reading), self.model.schema.input_names) as reader:
+            rows = encode_all(reader, self.model.schema, with_target)
+        self.report_skipped(reader)
         if with_target:
             self.model.task.check_targets(rows)
         return rows
+
+    def report_skipped(self, reader: Reader) -> None:
+        """Titles, blank lines and --drop-lines lose no rows, so a nightly job stays silent."""
+        for note in reader.notes:
+            if isinstance(note, Notice):
+                self.note(note)
 
     def leading_features(self, most: int) -> list[int]:
         """By importance. Says so if there were more."""

@@ -14,7 +14,7 @@ from forestcli.library.session import Folder, Session
 if TYPE_CHECKING:
     from forestcli.model.stored import Version
 
-_HEADS = "name version tags kind task target bytes path rows created data_bytes"
+_HEADS = "name version tags kind task target bytes path rows created data_bytes metric value"
 
 
 @checked
@@ -53,10 +53,16 @@ class Models:
         """Delete name@3, or all versions of a name. Returns their labels."""
         return self._deleted(self._store.remove(model, force))
 
-    def gc(self, *, keep: int = 1) -> list[str]:
-        """Delete all but the newest and the tagged versions. Returns their labels."""
+    def gc(self, *, keep: int = 1, dry_run: bool = False) -> list[str]:
+        """Delete all but the newest and the tagged versions. Returns their labels.
+
+        With dry_run, nothing is deleted.
+        """
+        keep = check_option("keep", keep, whole(1))
         self._warn_of_unreadable()
-        return self._deleted(self._store.collect_garbage(check_option("keep", keep, whole(1))))
+        if dry_run:
+            return [version.label for version in self._store.garbage(keep)]
+        return self._deleted(self._store.collect_garbage(keep))
 
     def _deleted(self, versions: "list[Version]") -> list[str]:
         for version in versions:
@@ -85,6 +91,7 @@ class Models:
 
 def _described(version: "Version", tags: dict[str, int]) -> dict[str, Any]:
     from forestcli.model.stored import Stored
+    from forestcli.score.evaluation import headline
 
     facts = dict.fromkeys(_HEADS.split(), "") | {
         "name": version.name,
@@ -96,12 +103,15 @@ def _described(version: "Version", tags: dict[str, int]) -> dict[str, Any]:
     try:
         stored = Stored.read(version)
     except StoreError:
-        return facts | {"kind": "unreadable", "rows": None, "data_bytes": 0}
+        return facts | {"kind": "unreadable", "rows": None, "data_bytes": 0, "value": None}
+    metric, value = headline(stored.model) or ("", None)
     return facts | {
         "kind": stored.model.predictor.kind,
         "task": stored.model.task.name,
         "target": stored.model.task.target,
         "rows": stored.model.origin.rows,
         "created": stored.created,
+        "metric": metric,
+        "value": value,
         "data_bytes": version.data_path.stat().st_size if stored.has_training else 0,
     }

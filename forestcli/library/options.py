@@ -133,6 +133,13 @@ def _quantile_levels(value: Any) -> list[float]:
     return levels
 
 
+def _costs(value: Any) -> tuple[float, ...]:
+    costs = _numbers(value)
+    if len(costs) != 2 or not all(1e-9 <= cost <= 1e15 for cost in costs):
+        raise ValueError("two positive numbers, for a miss and a false alarm, such as 5,1")
+    return tuple(costs)
+
+
 def _separator(value: Any) -> str:
     sep = "\t" if value in ("tab", r"\t") else str(value)
     is_mark = len(sep) == 1 and sep.isascii() and not sep.isalnum() and sep not in '"\r\n'
@@ -151,6 +158,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(["xval", "max_compete", "max_surrogate", "splits", "depth"], whole(0)),
     **dict.fromkeys(["holdout", "interval"], _number(0, 1, open_ends=True)),
     **dict.fromkeys(["row", "drop_lines"], _counting_numbers),
+    "cost": _costs,
     "cp": _number(0),
     "criterion": choice("gini", "information"),
     "data": _data,
@@ -169,14 +177,17 @@ RULES: dict[str, Rule] = {
     "method": choice("path", "shap"),
     "mtry": _or_all(whole(1)),
     "na_action": choice("keep", "omit"),
+    "on": _texts,
     "points": whole(2, 1000),
     "priors": _numbers,
     "quantiles": _quantile_levels,
     "reasons": whole(1, 1000),
+    "require": choice("better", "no-worse"),
     "rule": choice("1se", "min"),
     "sample": _or_all(whole(2), sys.maxsize),
     "sample_fraction": _number(1e-9, 1),
     "scale": choice("probability", "logit"),
+    "scores": _data,
     "seed": whole(0, 2**32 - 1),
     "sep": _separator,
     "similar": whole(1, 1000),
@@ -188,6 +199,7 @@ RULES: dict[str, Rule] = {
     "to": choice("sql", "json", "dot"),
     "trees": whole(1, 10**6),
     "use_surrogate": whole(0, 2),
+    "worst": whole(1),
 }
 
 

@@ -197,6 +197,7 @@ def _scored(
                     yield ScoredRows.of(cells, rows, results.predict(rows.values))
                 done += len(rows)
                 fitted.session.listener.progress("Scoring", done, 0)
+            fitted.report_skipped(reader)
             _report_drift(fitted, batch.drift(), options)
 
         table = _table(blocks(), top, results)

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from forestcli.errors import ForestWarning, with_keywords
+from forestcli.errors import ForestWarning, Notice, with_keywords
 from forestcli.library.options import check_option
 
 if TYPE_CHECKING:
@@ -27,7 +27,10 @@ class Listener:
     def note(self, text: str) -> None:
         import logging
 
-        logging.getLogger("forestcli").info(with_keywords(text))
+        if isinstance(text, Notice):
+            self.warn(text)
+        else:
+            logging.getLogger("forestcli").info(with_keywords(text))
 
     def warn(self, text: str) -> None:
         frame, level = sys._getframe(), 1

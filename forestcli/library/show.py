@@ -105,6 +105,7 @@ def _one_tree(
     import numpy as np
 
     from forestcli.explain.outline import outline
+    from forestcli.model.task import Classification
     from forestcli.view.pages.rpart import side_label
     from forestcli.view.pages.tree import diagram_blocks, drawable_depth, listing
 
@@ -135,7 +136,10 @@ def _one_tree(
         title = f"{fitted.label}, tree {number}" if number else fitted.label
         return diagram_blocks(model, index, entries, title, digits or 3)
 
-    return Result(table, layout, {"model": fitted.label, **model.origin.check_metrics()})
+    details = {"model": fitted.label, **model.origin.check_metrics()}
+    if isinstance(model.task, Classification) and model.task.threshold is not None:
+        details["threshold"] = model.task.threshold
+    return Result(table, layout, details)
 
 
 def summary(fitted: "FittedModel") -> Result:

@@ -42,7 +42,10 @@ RECORDS: dict[str, tuple[type, str]] = {
     "log regression": (LogRegression, "target"),
     "counts": (Counts, "target rate exposure"),
     "count intervals": (CountIntervals, "dispersion"),
-    "classification": (Classification, "target classes shares positive class_weights threshold"),
+    "classification": (
+        Classification,
+        "target classes shares positive class_weights threshold costs",
+    ),
     "origin": (
         Origin,
         "rows dropped_rows holdout_rows baseline_loss left_out warnings checks tried tried_forward",

@@ -40,7 +40,7 @@ class Ranking:
 
     def __init__(self, scores: Floats, is_positive: Bools, weights: Floats) -> None:
         negated, groups = np.unique(-scores, return_inverse=True)
-        self.thresholds = -negated
+        self.thresholds, self._groups, self._is_positive = -negated, groups, is_positive
         self.hits = np.cumsum(np.bincount(groups, weights * is_positive))
         self.false_alarms = np.cumsum(np.bincount(groups, weights * ~is_positive))
 
@@ -55,6 +55,19 @@ class Ranking:
     def auc(self) -> float:
         false_alarms, hits = self.roc()
         return float(np.trapezoid(hits, false_alarms))
+
+    def auc_influences(self) -> Floats:
+        """How far each row moves the AUC, times the rows' total weight, as DeLong reckons it."""
+        false_alarms, hits = self.roc()
+        auc, share = self.auc(), self.hits[-1] / (self.hits[-1] + self.false_alarms[-1])
+        of_positive = (1 - (false_alarms[1:] + false_alarms[:-1]) / 2 - auc) / share
+        of_negative = ((hits[1:] + hits[:-1]) / 2 - auc) / (1 - share)
+        return np.where(self._is_positive, of_positive[self._groups], of_negative[self._groups])
+
+    def flagged_shares(self) -> Floats:
+        """Of all rows: 0, and then at each threshold."""
+        flagged = np.append(0, self.hits + self.false_alarms)
+        return flagged / flagged[-1]
 
     def average_precision(self) -> float:
         precision = self.hits / np.maximum(self.hits + self.false_alarms, np.finfo(float).tiny)

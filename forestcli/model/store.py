@@ -231,14 +231,19 @@ class Store:
             self._delete(each)
         return doomed
 
-    def collect_garbage(self, keep: int) -> list[Version]:
-        """Delete all but the newest and the tagged versions, and what killed saves left behind."""
-        doomed = []
+    def garbage(self, keep: int) -> Iterator[Version]:
+        """All but the newest and the tagged versions."""
         for name in self.names():
             for version in self.versions(name)[:-keep]:
                 if version.number not in self.tags(name).values():
-                    self._delete(version)
-                    doomed.append(version)
+                    yield version
+
+    def collect_garbage(self, keep: int) -> list[Version]:
+        """Delete those, and what killed saves left behind."""
+        doomed = []
+        for version in self.garbage(keep):
+            self._delete(version)
+            doomed.append(version)
         for path in self._leftovers():
             with contextlib.suppress(FileNotFoundError, PermissionError):
                 if time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:

@@ -12,7 +12,7 @@ def test_a_holdout_is_stratified_and_kept_apart(cli, store):
     assert not set(training.holdout.rows) & set(training.data.rows)
     assert cli("evaluate churn --format json").json["rows"] == 150
     cli("fit", AIR, "--target Ozone --trees 5")
-    assert "--holdout" in cli("evaluate airquality", status=2).err
+    assert "out-of-bag rows" in cli("evaluate airquality").out
 
 
 def test_evaluate_uses_the_weights_that_the_fit_did(cli):

@@ -74,8 +74,6 @@ def _blends(
 def _class_weights(task: Classification) -> Floats:
     """Under which the heaviest class is the one that the task decides on. They average 1."""
     weights = task.decision_weights
-    if task.threshold is not None and task.positive is not None:
-        weights = np.where(np.arange(2) == task.positive, 1 - task.threshold, task.threshold)
     return weights / np.dot(weights, task.shares)
 
 

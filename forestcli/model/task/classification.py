@@ -22,6 +22,7 @@ class Classification(Task):
     positive: int | None = None  # of two classes, the one that reports speak of
     class_weights: Floats | None = None  # multiply the probabilities before a class is chosen
     threshold: float | None = None  # instead, the positive class is chosen from here up
+    costs: Sequence[float] | None = None  # of a miss, and of a false alarm
 
     name = "classification"
     loss_name, squared_error_name, impurity_name = "error", "Brier score", "Gini impurity"
@@ -50,6 +51,8 @@ class Classification(Task):
 
     @property
     def decision_weights(self) -> Floats:
+        if self.threshold is not None and self.positive is not None:
+            return np.where(np.arange(2) == self.positive, 1 - self.threshold, self.threshold)
         return super().decision_weights if self.class_weights is None else self.class_weights
 
     def decide(self, scores: Floats) -> Prediction:

@@ -1,20 +1,21 @@
-"""Predicted against observed, or ROC and calibration."""
+"""Predicted against observed, or ROC and calibration, and with costs, cost and gain."""
 
 import numpy as np
 
+from forestcli.arrays import Floats
 from forestcli.model.task import Classification
 from forestcli.score.evaluation import Evaluation
 from forestcli.view.page import Axis, Block, Chart, Panels, Series
 
-_MOST_CURVES, _MOST_POINTS = 6, 3_000
+_MOST_CURVES, _MOST_POINTS, _CURVE_POINTS = 6, 3_000, 500
 
 
 def evaluation_plots(evaluation: Evaluation) -> Block:
     task, data = evaluation.task, evaluation.data
     if not isinstance(task, Classification):
         some = slice(None, None, len(data) // _MOST_POINTS + 1)
-        observed = data.as_counts().targets[some]
-        predicted = (evaluation.prediction.answers * data.row_exposures)[some]
+        observed = evaluation.written.targets[some]
+        predicted = evaluation.expected[some]
         ends, name = np.array([observed.min(), observed.max()]), task.target
         series = [
             Series(observed, predicted, "rows", "cloud"),
@@ -45,10 +46,34 @@ def evaluation_plots(evaluation: Evaluation) -> Block:
         Series(diagonal, diagonal, "perfect", "dotted", -1),
     ]
     which = "the predicted class" if task.positive is None else task.classes[task.positive]
-    return Panels(
-        "",
-        [
-            roc,
-            Chart("Calibration", Axis(f"probability of {which}"), Axis("observed share"), series),
-        ],
+    calibration = Chart(
+        "Calibration", Axis(f"probability of {which}"), Axis("observed share"), series
     )
+    return Panels("", [roc, calibration, *_cost_and_gain(evaluation, which)])
+
+
+def _cost_and_gain(evaluation: Evaluation, positive: str) -> list[Chart]:
+    """Against the share flagged, from the highest probability down."""
+    if not evaluation.costs or not evaluation.ranking.has_both:
+        return []
+    ranking, data = evaluation.ranking, evaluation.data
+    shares, costs = ranking.flagged_shares(), evaluation.costs.curve(ranking)
+    gains, best = ranking.roc()[1], [costs.argmin()]
+    drawn = np.union1d(shares.searchsorted(np.linspace(0, 1, _CURVE_POINTS)), best)
+    is_positive = data.targets == evaluation.positive
+    used = np.array([data.mean(evaluation.flagged)])
+    found = data.mean(evaluation.flagged & is_positive) / data.mean(is_positive)
+    across, ends = Axis("share flagged"), [0, -1]
+
+    def chart(title: str, up: str, curve: Floats, at_used: float | None) -> Chart:
+        series = [
+            Series(shares[drawn], curve[drawn]),
+            Series(used, np.array([at_used]), "as predicted", "points", 1),
+            Series(shares[ends], curve[ends], "at random", "dotted", -1),
+        ]
+        return Chart(title, across, Axis(up), series)
+
+    return [
+        chart("Cost", "cost per row", costs, evaluation.metrics["cost"]),
+        chart("Gain", f"share of {positive} found", gains, found),
+    ]

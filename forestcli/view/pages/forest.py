@@ -66,6 +66,16 @@ def _figure_facts(task: Task, metrics: dict[str, Any], checks: Sequence[Check]) 
             ("Recall", recall, f"of rows that are {name}, the share found"),
             ("Precision", precision, f"of rows called {name}, the share that are"),
         ]
+        if task.costs:
+            miss, false_alarm = map(rounded, task.costs)
+            rows += [
+                ("Threshold", rounded(task.threshold), f"from this probability up, {name}"),
+                (
+                    "OOB cost",
+                    rounded(metrics["cost"]),
+                    f"per row; a miss {miss}, a false alarm {false_alarm}",
+                ),
+            ]
     return rows
 
 

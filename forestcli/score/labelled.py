@@ -1,0 +1,93 @@
+"""The rows that a model is judged on: their true values, and whatever else their tables hold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from forestcli.arrays import Floats, Ints
+from forestcli.data.dataset import Dataset
+from forestcli.data.decode import decoded
+from forestcli.data.held import HeldReader, HeldRows
+from forestcli.data.names import NameIndex
+from forestcli.data.options import ReadOptions
+from forestcli.data.schema import Column, Schema
+from forestcli.errors import UsageError
+from forestcli.phrases import quoted, suggestion
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    schema: Schema  # of data's values
+    data: Dataset
+    files: Sequence[HeldRows] = ()  # the same rows as they were read; none for stored rows
+
+    @cached_property
+    def tables(self) -> Sequence[HeldRows]:
+        """Stored rows are written out again, as far as they are known."""
+        if self.files:
+            return self.files
+        schema, data = self.schema, self.data
+        columns = {
+            schema.names[i]: decoded(schema.features[i], data.values[:, i]) for i in schema.inputs
+        }
+        columns[schema.target.name] = decoded(schema.target, data.as_counts().targets)
+        if schema.exposure:
+            columns[schema.exposure.name] = pl.Series(data.row_exposures)
+        reader = HeldReader(pl.DataFrame(columns), ReadOptions())
+        reader.name, reader.subject = "the stored rows", "The table of stored rows"
+        return [HeldRows(reader, schema, np.arange(len(data)))]
+
+    def _file_with(self, name: str) -> HeldRows | None:
+        return next((file for file in self.files if file.has(name)), None)
+
+    def _encoded(self, name: str) -> tuple[Column, Floats] | None:
+        found = NameIndex(self.schema.names).find(name)
+        if len(found) == 1:
+            return self.schema.features[found[0]], self.data.values[:, found[0]]
+        return None
+
+    def has(self, name: str) -> bool:
+        return bool(self._file_with(name) or self._encoded(name))
+
+    def column(self, name: str) -> tuple[Column, Floats]:
+        """Any column of the files, or any feature."""
+        file, encoded = self._file_with(name), self._encoded(name)
+        if encoded:
+            column, values = encoded
+            if file and column.levels and (values == len(column.levels)).any():
+                return file.labels(name)  # which names the levels that training never saw
+            return encoded
+        if file:
+            return file.column(name)
+        if NameIndex([self.schema.target.name]).find(name):
+            return self.schema.target, self.data.as_counts().targets
+        known = [*self.schema.names, *(n for file in self.files for n in file.reader.names)]
+        where = "The rows have" if self.files else "The stored rows have"
+        raise UsageError(
+            f"{where} no column {quoted(name)}. {suggestion(name, dict.fromkeys(known))}"
+        )
+
+    def grouped_by(self, name: str) -> "Labelled | None":
+        """None if no file has the column. A row without a value is a unit of its own."""
+        if (file := self._file_with(name)) is None:
+            return None
+        cells = file.text(name)
+        codes = cells.hash().to_numpy().view(np.int64)
+        groups = np.where(cells.is_null().to_numpy(), np.arange(len(codes)), codes)
+        return replace(self, data=replace(self.data, groups=groups))
+
+    def input_cells(self, rows: Ints, taken: Sequence[str]) -> dict[str, list[str | None]]:
+        """The first table's columns, and those that only the others have, under free names."""
+        columns: dict[str, list[str | None]] = {}
+        for table in self.tables:
+            earlier = set(columns)
+            for name, cells in table.take(rows).cells():
+                if name in earlier or (earlier and name in taken):
+                    continue
+                while name in columns or name.casefold() in taken:
+                    name = f"input_{name}"
+                columns[name] = cells
+        return columns
