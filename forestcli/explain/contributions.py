@@ -5,15 +5,17 @@ from functools import cache
 
 import numpy as np
 
-from forestcli.arrays import Floats, Ints
+from forestcli.arrays import Floats, Ints, row_major
 from forestcli.kernels.paths import add_path_contributions
 from forestcli.kernels.shapley import POINTS_PER_PASS, TreeExplainer
+from forestcli.kernels.shapley_tables import MOST_NODES, POINTS, add_tabulated
 from forestcli.model.model import Model
 from forestcli.model.predictor import Additive
 from forestcli.threads import Workers
 
 _SUMS_PER_TASK, _MOST_PATH_ROWS = 1_000_000, 16_384
 _SHAP_NODES_PER_TASK, _FEWEST_SHAP_ROWS = 50_000_000, 64
+_TABULATED_ROWS = 2_000  # enough to pay for the tables, and few enough for the cache
 
 
 def contribution_name(model: Model, output: int) -> str:
@@ -52,12 +54,20 @@ def shap_values(additive: Additive, values: Floats, outputs: Sequence[int]) -> F
     """Laid out as path_contributions."""
     trees, (margins, signs) = additive.trees, additive.margins_of(np.array(outputs))
     totals = np.zeros((len(values), len(outputs), values.shape[1] + 1))
+    columns, tabulated = row_major(values.T), np.zeros((*totals.shape[1:], len(values)))
     for index in range(len(trees)):
         slots = list(range(len(margins)))
         if additive.link and trees.n_classes:  # a boosted tree serves few of the classes
             slots = np.flatnonzero(
                 np.count_nonzero(trees.node_values(index)[:, margins], axis=0)
             ).tolist()
+        slots = [
+            slot
+            for slot in slots
+            if not add_tabulated(
+                trees, index, columns, margins[slot], *_gauss_points(POINTS), tabulated[slot]
+            )
+        ]
         if not slots:
             continue
         explainer = TreeExplainer(trees, index)
@@ -66,6 +76,7 @@ def shap_values(additive: Additive, values: Floats, outputs: Sequence[int]) -> F
             explainer.add(
                 values, margins[slot], slot, *_gauss_points(passes * POINTS_PER_PASS), totals
             )
+    totals += tabulated.transpose(2, 0, 1)
     return _as_margins(additive, totals, margins, signs)
 
 
@@ -92,5 +103,7 @@ def contributions(
     most = _MOST_PATH_ROWS
     if method == "shap":
         most = max(_SHAP_NODES_PER_TASK // len(additive.trees.nodes), _FEWEST_SHAP_ROWS)
+        if additive.trees.sizes.max() <= MOST_NODES:
+            most = _TABULATED_ROWS
     pieces = row_pieces(values, len(outputs), workers, most)
     return zip(pieces, workers.map(explain, pieces, "Explaining"), strict=True)

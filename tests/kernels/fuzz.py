@@ -29,6 +29,7 @@ from forestcli.kernels.grow import Grower
 from forestcli.kernels.layout import LOGISTIC, POISSON, SOFTMAX, SQUARED
 from forestcli.kernels.records import scan_records
 from forestcli.kernels.shapley import TreeExplainer
+from forestcli.kernels.shapley_tables import add_tabulated
 from forestcli.learn.bins import binned
 from forestcli.learn.cart_problem import Problem
 from forestcli.learn.cart_tree import grow_tree
@@ -128,6 +129,7 @@ def tree_calls(trees, data, n_levels):
     yield verify.trees_are_sound, trees, n_levels
     yield paths.add_path_contributions, trees, x, np.zeros(n, np.int32), sums
     yield shap, trees, 0, x, 0, 0, gauss, gauss, sums
+    yield add_tabulated, trees, 0, x.T.copy(), 0, gauss[:4], gauss[:4], np.zeros((6, n))
     yield prune.complexities, trees, 0, by_node
     firsts, in_bag = np.zeros(size, np.uint8), np.ones(n, np.uint8)
     yield prune.add_pruned_predictions, trees, firsts, leaves, in_bag, np.zeros((n, 2, 3, outputs))

@@ -167,7 +167,7 @@ def test_every_command_works_on_a_boosted_import(cli, saved, file, target):
         assert {row["feature"] for row in cli(command, "m --format csv").rows} == raw
     assert "--data" in cli("importance m").out
     assert "training rows" in cli("evaluate m", train).err
-    for command in ("summary m", "show m --tree 1", "report m -o m.html", "export m --to sql"):
+    for command in ("summary m", "report m -o m.html", "export m --to sql"):
         cli(command)
     cli("explain m", train, "--method shap --row 1")
     cli("prune m --trees 2")

@@ -62,6 +62,8 @@ class _Unpickler(AllowListUnpickler):
         path = f"{module}.{name}"
         if path in ("builtins.bytearray", "builtins.bytes", "_codecs.encode"):
             return lambda *arguments: _bytes(*arguments)
+        if path == "builtins.str":
+            return lambda name: name  # of a lambda: see _Pickler
         if module.startswith("pandas") and name == "NA":
             return float("nan")
         try:
