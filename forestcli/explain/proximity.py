@@ -14,7 +14,7 @@ from forestcli.model.rule_list import RuleList
 from forestcli.threads import Workers
 
 _FEWEST_TREES, _TRIAL_TREES = 50, 8
-_STEPS_PER_WALK, _STEPS_PER_PAIR = 25, 1
+_STEPS_PER_TRAINING_ROW, _STEPS_PER_ROW = 8, 30  # in each tree, where a pair of rows takes 1
 _MOST_LISTED = 250_000_000  # rows in leaves, at four bytes each
 _FEWEST_ROWS_PER_INDEX, _ROWS_PER_TASK = 20_000, 16_384
 
@@ -58,14 +58,15 @@ def _shared_leaves(
 def affordable_trees(model: Model, training: Floats, values: Floats) -> int:
     """How many can be searched in less time than the fit took, for no more rows than it had."""
     total, values = count_trees(model), values[: len(training)]
-    if total <= _FEWEST_TREES:
+    if total <= _FEWEST_TREES or len(values) == 0:
         return total
     pairs, listed = 0, 0
     for tree in np.linspace(0, total - 1, _TRIAL_TREES).astype(int).tolist():
         leaves, sizes, members = _shared_leaves(model, training, values, None, tree)
         pairs += int(sizes[leaves].sum())
         listed += len(members) + len(values)
-    steps = _STEPS_PER_WALK * (len(training) + len(values)) + _STEPS_PER_PAIR * pairs / _TRIAL_TREES
+    steps = _STEPS_PER_TRAINING_ROW * len(training) + _STEPS_PER_ROW * len(values)
+    steps += pairs // _TRIAL_TREES
     most = min(budget(model) / steps, _MOST_LISTED * _TRIAL_TREES / listed)
     return int(np.clip(most, _FEWEST_TREES, total))
 

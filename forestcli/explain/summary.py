@@ -6,7 +6,6 @@ import numpy as np
 
 from forestcli.arrays import Columns, Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.errors import InputError
 from forestcli.explain.amounts import amounts_in_pieces, link_scale
 from forestcli.model.model import Model
 from forestcli.model.predictor import TreeModel
@@ -58,8 +57,6 @@ def steps_per_row(model: Model, n_outputs: int, method: str) -> float:
 def summarise(
     model: Model, data: Dataset, outputs: list[int], method: str, seed: int, workers: Workers
 ) -> Summary:
-    if len(data) == 0:
-        raise InputError("There are no rows to summarise. Give some.")
     totals = np.zeros((len(outputs), data.values.shape[1]))
     most = np.clip(_MOST_KEPT_AMOUNTS // totals.size, 50, _MOST_KEPT_ROWS)
     is_kept, kept = np.random.default_rng(seed).permutation(len(data)) < most, []

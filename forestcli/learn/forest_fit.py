@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from forestcli.errors import UsageError
+from forestcli.learn import balance
 from forestcli.learn.fit import checked_sizes, new_model, ranked, with_oob
 from forestcli.learn.forest import Backend, grow_forest, grow_on_threads
+from forestcli.learn.leaf_calibration import calibrated
 from forestcli.learn.selection import Selection
 from forestcli.learn.tune import searched
 from forestcli.learn.unseen import with_unseen_check
@@ -37,11 +39,13 @@ def fit_forest(
         if settings.balance:
             rows = replace(rows, task=_balanced(rows.task))
         grown = grow_forest(rows.data, table, settings, rows.task, workers, backend)
+    training = Training(rows.data, grown.bags, rows.holdout)
+    if settings.balance and rows.task.n_classes <= balance.MOST_CLASSES:
+        grown = calibrated(grown, training, rows.task, settings.seed, workers)
     model = new_model(
         rows, Forest(grown.trees, settings=settings, link=rows.task.link, **vars(search))
     )
     model = with_unseen_check(model, rows, settings, workers)
-    training = Training(rows.data, grown.bags, rows.holdout)
     return with_oob(model, training, workers, grown.tally), training
 
 
@@ -51,6 +55,8 @@ def forest_settings(rows: Selection, given: dict[str, Any]) -> ForestSettings:
     settings = ForestSettings.with_defaults(n_features, rows.task, **given)
     if rows.schema.sources and "mtry" not in given:
         settings = replace(settings, mtry=_mtry_with_calendar(rows, settings.mtry))
+    if settings.balance and given.get("mtry") is None:
+        settings = replace(settings, mtry=max(settings.mtry, balance.default_mtry(n_features)))
     if isinstance(rows.task, Counts) and given.get("min_bucket") is None:
         settings = replace(settings, min_bucket=_rows_for_events(rows))
     if settings.balance and not isinstance(rows.task, Classification):

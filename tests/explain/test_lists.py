@@ -97,6 +97,17 @@ def test_top_takes_intervals_out_of_bag_rows_and_no_rows(cli, store):
     assert pl.read_parquet("none.parquet")["reason_1"].struct.fields[0] == "feature"
 
 
+def test_top_ranks_counts_by_the_expected_count():
+    rng = np.random.default_rng(0)
+    x, years = rng.random(300), rng.uniform(0.1, 9, 300)
+    rows = pl.DataFrame({"x": x, "years": years, "claims": rng.poisson(years * (1 + x))})
+    model = forestcli.fit(rows, target="claims", task="poisson", exposure="years", trees=10)
+    expected = model.predict(rows).sort("prediction", descending=True).head(9)
+    assert_frame_equal(model.predict(rows, top=9), expected)
+    near = model.explain(similar=1).to_polars()
+    assert near["target"].to_list() == rows["claims"].gather(near["training_row"] - 1).to_list()
+
+
 def amounts(model, class_=None):
     """As (rows, 1 + features)."""
     table = model.explain(NEW, class_=class_).to_polars()
@@ -256,6 +267,14 @@ def test_similar_rows_are_numbered_as_in_their_files(cli):
     assert list(found[0]) == ["row", "training_row", "proximity", "target", "id"]
     assert "c7" in cli("explain t t.csv --similar 2 --row 8 --keep id").out
     assert "--row 7 is not among" in cli("explain t --similar 1 --row 7", status=1).err
+
+
+def test_no_rows_have_no_similar_rows(cli, store):
+    stored("boost", "left", store)
+    NEW.head(0).write_csv("none.csv")
+    assert cli("explain m none.csv --similar 2 --keep id --format csv").out.count("\n") == 1
+    assert "proximity" in cli("explain m none.csv --similar 2").out
+    assert "no rows" in cli("explain m none.csv --summary", status=1).err
 
 
 @pytest.mark.parametrize("options", ["--summary --method shap", "--similar 2"])
