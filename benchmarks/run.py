@@ -10,6 +10,8 @@ from forests import forests
 from held_out import held_out
 from junk import junk
 from large import large
+from lists import lists
+from rare import rare
 from rule_lists import rule_lists
 from scaling import scaling
 from serving import serving
@@ -23,7 +25,9 @@ SECTIONS = {
         junk,
         dropping,
         large,
+        lists,
         peers,
+        rare,
         rule_lists,
         scaling,
         serving,
