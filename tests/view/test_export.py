@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from engines import SQLite
 from support import CHURN, selection, write_rows
 
 NAMES = {"plan": 'the "plan"', "logins": "o'clock; --", "region": "<script>alert(1)</script>"}
@@ -118,6 +119,8 @@ def from_json(model, row):
         margins = np.array([0, margins[0]])
     if link in ("logit", "softmax"):
         return np.exp(margins) / np.exp(margins).sum()
+    if model["classes"]:
+        return margins
     return {"identity": margins[0], "log": np.exp(margins[0])}[link]
 
 
@@ -149,6 +152,19 @@ def test_json_holds_all_that_it_takes_to_predict_and_dot_every_node(cli, kind):
     dot = cli("export m --to dot", "--tree 1" * ("--trees" in kind)).out
     nodes = 2 * len(model["rules"]) - 1 if kind == "rules" else len(model["trees"][0])
     assert len(re.findall(r' -> n\d+ \[label="(?:[^"\\]|\\.)*"\];', dot)) == nodes - 1
+
+
+def test_json_and_sql_apply_the_threshold_that_costs_set(cli):
+    cli("fit", CHURN, "--target churned --trees 9 --min-node-size 30 --cost 9,1 --name m")
+    rows = list(csv.DictReader(CHURN.read_text().splitlines()))
+    expected = [row["prediction"] for row in cli("predict m", CHURN).rows]
+    model = json.loads(cli("export m --to json").out)
+    assert (model["positive"], model["threshold"] < 0.4) == ("yes", True)
+    flagged = [from_json(model, dict(row))[1] >= model["threshold"] for row in rows]
+    assert np.where(flagged, "yes", "no").tolist() == expected
+    cells = [list(row.values()) for row in rows]
+    found = SQLite().run(cli("export m --to sql").out, dict.fromkeys(rows[0], "TEXT"), cells)
+    assert found["prediction"] == expected
 
 
 class Tags(HTMLParser):

@@ -11,8 +11,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from engines import QueryError, started
-from sklearn.ensemble import RandomForestClassifier
-from support import IRIS, installed, selection, write_rows
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from support import CHURN, IRIS, installed, selection, write_rows
 
 import forestcli
 
@@ -41,7 +44,7 @@ KINDS = {
     "pair": {"trees": 2, "min_node_size": 1},  # whose votes often tie
     "balanced": {"trees": 3, "min_node_size": 20, "balance": True},
     "boost": {"model": "boost", "trees": 2, "learning_rate": 0.5, "max_depth": 3},
-    "rules": {"trees": 10},
+    "rules": {"trees": 3, "max_depth": 3},
 }
 
 
@@ -275,23 +278,46 @@ def test_a_very_deep_tree_and_over_a_thousand_trees_fit_the_parsers(engine):
     assert_matches(engine, many, {"x0": "INTEGER"}, rows, proba=True)
 
 
+@functools.cache
+def count_model(kind, has_exposure):
+    rng = np.random.default_rng(0)
+    x, years = rng.random(100).round(1), rng.uniform(0.5, 3, 100).round(2)
+    frame = pd.DataFrame({"x": x, "years": years, "y": 1 + rng.poisson(years * np.exp(3 * x))})
+    options = {"task": "poisson", "exposure": "years"} if has_exposure else {"log_target": True}
+    model = forestcli.fit(frame, target="y", **options, **KINDS[kind])
+    return model.rule_list() if kind == "rules" else model
+
+
 @pytest.mark.parametrize("kind", ["tree", "forest", "boost", "rules"])
 def test_counts_and_logs_have_their_links_and_exposures(engine, kind):
-    rng = np.random.default_rng(0)
-    x, years = rng.random(200).round(2), rng.uniform(0.5, 3, 200).round(2)
-    frame = pd.DataFrame({"x": x, "years": years, "y": 1 + rng.poisson(years * np.exp(3 * x))})
+    types = {"x": "FLOAT8", "years": "TEXT"}
     rows = [["0.1", "2"], ["0.5", "0"], [None, "1.5"], ["0.9", "0.25"], ["0.7", "NA"]]
-    for options in ({"task": "poisson", "exposure": "years"}, {"log_target": True}):
-        model = forestcli.fit(frame, target="y", **options, **KINDS[kind])
-        model = model.rule_list() if kind == "rules" else model
-        assert_matches(engine, model, {"x": "FLOAT8", "years": "TEXT"}, rows)
-        if model.model.schema.exposure:
-            with pytest.raises(QueryError, match='"years" has a cell'):
-                engine.run(
-                    model.export("sql", dialect=engine.name),
-                    {"x": "TEXT", "years": "TEXT"},
-                    [["1", "-2"]],
-                )
+    for has_exposure in (False, True):
+        assert_matches(engine, count_model(kind, has_exposure), types, rows)
+    query = count_model(kind, True).export("sql", dialect=engine.name)
+    with pytest.raises(QueryError, match='"years" has a cell'):
+        engine.run(query, types, [["1", "-2"]])
+
+
+def test_an_imported_boosted_pipeline_reads_raw_rows(engine):
+    frame = pd.read_csv(CHURN)
+    x, y = frame[["region", "logins", "monthly_fee"]], frame["plan"]
+    encoder = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), ["region"]),
+        remainder=StandardScaler(),
+    )
+    theirs = make_pipeline(encoder, HistGradientBoostingClassifier(max_iter=3, max_depth=4))
+    model = forestcli.convert(theirs.fit(x, y), frame, target="plan")
+    later = x.replace("west", "mars")
+    rows = [[None if pd.isna(cell) else str(cell) for cell in row] for row in later.to_numpy()]
+    query = model.export("sql", dialect=engine.name, proba=True)
+    found = engine.run(query, dict.fromkeys(x, "TEXT"), rows)
+    assert_same(found, answers_of(theirs, later))
+
+
+def answers_of(classifier, x):
+    scores = zip(classifier.classes_, classifier.predict_proba(x).T, strict=True)
+    return {"prediction": classifier.predict(x).tolist()} | {f"prob_{c}": p for c, p in scores}
 
 
 def test_an_imported_forest_keeps_its_32_bit_thresholds(engine):
@@ -303,10 +329,7 @@ def test_an_imported_forest_keeps_its_32_bit_thresholds(engine):
     later = (x + 0.05).round(2)
     query = model.export("sql", dialect=engine.name, proba=True)
     found = engine.run(query, dict.fromkeys(x, "TEXT"), later.astype(str).to_numpy().tolist())
-    expected = {
-        f"prob_{c}": p for c, p in zip(theirs.classes_, theirs.predict_proba(later).T, strict=True)
-    }
-    assert_same(found, {"prediction": theirs.predict(later).tolist(), **expected})
+    assert_same(found, answers_of(theirs, later))
 
 
 def test_the_command_takes_a_dialect_and_refuses_what_does_not_apply(cli, monkeypatch):
