@@ -61,6 +61,7 @@ def import_in(
     from forestcli.learn.imports.assemble import imported_model
     from forestcli.learn.imports.columns import HeldReader, matched
     from forestcli.learn.imports.files import read_file, read_live, refusals_of
+    from forestcli.learn.imports.level_order import order_warnings
 
     path = Path(original) if isinstance(original, str | os.PathLike) else None
     subject = str(path) if path else f"this {type(original).__name__}"
@@ -73,8 +74,9 @@ def import_in(
         rows = encode_all(reader, match.schema, with_target=True)
     with refusals_of(subject):
         imported, training = imported_model(foreign, match, rows, session.workers)
+        doubts = order_warnings(imported, rows.values, match.guessed)
     for note in foreign.notes:
         session.listener.note(note)
-    for warning in match.warnings:
+    for warning in (*match.warnings, *doubts):
         session.listener.warn(warning)
     return FittedModel(imported, training, session)

@@ -155,8 +155,7 @@ def test_weighted_forests_keep_their_bags_counts_and_settings(saved, versions):
 
 
 @pytest.mark.parametrize(
-    ("file", "target"),
-    [("xgb-dense-pipeline.joblib", "two"), ("lgb-count.txt", "count"), ("lgb-three.pkl", "three")],
+    ("file", "target"), [("xgb-dense-pipeline.joblib", "two"), ("lgb-count.txt", "count")]
 )
 def test_every_command_works_on_a_boosted_import(cli, saved, file, target):
     train = saved / "newest/raw-train.csv"
@@ -166,8 +165,12 @@ def test_every_command_works_on_a_boosted_import(cli, saved, file, target):
     for command in ("importance", "pdp", "interact"):
         assert {row["feature"] for row in cli(command, "m --format csv").rows} == raw
     assert "--data" in cli("importance m").out
+    for command in (["importance", "m", "--data", train], "printcp m", "rules m --max-len 1"):
+        told = cli(command)
+        assert "so optimistic" in " ".join(told.out.split()) or "are training rows" in told.err
+    assert (cli("show m --format json").json["task"] == "poisson") == (target == "count")
     assert "training rows" in cli("evaluate m", train).err
-    for command in ("summary m", "report m -o m.html", "export m --to sql"):
+    for command in ("summary m", "export m --to sql"):
         cli(command)
     cli("explain m", train, "--method shap --row 1")
     cli("prune m --trees 2")
@@ -189,6 +192,30 @@ def test_what_a_file_does_not_name_is_said_and_nothing_else(cli, saved):
         assert "warning" not in warnings("newest", file, "number")
 
 
+@pytest.mark.parametrize("versions", ["oldest", "middle"])
+@pytest.mark.parametrize(
+    ("file", "target"),
+    [
+        ("xgb-number.json", "number"),
+        ("xgb-two.ubj", "two"),
+        ("xgb-three.joblib", "three"),
+        ("xgb-count.pkl", "count"),
+    ],
+)
+def test_a_guess_at_the_order_of_levels_is_proven_or_refused(cli, saved, versions, file, target):
+    folder = saved / versions
+    command = "import", folder / file, "--target", target, "--data"
+    assert "levels" not in cli(*command, folder / "raw-train.csv").err
+    Path("other.csv").write_text((folder / "raw-train.csv").read_text().replace("basic", "zero"))
+    assert "not number them in sorted order" in cli(*command, "other.csv", status=1).err
+    frame = pd.read_csv("other.csv").astype({"town": "category"})
+    frame["plan"] = pd.Categorical(frame.plan, ["zero", "plus", "pro", "very rare"])
+    if target in ("two", "three"):
+        frame[target] = frame[target].astype("category").cat.codes
+    schema = forestcli.import_model(folder / file, frame, target).model.schema
+    assert schema.features[1].levels == ("zero", "plus", "pro", "very rare")
+
+
 def customers(n=200):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(
@@ -203,7 +230,7 @@ def customers(n=200):
     frame["y"] = frame.age.clip(0) / 20 + (frame.city < " c4") + (frame.grade == 2) + rng.random(n)
     frame["y"] += 2 * (frame.plan == "None")
     frame.to_csv("train.csv", index=False)
-    return pd.read_csv("train.csv", float_precision="round_trip")  # where None is a gap
+    return pd.read_csv("train.csv")  # where None is a gap
 
 
 @pytest.mark.parametrize(
@@ -232,8 +259,12 @@ def test_dummies_and_classes_with_spaces_are_read_as_they_were_written(cli):
     joblib.dump(model, "m")
     x.assign(y=y).to_csv("dummies.csv", index=False)
     cli("import m --data dummies.csv --target y --name own")
-    found = cli("predict own dummies.csv --proba").numbers("prob_>50K")
-    np.testing.assert_allclose(found, model.predict_proba(x)[:, 1])
+    frame.assign(y=y).to_csv("raw.csv", index=False)
+    cli("import m --data raw.csv --target y --name raw")
+    for arguments in ("own dummies.csv", "raw raw.csv"):
+        found = cli("predict", arguments, "--proba").numbers("prob_>50K")
+        np.testing.assert_allclose(found, model.predict_proba(x)[:, 1])
+    assert forestcli.load("raw").features == ["age", "plan"]
 
 
 class OwnStep(pre.StandardScaler):

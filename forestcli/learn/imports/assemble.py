@@ -11,6 +11,7 @@ from forestcli.learn.fit import new_model, with_oob
 from forestcli.learn.imports.columns import Matched
 from forestcli.learn.imports.foreign import Bagging, Boosting, Foreign, Unsupported
 from forestcli.learn.imports.nodes import Folder, Range, converted, for_margin
+from forestcli.learn.scales import as_rates
 from forestcli.learn.selection import Selection
 from forestcli.learn.tasks import task_for
 from forestcli.model.boosted import BoostSettings
@@ -112,6 +113,9 @@ def imported_model(
     foreign: Foreign, match: Matched, data: Dataset, workers: Workers
 ) -> tuple[Model, Training]:
     rows = Selection(match.schema, task_for(match.schema, data), data)
+    if isinstance(foreign.ensemble, Boosting) and foreign.ensemble.is_poisson:
+        rows = as_rates(rows)
+        data = rows.data
     model = new_model(rows, _predictor(foreign, match, data))
     model.check()
     training = Training(data, _proven_bags(foreign, model.trees, data, workers))

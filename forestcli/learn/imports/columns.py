@@ -11,7 +11,7 @@ from forestcli.arrays import Ints
 from forestcli.data.blocks import Block
 from forestcli.data.columns import ColumnReader
 from forestcli.data.levels import LevelCoder
-from forestcli.data.names import TRUTH_VALUES, split_names, tidy
+from forestcli.data.names import TRUTH_VALUES, loosely, split_names, tidy
 from forestcli.data.reader import Reader
 from forestcli.data.schema import Column, Schema
 from forestcli.errors import InputError, UsageError
@@ -50,6 +50,7 @@ class Matched:
     inputs: list[Input]
     columns: Ints  # the feature that each input comes from
     levels: list[list[Any]]  # of each feature, as the model holds them
+    guessed: list[int]  # the features whose levels were numbered by sorting them
     warnings: list[str]
 
 
@@ -83,6 +84,31 @@ def _level_order(data: Any, name: str) -> list[str] | None:
         return None
     levels = getattr(data[name].dtype, "categories", None)
     return None if levels is None else [level_text(level) for level in levels]
+
+
+def _raw_inputs(sources: list[Source], reader: HeldReader, target: str) -> list[Input]:
+    """A feature that the data lack may be pandas' dummy for a level of a column that they have."""
+    taken = {target, *(source.name for source in sources)}
+    spare = [Source(name, reader.distinct) for name in reader.names if name and name not in taken]
+    spare.sort(key=lambda source: -len(source.name))
+    inputs = []
+    for source in sources:
+        dummies = (_dummy(source.name, column) for column in spare)
+        found = None if reader.positions(source.name) else next(filter(None, dummies), None)
+        inputs.append(found or Input(source))
+    return inputs
+
+
+def _dummy(name: str, column: Source) -> Input | None:
+    def key(text: str) -> str:
+        return loosely(text.replace("_", " ").strip())
+
+    if not name.replace(" ", "_").startswith(column.name.replace(" ", "_") + "_"):
+        return None
+    level = key(name[len(column.name) + 1 :])
+    levels = [*sorted_levels(column.texts), np.nan]  # dummy_na names its column NAME_nan
+    codes = [key(str(own)) == level for own in levels]
+    return Input(column).encoded(levels, codes, 0) if sum(codes) == 1 else None
 
 
 def _column(source: Source, inputs: list[Input], reader: HeldReader) -> tuple[Column, list[Any]]:
@@ -141,11 +167,12 @@ def matched(
             "--features sets another."
         )
     sources = [Source(name, reader.distinct, _level_order(data, name)) for name in names]
-    inputs = model.prepare([Input(source) for source in sources])
-    uses: dict[Source, list[Input]] = {source: [] for source in sources}
+    raw = _raw_inputs(sources, reader, target)
+    inputs = model.prepare(raw)
+    uses: dict[Source, list[Input]] = {each.source: [] for each in raw}
     for each in inputs:
         uses[each.source].append(each)
-    places = {source: i for i, source in enumerate(s for s in sources if uses[s])}
+    places = {source: i for i, source in enumerate(s for s in uses if uses[s])}
     if any(source.name == target for source in places):
         raise UsageError(
             f"--target {target} is one of the model's features. Name the column that it predicts."
@@ -158,12 +185,6 @@ def matched(
         for text in source.written
         if text in PANDAS_GAPS and text not in ("NA", *column.levels)
     ]
-    if guessed := [source.name for source in places if source.is_sorted_by_guess]:
-        warnings.append(
-            f"The model kept no names for the levels of {listed(guessed)}, so they are taken to be "
-            "those of these rows, sorted, as astype('category') has them. If it had others, pass "
-            "its training frame to forestcli.convert in Python."
-        )
     schema = Schema(
         columns,
         _target(model, Source(target, reader.distinct), warnings),
@@ -172,4 +193,5 @@ def matched(
         reader.options.decimal,
     )
     numbers = np.array([places[each.source] for each in inputs])
-    return Matched(schema, inputs, numbers, list(levels), warnings)
+    guessed = [place for source, place in places.items() if source.is_sorted_by_guess]
+    return Matched(schema, inputs, numbers, list(levels), guessed, warnings)

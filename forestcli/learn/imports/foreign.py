@@ -50,6 +50,7 @@ class Boosting:
     offset: Floats
     rounds: int
     library: str
+    is_poisson: bool = False
 
 
 @dataclass(frozen=True, eq=False)

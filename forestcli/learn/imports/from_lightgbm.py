@@ -103,7 +103,7 @@ def from_text(text: str, best_round: int = 0) -> Foreign:
         None if is_unnamed else names,
         class_numbers(link, n_margins),
         is_float32=is_float32,
-        ensemble=Boosting(link, np.zeros(n_margins), rounds, "LightGBM"),
+        ensemble=Boosting(link, np.zeros(n_margins), rounds, "LightGBM", objective == "poisson"),
         prepare=partial(_prepared, ranges, level_lists or [], dict.fromkeys(blanks_zero, zero)),
     )
 

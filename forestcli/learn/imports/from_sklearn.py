@@ -243,13 +243,14 @@ def _binned(state: State, inputs: list[Input]) -> list[Input]:
 
 def _histogram_boosting(state: State) -> Foreign:
     rounds, offset = state["_predictors"], np.ravel(state["_baseline_prediction"]).astype(float)
+    is_poisson = state["loss"] == "poisson"
     return Foreign(
         [_histogram_nodes(tree.state, k) for trees in rounds for k, tree in enumerate(trees)],
         int(state["n_features_in_"]),
         feature_names(state),
         _classes(state),
         is_float32=False,
-        ensemble=Boosting(_link(state), offset, len(rounds), "scikit-learn"),
+        ensemble=Boosting(_link(state), offset, len(rounds), "scikit-learn", is_poisson),
         prepare=partial(_binned, state),
     )
 

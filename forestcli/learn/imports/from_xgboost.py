@@ -121,7 +121,7 @@ def from_document(document: Any, wrapper: dict[str, Any] | None = None) -> Forei
         learner.get("feature_names") or None,
         class_numbers(link, n_margins),
         is_float32=True,
-        ensemble=Boosting(link, offset, rounds, "XGBoost"),
+        ensemble=Boosting(link, offset, rounds, "XGBoost", objective == "count:poisson"),
         prepare=partial(_prepared, learner, model, np.nan if missing is None else float(missing)),
         notes=notes,
     )
