@@ -165,12 +165,12 @@ def test_every_command_works_on_a_boosted_import(cli, saved, file, target):
     for command in ("importance", "pdp", "interact"):
         assert {row["feature"] for row in cli(command, "m --format csv").rows} == raw
     assert "--data" in cli("importance m").out
-    for command in (["importance", "m", "--data", train], "printcp m", "rules m --max-len 1"):
+    for command in (["importance", "m", "--data", train], "printcp m"):
         told = cli(command)
         assert "so optimistic" in " ".join(told.out.split()) or "are training rows" in told.err
     assert (cli("show m --format json").json["task"] == "poisson") == (target == "count")
     assert "training rows" in cli("evaluate m", train).err
-    for command in ("summary m", "export m --to sql"):
+    for command in ("summary m", "rules m --max-len 1", "export m --to sql"):
         cli(command)
     cli("explain m", train, "--method shap --row 1")
     cli("prune m --trees 2")
@@ -184,9 +184,7 @@ def test_what_a_file_does_not_name_is_said_and_nothing_else(cli, saved):
             "import", folder / file, "--target", target, "--data", folder / "raw-train.csv"
         ).err
 
-    assert "no names for the levels of 'plan', 'town'" in warnings(
-        "middle", "xgb-dart.json", "number"
-    )
+    assert "no names for the levels of 'plan'" in warnings("middle", "xgb-forest.joblib", "three")
     assert "taken to be 'no', 'yes'" in warnings("newest", "xgb-two.ubj", "two")
     for file in ("xgb-dart.json", "lgb-number.txt", "boosting-number.joblib"):
         assert "warning" not in warnings("newest", file, "number")

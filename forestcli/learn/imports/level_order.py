@@ -11,7 +11,8 @@ from forestcli.model.model import Model
 from forestcli.phrases import listed, quoted
 from forestcli.threads import Workers
 
-_TOLERANCE = 1e-4  # of the root's cover, for sums kept as float32
+# Shares of the root's cover. Sums are kept as float32, and dropout shifts hessians a little.
+_TOLERANCE, _CLEARLY_WRONG = 1e-4, 5e-3
 
 
 def _hessians(boosted: Boosted, margins: Floats) -> Floats:
@@ -42,11 +43,12 @@ def _unproven(model: Model, values: Floats, guessed: Collection[int]) -> list[in
             parents = tree.parents()
             for node in range(len(sums) - 1, 0, -1):
                 sums[parents[node]] += sums[node]
-            wrong = np.flatnonzero(np.abs(sums - tree.covers) > _TOLERANCE * tree.covers[0])
+            errors = np.abs(sums - tree.covers) / tree.covers[0]
+            wrong = np.flatnonzero(errors > _TOLERANCE)
             if len(wrong) == 0:
                 continue
             feature = int(tree.features[parents[wrong[0]]])
-            if wrong[0] == 0 or feature not in used:
+            if wrong[0] == 0 or feature not in used or errors[wrong[0]] < _CLEARLY_WRONG:
                 return used
             raise Unsupported(
                 f"it kept no names for the levels of {quoted(model.schema.names[feature])}, and "

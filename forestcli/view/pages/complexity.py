@@ -66,11 +66,10 @@ def _forest_report(model: Model, label: str, table: CpTable) -> list[Block]:
         "rule",
     ]
     heads = heads[: len(rows[0])]
-    return [
-        model_heading(model, label),
-        Table(heads, rows, ">>>>><"[: len(heads)]),
-        Prose(f"Errors are relative to always predicting {model.task.baseline_name}."),
-    ]
+    note = f"Errors are relative to always predicting {model.task.baseline_name}."
+    if not measured:
+        note += " They are on training rows, so optimistic. Prune, then `evaluate` on fresh rows."
+    return [model_heading(model, label), Table(heads, rows, ">>>>><"[: len(heads)]), Prose(note)]
 
 
 def _chart(table: CpTable, is_cart: bool) -> Chart:
