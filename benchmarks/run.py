@@ -8,6 +8,7 @@ from dropping import dropping
 from explainers import bridges, commands, peers
 from forests import forests
 from held_out import held_out
+from imports import imports
 from junk import junk
 from large import large
 from lists import lists
@@ -33,6 +34,7 @@ SECTIONS = {
         serving,
         commands,
         bridges,
+        imports,
     )
 }
 

@@ -69,10 +69,13 @@ def comparison_facts(source: Model, figures: dict[str, Any], on_training: bool) 
     if isinstance(task, Classification):
         agreement = percent(figures["agreement"])
     list_loss, source_loss = (loss_text(task, figures[key]) for key in ("list_loss", "source_loss"))
+    source_where = figures["source_measured"]
+    if on_training and not source.oob:
+        source_where += ", so optimistic; pass fresh rows as --data"
     lines = [
         (f"List {task.loss_name}", list_loss, where + ", so optimistic" if on_training else where),
         ("Agreement with the model", agreement, where),
-        (f"Model {task.loss_name}", source_loss, figures["source_measured"]),
+        (f"Model {task.loss_name}", source_loss, source_where),
     ]
     if figures["estimated_loss"] is not None:
         estimate = loss_text(task, figures["estimated_loss"])
