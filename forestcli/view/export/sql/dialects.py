@@ -65,6 +65,9 @@ class Dialect(ABC):
     def among(self, name: str, values: Iterable[object]) -> str:
         return f"{name} IN ({', '.join(map(str, values))})"
 
+    def terms_per_step(self, n_terms: int) -> int:
+        return 250  # an expression may be 1,000 deep in SQLite
+
     def sum(self, terms: Sequence[str]) -> str:
         """From left to right."""
         return "\n  + ".join(terms)
@@ -209,8 +212,12 @@ class DuckDB(Dialect):
         # It would plan a join for each long IN.
         return f"list_contains([{', '.join(map(str, values))}], {name})"
 
+    def terms_per_step(self, n_terms: int) -> int:
+        """Planning a step takes time with the square of its size, and steps nest only so deep."""
+        return max(25, math.ceil(n_terms / 200))
+
     def sum(self, terms: Sequence[str]) -> str:
-        # Planning a chain of + takes time with the square of its length.
+        # A chain of + is slower to plan.
         return "list_reduce([" + ",\n  ".join(terms) + "], lambda x, y: x + y)"
 
     def is_typed(self, cell: str) -> str:

@@ -19,7 +19,6 @@ from forestcli.view.export.sql.numbers import read_exposure
 from forestcli.view.export.sql.steps import Steps, case
 
 MOST_TREES, MOST_NODES = 25_000, 1_000_000
-_TERMS_PER_STEP = 250  # an expression may be 1,000 deep in SQLite
 MOST_CLASSES = 100  # a function in SQLite takes 127 arguments
 _MOST_EXPONENT = 700  # PostgreSQL's exp fails where others give 0 or infinity
 
@@ -99,8 +98,9 @@ def _margins(steps: Steps, features: Features, additive: Additive) -> list[str]:
     margins = []
     offsets = np.broadcast_to(additive.offset, len(terms))
     for (total, *own), offset in zip(terms, offsets, strict=True):
-        for start in range(0, len(own), _TERMS_PER_STEP):
-            total = steps.let("sum", sql.sum([total, *own[start : start + _TERMS_PER_STEP]]))
+        size = sql.terms_per_step(len(own))
+        for start in range(0, len(own), size):
+            total = steps.let("sum", sql.sum([total, *own[start : start + size]]))
         margin = f"{total} / {sql.number(additive.divisor)} + {sql.number(offset)}"
         margins.append(steps.let("margin", margin))
     return margins
