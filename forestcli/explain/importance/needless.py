@@ -19,6 +19,7 @@ from forestcli.threads import Workers
 SHARE_OF_LOSS = 0.03
 # Where most of the loss is noise, a small share of it may be much of what the model knows.
 _SHARE_OF_SIGNAL = 0.01
+_SIGNAL_ROWS = 3_000  # the limits need only be rough
 
 
 def needless_features(
@@ -27,24 +28,27 @@ def needless_features(
     """alone holds each feature's own rise. The weakest come first."""
     order = _weakest_first(model.schema, alone.means[:, 0] + alone.errors[:, 0])
 
-    def together(count: int) -> Rises:
+    def together(count: int, most_rows: int) -> Rises:
         of_feature = np.ones(len(order), np.int32)
         of_feature[order[:count]] = 0
         # New donors, because the order favours features that were lucky with the first ones.
         joined = Groups(["weakest"], of_feature)
-        return model_rises(model, rows, joined, seed ^ 1, workers, quick_rows(model))
+        return model_rises(model, rows, joined, seed ^ 1, workers, most_rows)
 
-    every = together(len(order))
+    every = together(len(order), _SIGNAL_ROWS)
     if every.means[0, 0] <= 2 * every.errors[0, 0]:
         return []  # the model has learnt nothing, which says nothing of any one feature
     allowed = min(SHARE_OF_LOSS * every.loss, _SHARE_OF_SIGNAL * every.means[0, 0])
-    safe, too_many = 0, len(order)
-    while too_many - safe > max(safe // 32, 1):
-        count = (safe + too_many) // 2
-        if together(count).means[0, 0] <= allowed:
+    # The first try is all those that are cheap on their own, which often settles it.
+    is_dear = alone.means[order, 0] > allowed
+    count = min(int(np.append(is_dear, True).argmax()), len(order) - 1)
+    safe, too_many = 0, count + 1
+    while too_many - safe > max(safe // 16, 1):
+        if together(count, quick_rows(model)).means[0, 0] <= allowed:
             safe = count
         else:
             too_many = count
+        count = (safe + too_many) // 2
     return list(order[:safe].tolist())
 
 
