@@ -30,7 +30,7 @@ COMMANDS = {
     "predict": "Score the rows of a file or a pipe.",
     "evaluate": "Measure a model on test rows.",
     "report": "Write one HTML page about a model.",
-    "import": "Store a scikit-learn tree or forest.",
+    "import": "Store a scikit-learn, XGBoost or LightGBM model.",
     "export": "Write a model as SQL, JSON or DOT.",
     "models": "List, tag and delete stored models.",
 }
