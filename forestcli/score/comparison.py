@@ -63,7 +63,7 @@ def recoded(rows: Labelled, schema: Schema) -> Dataset:
         return data
     lacking = [column for column in schema.features if column not in known]
     if names := {column.name for column in lacking} | {column.source for column in lacking}:
-        wanted, table = tuple(c for c in schema.features if c.name in names), rows.tables[0]
+        wanted, table = tuple(c for c in schema.features if c.name in names), rows.table()
         table.reader.options = replace(table.reader.options, header=True)  # it has its names now
         read = encode_all(table.reader, replace(schema, features=wanted), with_target=False)
         known |= dict(zip(wanted, read.values[table.places].T, strict=True))

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.data.decode import decoded
+from forestcli.data.decode import decoded, decoded_text
 from forestcli.data.held import HeldReader, HeldRows
 from forestcli.data.names import NameIndex
 from forestcli.data.options import ReadOptions
@@ -24,21 +23,14 @@ class Labelled:
     data: Dataset
     files: Sequence[HeldRows] = ()  # the same rows as they were read; none for stored rows
 
-    @cached_property
-    def tables(self) -> Sequence[HeldRows]:
-        """Stored rows are written out again, as far as they are known."""
+    def table(self) -> HeldRows:
+        """That of the features. Stored rows are written out again."""
         if self.files:
-            return self.files
-        schema, data = self.schema, self.data
-        columns = {
-            schema.names[i]: decoded(schema.features[i], data.values[:, i]) for i in schema.inputs
-        }
-        columns[schema.target.name] = decoded(schema.target, data.as_counts().targets)
-        if schema.exposure:
-            columns[schema.exposure.name] = pl.Series(data.row_exposures)
+            return self.files[0]
+        columns = {column.name: decoded(column, values) for column, values in _stored(self)}
         reader = HeldReader(pl.DataFrame(columns), ReadOptions())
         reader.name, reader.subject = "the stored rows", "The table of stored rows"
-        return [HeldRows(reader, schema, np.arange(len(data)))]
+        return HeldRows(reader, self.schema, np.arange(len(self.data)))
 
     def _file_with(self, name: str) -> HeldRows | None:
         return next((file for file in self.files if file.has(name)), None)
@@ -81,13 +73,26 @@ class Labelled:
 
     def input_cells(self, rows: Ints, taken: Sequence[str]) -> dict[str, list[str | None]]:
         """The first table's columns, and those that only the others have, under free names."""
+        tables = [file.take(rows).cells() for file in self.files]
+        if not tables:
+            stored = _stored(replace(self, data=self.data.take(rows)))
+            tables = [[(c.name, decoded_text(c, values).to_list()) for c, values in stored]]
         columns: dict[str, list[str | None]] = {}
-        for table in self.tables:
+        for table in tables:
             earlier = set(columns)
-            for name, cells in table.take(rows).cells():
+            for name, cells in table:
                 if name in earlier or (earlier and name in taken):
                     continue
                 while name in columns or name.casefold() in taken:
                     name = f"input_{name}"
                 columns[name] = cells
         return columns
+
+
+def _stored(rows: Labelled) -> list[tuple[Column, Floats]]:
+    """The columns of the training file that a model keeps."""
+    schema, data = rows.schema, rows.data.as_counts()
+    columns = [(schema.features[i], data.values[:, i]) for i in schema.inputs]
+    if schema.exposure:
+        columns.append((schema.exposure, data.row_exposures))
+    return [*columns, (schema.target, data.targets)]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from forestcli.arrays import Columns, Floats
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
@@ -19,7 +21,6 @@ from forestcli.view.screen import shortened
 
 _MOST_TERMS, _MOST_COLUMNS, _MOST_SEGMENTS, _WIDEST_CELL = 40, 6, 40, 24
 _SHARES = ("error", "baseline_error", "coverage")
-_BY_SEGMENT = ("cost", "error", "auc", "deviance", "log_rmse", "rmse", "coverage", "difference")
 _NAMES = {
     "mse": "MSE",
     "rmse": "RMSE",
@@ -113,11 +114,14 @@ def cost_blocks(evaluation: Evaluation, metrics: dict[str, Any]) -> list[Block]:
 def segment_blocks(evaluation: Evaluation, by: str, table: Columns) -> list[Block]:
     """Those that are too small to judge come last."""
     segments = sorted(records(table), key=lambda segment: segment["too_small"])
-    shown, metrics = segments[:_MOST_SEGMENTS], [name for name in _BY_SEGMENT if name in table]
-    columns = {
-        "rows": [f"{segment['rows']:,}" for segment in shown],
-        **{_name(name): [_text(name, segment[name], 4) for segment in shown] for name in metrics},
-    }
+    shown = segments[:_MOST_SEGMENTS]
+    columns = {"rows": [f"{segment['rows']:,}" for segment in shown]}
+    loss = "rmse" if evaluation.loss_key == "mse" else evaluation.loss_key
+    for name in (loss, "auc", "coverage", "difference"):
+        if name in table:
+            values = np.array([segment[name] for segment in shown], float)
+            head = "cost" if name == "cost" else _name(name)
+            columns[head] = list(map(percent, values)) if name in _SHARES else aligned(values, 3)
     if "bias" in table:
         for name in ("actual", "predicted"):
             columns[name] = aligned((segment[name] for segment in shown), 3)

@@ -20,7 +20,7 @@ def _cells(model: dict[str, Any]) -> list[str]:
     size = model["bytes"] + model["data_bytes"]
     return [
         f"{model['name']}@{model['version']}",
-        *(model[head] for head in ("tags", "kind", "target")),
+        *(model[head] for head in ("tags", "kind", "task", "target")),
         _figure(model["metric"], model["value"]),
         f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB",
         model["created"][:16].replace("T", " "),
@@ -30,5 +30,5 @@ def _cells(model: dict[str, Any]) -> list[str]:
 def store_blocks(folder: Path, models: list[dict[str, Any]]) -> list[Block]:
     if not models:
         return [Prose(f"There are no models in {folder.absolute()}.")]
-    heads = ["model", "tags", "kind", "target", "figure", "size", "created (UTC)"]
-    return [Table(heads, list(map(_cells, models)), "<<<<<><")]
+    heads = ["model", "tags", "kind", "task", "target", "figure", "size", "created (UTC)"]
+    return [Table(heads, list(map(_cells, models)), "<<<<<<><")]
