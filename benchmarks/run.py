@@ -4,6 +4,7 @@ import argparse
 import os
 
 from counts import counts
+from decisions import decisions
 from dropping import dropping
 from explainers import bridges, commands, peers
 from forests import forests
@@ -24,6 +25,7 @@ SECTIONS = {
         counts,
         held_out,
         junk,
+        decisions,
         dropping,
         large,
         lists,

@@ -10,13 +10,13 @@ import polars as pl
 from forestcli.arrays import Floats, Ints
 from forestcli.data.blocks import Block, TextBlock
 from forestcli.data.columns import ColumnReader
-from forestcli.data.dates import look_like_dates
+from forestcli.data.dates import look_like_dates, read_dates
 from forestcli.data.infer import Inference
 from forestcli.data.reader import Reader
 from forestcli.data.schema import Column, Schema
 from forestcli.errors import InputError
 
-_SAMPLE_CELLS = 50
+_SAMPLE_ROWS = 200
 
 
 class HeldReader(Reader):
@@ -39,6 +39,10 @@ class HeldRows:
     def take(self, chosen: Ints) -> "HeldRows":
         return replace(self, places=self.places[chosen])
 
+    @property
+    def _starts(self) -> Ints:
+        return np.cumsum([0, *map(len, self.reader.held)])
+
     def has(self, name: str) -> bool:
         return bool(self.reader.positions(name))
 
@@ -49,7 +53,8 @@ class HeldRows:
     def text(self, name: str) -> pl.Series:
         """Trimmed, with null for a gap."""
         position = self.reader.position(name)
-        cells = pl.concat([block.text([position])[0] for block in self.reader.held])
+        last = self._starts.searchsorted(self.places.max(initial=0), "right")
+        cells = pl.concat([block.text([position])[0] for block in self.reader.held[:last]])
         return cells.gather(self.places).str.strip_chars().replace("", None).alias("cell")
 
     def labels(self, name: str) -> tuple[Column, Floats]:
@@ -61,14 +66,17 @@ class HeldRows:
 
     def column(self, name: str) -> tuple[Column, Floats]:
         """Typed as a fit would type it. A mixture of numbers and words is a category."""
-        position, date_format = self.reader.position(name), self.schema.date_format
-        inference = Inference(ColumnReader(self.reader, self.schema), self.reader.held, date_format)
+        position, blocks = self.reader.position(name), self.reader.held
+        source, time = ColumnReader(self.reader, self.schema), self.schema.time
+        date_format = self.reader.options.date_format or self.schema.date_format
+        sample = self.take(np.arange(min(len(self.places), _SAMPLE_ROWS))).text(name).drop_nulls()
+        if len(sample) and look_like_dates(sample, date_format).all():
+            trained = time if time and time.kind == "date" and time.name == name else None
+            days, column = read_dates(source.cells(blocks, [position])[0], trained, date_format)
+            return column, days[self.places]
         try:
-            found = inference.columns([position], (), target=-1)[position]
+            found = Inference(source, blocks).columns([position], (), target=-1)[position]
         except InputError:
-            sample = self.text(name).drop_nulls().head(_SAMPLE_CELLS)
-            if len(sample) and look_like_dates(sample, date_format).all():
-                raise
             return self.labels(name)
         if found.column.kind == "category" and not found.column.levels:
             return self.labels(name)
@@ -77,8 +85,7 @@ class HeldRows:
     def cells(self) -> list[tuple[str, list[str | None]]]:
         """Every column as it was written. It is meant for a few rows."""
         blocks, width = self.reader.held, range(len(self.reader.names))
-        order = np.argsort(self.places)
-        starts = np.cumsum([0, *map(len, blocks)])
+        order, starts = np.argsort(self.places), self._starts
         runs = np.split(self.places[order], self.places[order].searchsorted(starts[1:-1]))
         parts = [
             _text_of(block, run - start, width)

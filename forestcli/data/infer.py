@@ -113,11 +113,9 @@ def _kind_of(cells: Cells, date_format: str | None) -> Kind:
 
 
 class Inference:
-    def __init__(
-        self, source: ColumnReader, blocks: Sequence[Block], date_format: str | None = None
-    ) -> None:
+    def __init__(self, source: ColumnReader, blocks: Sequence[Block]) -> None:
         self._source, self._blocks = source, blocks
-        self._date_format = source.reader.options.date_format or date_format
+        self._date_format = source.reader.options.date_format
 
     def columns(
         self, positions: Sequence[int], categorical: Collection[int], target: int

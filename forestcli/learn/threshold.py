@@ -16,8 +16,9 @@ from forestcli.model.task import Classification
 from forestcli.phrases import quoted
 from forestcli.threads import Workers
 
-_STANDARD_ERRORS = 1.0
-_DIGITS = 3
+_LOG_ODDS = np.linspace(-8, 8, 1601)  # of the candidates, less those of break-even
+_SMOOTHING = 4
+_NEAR_ZERO = 0.004
 
 
 def with_cheapest_threshold(
@@ -50,30 +51,32 @@ def with_cheapest_threshold(
 
 
 def cheapest_threshold(scores: Floats, data: Dataset, positive: int, costs: Costs) -> float:
-    """Of those that cost within a standard error of the least, the nearest to break-even.
+    """The median of all thresholds, weighted by how cheap they are and how near to break-even.
 
-    The very cheapest owes much to the few rows next to it, and so costs more on new rows.
+    The very cheapest owes much to the few rows next to it, and so costs more on new rows. As rows
+    increase, the weight gathers there all the same.
     """
-    is_positive = data.targets == positive
-    candidates = _candidates(scores, costs.break_even)
+    is_positive, weights = data.targets == positive, data.row_weights
+    candidates = _candidates(scores, costs)
     # What each row adds to the cost once a rising threshold has passed it.
-    steps = np.where(is_positive, costs.miss, -costs.false_alarm) * data.row_weights / sum(costs)
+    steps = np.where(is_positive, costs.miss, -costs.false_alarm) * weights / sum(costs)
     passed = candidates.searchsorted(scores, "right")
-    totals, variances = (
-        np.bincount(passed, steps**power, len(candidates) + 1).cumsum()[:-1] for power in (1, 2)
-    )
-    best = totals.argmin()
-    variances = np.abs(variances - variances[best]) * _design_effect(is_positive - scores, data)
-    near = candidates[totals - totals[best] <= _STANDARD_ERRORS * np.sqrt(variances)]
-    return float(near[np.abs(near - costs.break_even).argmin()])
+    totals = np.bincount(passed, steps, len(candidates) + 1).cumsum()[:-1]
+    # How far one independent row at break-even moves the total, either way.
+    noise = np.sqrt(costs.miss * costs.false_alarm) / sum(costs) * data.mean(weights)
+    noise *= _design_effect(is_positive - scores, data)
+    merits = -(totals - totals.min()) / (_SMOOTHING * noise) - _LOG_ODDS**2 / 2
+    shares = np.exp(merits - merits.max()).cumsum()
+    return float(candidates[shares.searchsorted(shares[-1] / 2)])
 
 
-def _candidates(scores: Floats, break_even: float) -> Floats:
-    """Short numbers between neighbouring scores, as far as there are any."""
-    distinct = np.unique(np.append(scores, [0, 1]))
-    middles = np.append((distinct[1:] + distinct[:-1]) / 2, break_even)
-    scales = 10 ** (_DIGITS - 1 - np.floor(np.log10(np.maximum(middles, 1e-15))))
-    return np.unique(np.append(np.round(middles * scales) / scales, 0))
+def _candidates(scores: Floats, costs: Costs) -> Floats:
+    """Short numbers, evenly spaced in log-odds."""
+    exact = 1 / (1 + costs.miss / costs.false_alarm * np.exp(-_LOG_ODDS))
+    candidates = np.array([float(f"{each:.3g}") for each in exact])
+    if not scores.all():  # only 0 flags the rows that score 0
+        candidates[candidates < scores[scores > 0].min(initial=_NEAR_ZERO) / 2] = 0
+    return candidates
 
 
 def _design_effect(residuals: Floats, data: Dataset) -> float:

@@ -63,6 +63,11 @@ def recoded(rows: Labelled, schema: Schema) -> Dataset:
         return data
     lacking = [column for column in schema.features if column not in known]
     if names := {column.name for column in lacking} | {column.source for column in lacking}:
+        if not rows.files and (absent := set(schema.input_names) - set(ours.input_names)):
+            raise UsageError(
+                f"The other model needs {listed(sorted(absent))}, which the stored rows lack. "
+                "Give DATA."
+            )
         wanted, table = tuple(c for c in schema.features if c.name in names), rows.table()
         table.reader.options = replace(table.reader.options, header=True)  # it has its names now
         read = encode_all(table.reader, replace(schema, features=wanted), with_target=False)

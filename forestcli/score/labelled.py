@@ -57,10 +57,10 @@ class Labelled:
         if NameIndex([self.schema.target.name]).find(name):
             return self.schema.target, self.data.as_counts().targets
         known = [*self.schema.names, *(n for file in self.files for n in file.reader.names)]
-        where = "The rows have" if self.files else "The stored rows have"
-        raise UsageError(
-            f"{where} no column {quoted(name)}. {suggestion(name, dict.fromkeys(known))}"
-        )
+        hint = suggestion(name, dict.fromkeys(known))
+        if not self.files:
+            raise UsageError(f"{quoted(name)} is not stored with the model; give DATA. {hint}")
+        raise UsageError(f"The rows have no column {quoted(name)}. {hint}")
 
     def grouped_by(self, name: str) -> "Labelled | None":
         """None if no file has the column. A row without a value is a unit of its own."""

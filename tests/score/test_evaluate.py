@@ -1,5 +1,8 @@
 """evaluate's figures, against direct computations and scikit-learn."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,6 +119,17 @@ def test_the_threshold_is_steady_on_few_rows_and_mends_wrong_probabilities_on_ma
         order = np.argsort(scores)
         cheapest.append(regret(scores[order][np.where(truth, 4, -1)[order].cumsum().argmin()]))
     assert np.mean(ours) < (np.mean(cheapest) / 2 if power == 1 else regret(0.2) / 30)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_exports_carry_the_threshold(cli, store, test, kind):
+    fit(cli, "churn", f"{kind} --cost 5,1")
+    with closing(sqlite3.connect(":memory:")) as database:
+        test.to_sql("data", database, index=False)
+        found = pd.read_sql(cli("export m --to sql").out, database)
+    assert found.prediction.equals(scored(cli).prediction)
+    head = cli("export m --to json").json
+    assert (head["positive"], head["threshold"]) == ("yes", store.load("m").model.task.threshold)
 
 
 def test_segments_have_the_figures_of_their_rows(cli, test):

@@ -104,10 +104,9 @@ def cost_blocks(evaluation: Evaluation, metrics: dict[str, Any]) -> list[Block]:
         ("Flagging everybody", metrics["cost_flag_all"], ""),
     ]
     miss, false_alarm = map(rounded, evaluation.costs)
-    costs = aligned(cost for _, cost, _ in rows)
     return [
         Heading(f"Cost per row, if a miss costs {miss} and a false alarm {false_alarm}"),
-        facts([(row[0], cost, row[2]) for row, cost in zip(rows, costs, strict=True)]),
+        facts([(name, rounded(cost), remark) for name, cost, remark in rows]),
     ]
 
 
