@@ -59,6 +59,7 @@ def import_in(
 
     from forestcli.data.encode import encode_all
     from forestcli.learn.imports.assemble import imported_model
+    from forestcli.learn.imports.class_names import naming_note
     from forestcli.learn.imports.columns import HeldReader, matched
     from forestcli.learn.imports.files import read_file, read_live, refusals_of
     from forestcli.learn.imports.level_order import order_warnings
@@ -77,6 +78,8 @@ def import_in(
         doubts = order_warnings(imported, rows.values, match.guessed)
     for note in foreign.notes:
         session.listener.note(note)
+    if match.has_open_classes:
+        session.listener.note(naming_note(imported.schema))
     for warning in (*match.warnings, *doubts):
         session.listener.warn(warning)
     return FittedModel(imported, training, session)

@@ -185,7 +185,7 @@ def test_what_a_file_does_not_name_is_said_and_nothing_else(cli, saved):
         ).err
 
     assert "no names for the levels of 'plan'" in warnings("middle", "xgb-forest.joblib", "three")
-    assert "taken to be 'no', 'yes'" in warnings("newest", "xgb-two.ubj", "two")
+    assert "they are 'no', 'yes'" in warnings("newest", "xgb-two.ubj", "two")
     for file in ("xgb-dart.json", "lgb-number.txt", "boosting-number.joblib"):
         assert "warning" not in warnings("newest", file, "number")
 
@@ -263,6 +263,16 @@ def test_dummies_and_classes_with_spaces_are_read_as_they_were_written(cli):
         found = cli("predict", arguments, "--proba").numbers("prob_>50K")
         np.testing.assert_allclose(found, model.predict_proba(x)[:, 1])
     assert forestcli.load("raw").features == ["age", "plan"]
+
+
+@pytest.mark.parametrize("names", [["good", "bad"], ["low", "middle", "high"]])
+def test_numbered_classes_get_their_own_names_in_any_order(names):
+    frame = customers()
+    numbers = pd.qcut(frame.y, len(names), labels=False)
+    model = ensemble.GradientBoostingClassifier(n_estimators=3).fit(
+        frame[["age", "grade"]], numbers
+    )
+    assert forestcli.convert(model, frame.assign(y=np.array(names)[numbers]), "y").classes == names
 
 
 class OwnStep(pre.StandardScaler):

@@ -8,6 +8,7 @@ import numpy as np
 from forestcli.arrays import Bytes
 from forestcli.data.dataset import Dataset
 from forestcli.learn.fit import new_model, with_oob
+from forestcli.learn.imports.class_names import in_model_order
 from forestcli.learn.imports.columns import Matched
 from forestcli.learn.imports.foreign import Bagging, Boosting, Foreign, Unsupported
 from forestcli.learn.imports.nodes import Folder, Range, converted, for_margin
@@ -112,11 +113,14 @@ def _proven_bags(model: Foreign, trees: Trees, data: Dataset, workers: Workers) 
 def imported_model(
     foreign: Foreign, match: Matched, data: Dataset, workers: Workers
 ) -> tuple[Model, Training]:
-    rows = Selection(match.schema, task_for(match.schema, data), data)
+    schema, predictor = match.schema, _predictor(foreign, match, data)
+    if match.has_open_classes:
+        schema, data = in_model_order(schema, data, predictor.scores(data.values, workers))
+    rows = Selection(schema, task_for(schema, data), data)
     if isinstance(foreign.ensemble, Boosting) and foreign.ensemble.is_poisson:
         rows = as_rates(rows)
         data = rows.data
-    model = new_model(rows, _predictor(foreign, match, data))
+    model = new_model(rows, predictor)
     model.check()
     training = Training(data, _proven_bags(foreign, model.trees, data, workers))
     return with_oob(model, training, workers), training

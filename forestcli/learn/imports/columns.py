@@ -17,7 +17,7 @@ from forestcli.data.schema import Column, Schema
 from forestcli.errors import InputError, UsageError
 from forestcli.learn.imports.foreign import Foreign, Unsupported
 from forestcli.learn.imports.inputs import PANDAS_GAPS, Input, Source, level_text, sorted_levels
-from forestcli.phrases import listed, quoted
+from forestcli.phrases import quoted
 
 _FLAGS = {"0", "1", "0.0", "1.0", *TRUTH_VALUES}
 _MOST_FLAG_SPELLINGS = 12
@@ -51,6 +51,7 @@ class Matched:
     columns: Ints  # the feature that each input comes from
     levels: list[list[Any]]  # of each feature, as the model holds them
     guessed: list[int]  # the features whose levels were numbered by sorting them
+    has_open_classes: bool  # the model has numbers for them, and the data names
     warnings: list[str]
 
 
@@ -138,22 +139,17 @@ def _texts(levels: Sequence[Any], name: str) -> tuple[str, ...]:
     return texts
 
 
-def _target(model: Foreign, source: Source, warnings: list[str]) -> Column:
+def _target(model: Foreign, source: Source) -> tuple[Column, bool]:
+    """And whether it is still open which name is which of the model's classes."""
     if not model.classes:
-        return Column(source.name)
+        return Column(source.name), False
     own = Column(source.name, "category", _texts(model.classes, source.name))
     coder, size = LevelCoder(own), len(own.levels)
     if own.levels != tuple(map(str, range(size))) or len(source.texts) != size:
-        return own
-    # The model knows its classes only by their numbers.
+        return own, False
     if sorted(map(coder.code, source.texts)) == list(range(size)):
-        return Column(source.name, "category", tuple(sorted(source.texts, key=coder.code)))
-    names = sorted_levels(source.texts)
-    warnings.append(
-        f"The model numbers its classes from 0, so they are taken to be {listed(names)}, in that "
-        "order. If it had another, give the target as those numbers."
-    )
-    return Column(source.name, "category", tuple(names))
+        return Column(source.name, "category", tuple(sorted(source.texts, key=coder.code))), False
+    return Column(source.name, "category", tuple(sorted_levels(source.texts))), True
 
 
 def matched(
@@ -185,13 +181,14 @@ def matched(
         for text in source.written
         if text in PANDAS_GAPS and text not in ("NA", *column.levels)
     ]
+    predicted, has_open_classes = _target(model, Source(target, reader.distinct))
     schema = Schema(
         columns,
-        _target(model, Source(target, reader.distinct), warnings),
+        predicted,
         tuple(reader.names),
         (*reader.options.na, *markers),
         reader.options.decimal,
     )
     numbers = np.array([places[each.source] for each in inputs])
     guessed = [place for source, place in places.items() if source.is_sorted_by_guess]
-    return Matched(schema, inputs, numbers, list(levels), guessed, warnings)
+    return Matched(schema, inputs, numbers, list(levels), guessed, has_open_classes, warnings)
