@@ -92,14 +92,32 @@ def fill_columns(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def compare_ranks(step: Step, ranks: cython.pointer[i8], at: cython.pointer[u8]) -> cython.void:
-    node: u8 = step.node
-    jump: u8 = step.if_false - step.node
-    limit: i8 = step.test - 128
+def moved(at: u8, rank: i8, node: u8, jump: u8, limit: i8) -> u8:
+    is_here: u8 = -cython.cast(u8, at == node)
+    is_above: u8 = -cython.cast(u8, rank > limit)
+    return at + (is_here & cython.cast(u8, jump - is_above))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def compare_ranks(
+    steps: cython.pointer[Step], count: i32, columns: cython.pointer[u8], at: cython.pointer[u8]
+) -> cython.void:
+    """count is a constant of up to four, so that rows stay in registers from step to step."""
+    nodes = cython.declare(u8[4])
+    jumps = cython.declare(u8[4])
+    limits = cython.declare(i8[4])
+    starts = cython.declare(i64[4])
+    for k in range(count):
+        nodes[k], jumps[k] = steps[k].node, steps[k].if_false - steps[k].node
+        limits[k], starts[k] = steps[k].test - 128, BLOCK * steps[k].column
     for i in range(BLOCK):
-        is_here: u8 = -cython.cast(u8, at[i] == node)
-        is_above: u8 = -cython.cast(u8, ranks[i] > limit)
-        at[i] += is_here & cython.cast(u8, jump - is_above)
+        place: u8 = at[i]
+        for k in range(count):
+            place = moved(place, columns[starts[k] + i], nodes[k], jumps[k], limits[k])
+        at[i] = place
 
 
 @cython.cfunc
@@ -125,8 +143,15 @@ def add_leaves(
     tree: cython.pointer[Tree], at: cython.pointer[u8], n: i64, sums: cython.pointer[f64]
 ) -> cython.void:
     nodes, width = tree.nodes, n_outputs(tree)
+    four = cython.declare(f64[4])
     if tree.n_classes == 0:
-        for i in range(n):
+        # Four are read before any is written, so that the compiler may pair them.
+        for block in range(n // 4):
+            for k in range(4):
+                four[k] = nodes[at[4 * block + k]].payload.value
+            for k in range(4):
+                sums[4 * block + k] += four[k]
+        for i in range(n - n % 4, n):
             sums[i] += nodes[at[i]].payload.value
     else:
         for i in range(n):
@@ -146,14 +171,19 @@ def add_block(
     at = cython.declare(u8[512])
     for index in range(forest.n_trees):
         memset(at, 0, BLOCK)
-        for position in range(plan.starts[index], plan.starts[index + 1]):
-            step = plan.steps[position]
-            if step.column < plan.n_ranked:
-                compare_ranks(
-                    step, cython.cast(cython.pointer[i8], columns + BLOCK * step.column), at
-                )
+        step, end = plan.steps + plan.starts[index], plan.steps + plan.starts[index + 1]
+        while step < end:
+            count: i32 = 0
+            while count < 4 and step + count < end and step[count].column < plan.n_ranked:
+                count += 1
+            if count == 4:
+                compare_ranks(step, 4, columns, at)
+                step += 3
+            elif count:
+                compare_ranks(step, 1, columns, at)
             else:
-                match_levels(step, columns + BLOCK * step.column, at)
+                match_levels(step[0], columns + BLOCK * step.column, at)
+            step += 1
         tree = tree_at(forest, index)
         add_leaves(cython.address(tree), at, n, sums)
 
