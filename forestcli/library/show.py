@@ -89,7 +89,7 @@ def _ensemble(fitted: "FittedModel", ensemble: "Ensemble", plot: bool) -> Result
     if model.origin.tried:
         details["tried"] = [{"model": kind, "loss": loss} for kind, loss in model.origin.tried]
     if oob and plot:
-        curves = ("(all)", *model.schema.classes)
+        curves = ("(all)", *model.schema.classes)[: oob.curve.shape[1]]
         details["error_by_trees"] = dict(zip(curves, oob.curve.T, strict=True))
     layout = partial(ensemble_blocks, model, ensemble, fitted.label, metrics, plot)
     return Result.of_metrics(metrics, layout, details)
