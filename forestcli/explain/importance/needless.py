@@ -39,8 +39,8 @@ def needless_features(
     if every.means[0, 0] <= 2 * every.errors[0, 0]:
         return []  # the model has learnt nothing, which says nothing of any one feature
     allowed = min(SHARE_OF_LOSS * every.loss, _SHARE_OF_SIGNAL * every.means[0, 0])
-    # The first try is all those that are cheap on their own, which often settles it.
-    is_dear = alone.means[order, 0] > allowed
+    # The first try is all those that may be cheap on their own, which often settles it.
+    is_dear = alone.means[order, 0] - 2 * alone.errors[order, 0] > allowed
     count = min(int(np.append(is_dear, True).argmax()), len(order) - 1)
     safe, too_many = 0, count + 1
     while too_many - safe > max(safe // 16, 1):
