@@ -8,12 +8,14 @@ from itertools import pairwise
 import numpy as np
 
 from forestcli.arrays import Floats, Ints
+from forestcli.explain.contributions import contribution_name
 from forestcli.learn.bags import Bags
+from forestcli.model.boosted import Boosted
 from forestcli.model.cart import Cart
 from forestcli.model.conditions import Split, decode_splits, splits_above
 from forestcli.model.forest import Forest
 from forestcli.model.model import Model, Training
-from forestcli.model.task import Classification, Counts
+from forestcli.model.task import Classification, Counts, Prediction
 from forestcli.model.trees import LEFT, RIGHT, as_records
 
 
@@ -42,8 +44,9 @@ class Entry:
     weight: float
     risk: float  # NaN if it is not known
     values: Floats
-    answer: float  # its mean, or its class number
+    answer: float  # its mean, its class number, or what it adds to a margin
     is_leaf: bool
+    margin: str = ""  # that a boosted tree adds to, by name
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,15 @@ class _TrainingRows:
         return Cut(split, float(below), float(above), strict=False)
 
 
+def _steps(model: Model, index: int) -> tuple[Prediction, str]:
+    """What each node of a boosted tree adds to a margin, and that margin's name."""
+    values, outputs = model.trees.node_values(index), model.task.reported_outputs
+    output = outputs[int(np.abs(values).sum(axis=0).argmax())]
+    margins, signs = model.tree_model.additive.margins_of(np.array([output]))
+    steps = values[:, margins] * signs
+    return Prediction(steps, steps[:, 0]), contribution_name(model, output)
+
+
 def outline(
     model: Model,
     index: int = 0,
@@ -142,7 +154,11 @@ def outline(
     max_depth: int | None = None,
 ) -> list[Entry]:
     """In preorder. The training rows are fetched only for a tree that has no records of its own."""
-    tree, prediction = model.trees.tree(index), model.tree_model.node_answers(index, model.task)
+    tree, margin = model.trees.tree(index), ""
+    if isinstance(model.predictor, Boosted):
+        prediction, margin = _steps(model, index)
+    else:
+        prediction = model.tree_model.node_answers(index, model.task)
     children, covers, is_split = tree.records["child"], tree.covers, tree.is_split
     nodes: _CartNodes | _TrainingRows
     if isinstance(model.predictor, Cart):
@@ -155,9 +171,9 @@ def outline(
         number, node, depth, reached_by = waiting.pop()
         n, weight, is_leaf = int(tree.counts[node]), covers[node], not is_split[node]
         values, answer = prediction.scores[node], float(prediction.answers[node])
-        risk = nodes.risk(node, weight, values, answer)
+        risk = math.nan if margin else nodes.risk(node, weight, values, answer)
         entries.append(
-            Entry(number, node, depth, reached_by, n, weight, risk, values, answer, is_leaf)
+            Entry(number, node, depth, reached_by, n, weight, risk, values, answer, is_leaf, margin)
         )
         if not is_leaf and depth != max_depth:
             child = int(children[node])

@@ -7,12 +7,17 @@ from forestcli.model.task import Prediction
 from forestcli.threads import Workers
 
 
+def has_held_out_prediction(model: Model, training: Training) -> bool:
+    has_folds = isinstance(model.predictor, Cart) and training.data.folds is not None
+    return has_folds or model.oob is not None
+
+
 def held_out_prediction(model: Model, training: Training, workers: Workers) -> Prediction | None:
     """Out of bag, out of fold or cross-validated. A row that has none scores NaN."""
-    if model.oob:
-        return model.task.decide(oob_scores(model, training, workers))
-    if isinstance(model.predictor, Cart) and training.data.folds is not None:
+    if not has_held_out_prediction(model, training):
+        return None
+    if isinstance(model.predictor, Cart):
         from forestcli.learn.cart import cross_validated
 
         return cross_validated(model, model.predictor, training.data, workers)
-    return None
+    return model.task.decide(oob_scores(model, training, workers))

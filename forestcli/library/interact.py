@@ -67,7 +67,9 @@ def interaction_result(fitted: "FittedModel", found: "Interaction", outputs: lis
     return Result(found.table(fitted.model, outputs), layout, details)
 
 
-def pairs_among(fitted: "FittedModel", names: Sequence[str], data: "Dataset | None") -> Result:
+def pairs_among(
+    fitted: "FittedModel", names: Sequence[str], data: "Dataset | None", class_: str | None
+) -> Result:
     from itertools import combinations
 
     from forestcli.explain.interaction import pairwise
@@ -75,4 +77,4 @@ def pairs_among(fitted: "FittedModel", names: Sequence[str], data: "Dataset | No
 
     pairs = list(combinations(sorted(map(fitted.model.schema.feature_number, names)), 2))
     found = pairwise(fitted.model, fitted.rows(data, {}), pairs, Sampling(), fitted.workers)
-    return interaction_result(fitted, found, fitted.model.task.reported_outputs)
+    return interaction_result(fitted, found, fitted.model.task.chosen_outputs(class_))

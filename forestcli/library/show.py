@@ -35,7 +35,7 @@ def show(
     for caveat in (*model.origin.warnings, *tree_caveats(model)):
         fitted.warn(caveat)
     if tree or model.predictor.kind == "tree":
-        refuse_options("describes the whole forest. Drop it, or drop --tree", plot=plot)
+        refuse_options("describes the whole model. Drop it, or drop --tree", plot=plot)
         return _one_tree(fitted, tree, diagram, digits, depth)
     refuse_options(
         "is for one tree. With a forest, add --tree K", diagram=diagram, digits=digits, depth=depth
@@ -63,11 +63,11 @@ def _ensemble(fitted: "FittedModel", ensemble: "Ensemble", plot: bool) -> Result
     from forestcli.score.evaluation import oob_metrics
     from forestcli.view.pages.forest import ensemble_blocks
 
-    model, oob, settings = fitted.model, ensemble.oob, ensemble.named_settings()
+    model, oob = fitted.model, ensemble.oob
     metrics: dict[str, Any] = {
         "rows": model.origin.rows,
         "trees": len(ensemble.trees),
-        **{name: settings[name] for name in ensemble.reported_settings},
+        **ensemble.reported(),
         "nodes": len(ensemble.trees.nodes),
     }
     details: dict[str, Any] = {
@@ -111,7 +111,7 @@ def _one_tree(
 
     model, index = fitted.model, (number or 1) - 1
     if index >= len(model.trees):
-        raise UsageError(f"--tree {number} is beyond the forest's {len(model.trees)} trees.")
+        raise UsageError(f"--tree {number} is beyond the model's {len(model.trees)} trees.")
     if diagram and depth is None:
         depth = drawable_depth(model, index)
     entries = outline(model, index, fitted.kept_training, depth)
@@ -124,11 +124,15 @@ def _one_tree(
         "split": labels,
         "n": [entry.n for entry in entries],
         "deviance": [entry.risk for entry in entries],
-        "yval": model.task.decoded(np.array([entry.answer for entry in entries])),
+        "yval": [entry.answer for entry in entries],
         "leaf": [entry.is_leaf for entry in entries],
     }
-    for label, name in enumerate(model.schema.classes):
-        table[f"prob_{name}"] = [entry.values[label] for entry in entries]
+    if margin := entries[0].margin:
+        table["adds_to"] = [margin] * len(entries)
+    else:
+        table["yval"] = model.task.decoded(np.array(table["yval"]))
+        for label, name in enumerate(model.schema.classes):
+            table[f"prob_{name}"] = [entry.values[label] for entry in entries]
 
     def layout() -> "list[Block]":
         if not diagram:

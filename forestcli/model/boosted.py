@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from forestcli.arrays import Floats, Ints
 from forestcli.model.checks import check_trees, require
@@ -45,6 +45,8 @@ class Boosted(Ensemble):
     link: str
 
     kind, title = "boost", "boosted trees"
+    held_out, curve_key = ("OOF", "out-of-fold"), "loss_by_round"
+    reported_settings: ClassVar[tuple[str, ...]] = ("members", "learning_rate", "max_depth")
 
     @cached_property
     def additive(self) -> Additive:
@@ -52,6 +54,9 @@ class Boosted(Ensemble):
 
     def named_settings(self) -> dict[str, Any]:
         return dict(vars(self.settings))
+
+    def reported(self) -> dict[str, Any]:
+        return {"rounds": self.settings.trees, **super().reported()}
 
     def quick_options(self) -> dict[str, Any]:
         """Fewer rounds of longer steps, which go as far."""

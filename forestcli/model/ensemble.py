@@ -32,4 +32,10 @@ class Ensemble(TreeModel):
     tuned: Sequence[str] = ()  # the settings that the trials chose
     tuned_forward: bool = False  # they were judged on the latest rows, not out of bag
 
-    reported_settings: ClassVar[tuple[str, ...]] = ()  # those of named_settings in the fit's report
+    held_out: ClassVar[tuple[str, str]] = ("OOB", "out-of-bag")  # in short, and in full
+    curve_key: ClassVar[str] = "error_by_trees"  # of oob.curve, in JSON
+    reported_settings: ClassVar[tuple[str, ...]] = ()  # in the fit's report
+
+    def reported(self) -> dict[str, Any]:
+        settings = self.named_settings()
+        return {name: settings[name] for name in self.reported_settings}

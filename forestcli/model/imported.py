@@ -10,7 +10,7 @@ from forestcli.model.boosted import Boosted
 class ImportedBoosted(Boosted):
     library: str
 
-    reported_settings = ()
+    reported_settings = ("max_depth",)
 
     def named_settings(self) -> dict[str, Any]:
         """The others are our own learner's."""

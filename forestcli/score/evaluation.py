@@ -18,7 +18,6 @@ from forestcli.score import uncertainty
 from forestcli.score.uncertainty import Interval
 
 THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-_CALIBRATION_BINS = 10
 _LOSS_KEYS = ("cost", "error", "deviance", "log_rmse", "mse")
 _OF_SCORES = ("auc", "average_precision", "log_loss")
 
@@ -213,16 +212,6 @@ class Evaluation:
             "lift": ratio(precision, hits[-1] / (hits[-1] + ranking.false_alarms[-1])),
         }
         return table | {"cost": self.costs.curve(ranking)[at]} if self.costs else table
-
-    def calibration(self) -> tuple[Floats, Floats]:
-        """By band, mean probability and observed share of the positive or predicted class."""
-        labels, weights = self.task.explained_outputs(self.prediction), self.data.row_weights
-        stated = self.prediction.scores[np.arange(len(labels)), labels]
-        bands = np.minimum(stated * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.intp)
-        totals, means, hits = (
-            np.bincount(bands, weights * part) for part in (1, stated, labels == self.data.labels)
-        )
-        return means[totals > 0] / totals[totals > 0], hits[totals > 0] / totals[totals > 0]
 
 
 def class_metrics(task: Classification, confusion: Floats) -> dict[str, float]:

@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from forestcli.arrays import Floats
 from forestcli.errors import UsageError
 from forestcli.files import replacing
 from forestcli.view import palette
@@ -37,7 +38,7 @@ from forestcli.view.page import (
 from forestcli.view.screen import printable, shortened
 from forestcli.view.swarm_layout import MARKS, stacked
 from forestcli.view.ticks import inner_ticks
-from forestcli.view.tree_layout import box_text, picture_layout
+from forestcli.view.tree_layout import box_text, level_tops, picture_layout
 
 Plot = Chart | HeatMap | Swarm | Bars | Diagram
 _MARKERS = dict(zip("●▲■◆▼○△□", "o^sDvhX*", strict=True))
@@ -124,6 +125,17 @@ def _draw_chart(axes: Any, chart: Chart) -> None:
         _label_axis(axes.secondary_xaxis("top").xaxis, chart.top, x_limits)
 
 
+def _annotate_steps(axes: Any, starts: Floats, ends: Floats, figures: list[str]) -> None:
+    """A waterfall's numbers and arrows, and a line from each step to the next."""
+    axes.vlines(ends[:-1], np.arange(len(ends) - 1), np.arange(1, len(ends)), "#777777", lw=0.7)
+    for row, (start, end, figure) in enumerate(zip(starts, ends, figures, strict=True)):
+        if start == end:
+            axes.plot(end, row, "D", color="#333333", markersize=5)
+        beside = {"xytext": (6, 0), "textcoords": "offset points", "va": "center", "size": 9}
+        words = f"{palette.bar_arrow(start, end)} {figure}".strip()
+        axes.annotate(words, (max(start, end), row), **beside)
+
+
 def _draw_bars(axes: Any, bars: Bars) -> None:
     label, starts, ends, errors = bar_spans(bars)
     rows, colours = np.arange(len(ends)), list(map(palette.bar_hex, starts, ends))
@@ -141,6 +153,9 @@ def _draw_bars(axes: Any, bars: Bars) -> None:
     axes.invert_yaxis()
     axes.grid(axis="x")
     limits = _padded(extent(starts, ends - errors, ends + errors))
+    if bars.figures:
+        limits = limits[0], limits[1] + (limits[1] - limits[0]) / 6
+        _annotate_steps(axes, starts, ends, bars.figures)
     _label_axis(axes.xaxis, Axis(label), limits)
     axes.set_xlim(limits)
 
@@ -184,13 +199,17 @@ def _draw_swarm(axes: Any, swarm: Swarm) -> None:
 
 def _draw_diagram(axes: Any, diagram: Diagram) -> None:
     centres, depths, width = picture_layout(diagram.boxes)
-    for box, x, y in zip(diagram.boxes, centres, depths, strict=True):
+    tops = level_tops(diagram.boxes, depths)
+    for box, x, depth in zip(diagram.boxes, centres, depths, strict=True):
+        y, below = tops[depth], tops[depth + 1]
         for child in box.children:
-            path = [x, x, centres[child], centres[child]], [y, y + 0.5, y + 0.5, y + 1]
+            path = [x, x, centres[child], centres[child]], [y, below - 1.2, below - 1.2, below]
             axes.plot(*path, color="#999999", linewidth=1)
         frame = {"boxstyle": "round,pad=0.4", "fc": palette.box_hex(box), "ec": "#777777"}
-        axes.text(x, y, "\n".join(box_text(box)), ha="center", va="center", size=9, bbox=frame)
-    axes.set(xlim=(-1, width), ylim=(max(depths) + 0.5, -0.5))
+        axes.text(x, y, "\n".join(box_text(box)), ha="center", va="top", size=9, bbox=frame)
+    axes.set(xlim=(-1, width), ylim=(tops[-1] - 2, -1))
+    if diagram.legend:
+        axes.figure.supxlabel(printable(diagram.legend), size=9, wrap=True)
     axes.axis("off")
 
 
@@ -206,7 +225,7 @@ _DRAWERS: dict[type, Any] = {
 def _inches(plot: Plot) -> tuple[float, float]:
     if isinstance(plot, Diagram):
         _, depths, width = picture_layout(plot.boxes)
-        return max(0.085 * width, 4), 1.2 * max(depths) + 1.7
+        return max(0.085 * width, 5), 0.16 * level_tops(plot.boxes, depths)[-1] + 0.7
     if isinstance(plot, Swarm):
         return 8.5, 1.4 + 0.55 * len(plot.names)
     return (7, 1.4 + 0.28 * len(plot.names)) if isinstance(plot, Bars) else (7, 4.8)

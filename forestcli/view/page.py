@@ -42,6 +42,7 @@ class Bars:
     errors: Floats | None = None
     around: float | None = None  # draws dots instead, on stems from this value
     counts: list[str] | None = None  # the rows behind each, for a picture that has no table
+    figures: list[str] | None = None  # to write beside each, likewise
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +133,7 @@ class Box:
 class Diagram:
     title: str
     boxes: list[Box]  # in preorder
+    legend: str = ""  # what the boxes' numbers are
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,9 +145,20 @@ class Panels:
 Block = Heading | Prose | Listing | Table | Chart | HeatMap | Swarm | Diagram | Panels
 
 
+@dataclass(frozen=True)
+class Figure:
+    """A headline number."""
+
+    value: str
+    label: str  # reads on from the value
+    against: str  # the same for a baseline
+
+
 @dataclass(frozen=True, eq=False)
 class Page:
     """One part of a report."""
 
     blocks: list[Block]
     warnings: list[str] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+    style: Literal["wide", "half", "lead"] = "wide"

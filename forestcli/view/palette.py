@@ -41,6 +41,13 @@ def bar_hex(start: float, end: float) -> str:
     return series_hex(-1 if end == start else int(end < start))
 
 
+def bar_arrow(start: float, end: float) -> str:
+    """Says the same without colour."""
+    if end == start:
+        return ""
+    return "→" if end > start else "←"
+
+
 def ramp_hex(share: float, true_colour: bool = True) -> str:
     if not true_colour:
         return hex_code(_step(_RAMP_256, share))

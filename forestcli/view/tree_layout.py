@@ -2,12 +2,14 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import accumulate
 
 from forestcli.view.page import Box
-from forestcli.view.screen import shortened, width_of
+from forestcli.view.screen import printable, width_of
 
+_LINES_BETWEEN = 3
 _LEAST_REACH = 5  # from a parent's centre to a child's: room for "yes"
-_LONGEST_LINE = 28
+_LONGEST_LINE, _MOST_LINES = 28, 24
 
 
 def box_centres(boxes: Sequence[Box], widths: Sequence[int]) -> tuple[list[int], list[int], int]:
@@ -37,12 +39,28 @@ def box_centres(boxes: Sequence[Box], widths: Sequence[int]) -> tuple[list[int],
     return centres, depths, centres[0] + max(high for _, high in outlines[0]) + 1
 
 
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(printable(text), _LONGEST_LINE, break_on_hyphens=False)
+
+
 def box_text(box: Box) -> list[str]:
     """For a picture, where each box holds the condition that leads to it."""
-    lines = textwrap.wrap(shortened(box.condition, 2 * _LONGEST_LINE), _LONGEST_LINE)
-    lines += [shortened(line, _LONGEST_LINE) for line in box.lines]
+    lines = _wrapped(box.condition)
+    if len(lines) > _MOST_LINES:  # only a list of hundreds of levels is this long
+        shown = " ".join(lines[:_MOST_LINES]).rpartition(", ")[0]
+        if more := printable(box.condition).count(", ") - shown.count(", "):
+            lines = _wrapped(f"{shown} and {more:,} more")
+    lines += [part for line in box.lines for part in _wrapped(line)]
     return [*lines, "..."] if box.hidden else lines
 
 
+def level_tops(boxes: Sequence[Box], depths: Sequence[int]) -> list[int]:
+    """In lines of text: where each level starts, and then where the last one ends."""
+    heights = [0] * (max(depths) + 1)
+    for box, depth in zip(boxes, depths, strict=True):
+        heights[depth] = max(heights[depth], len(box_text(box)) + _LINES_BETWEEN)
+    return [0, *accumulate(heights)]
+
+
 def picture_layout(boxes: Sequence[Box]) -> tuple[list[int], list[int], int]:
-    return box_centres(boxes, [max(map(width_of, box_text(box))) + 2 for box in boxes])
+    return box_centres(boxes, [max(map(width_of, box_text(box)), default=0) + 3 for box in boxes])

@@ -54,8 +54,9 @@ def boosted_diagram(model: Model, index: int, entries: list[Entry], title: str) 
 
 
 def to_dot(diagram: Diagram) -> str:
+    title = list(filter(None, [diagram.title, diagram.legend]))
     lines = [
-        f"digraph model {{\n  label={_label([diagram.title])}; labelloc=t;",
+        f"digraph model {{\n  label={_label(title)}; labelloc=t;",
         '  node [shape=box, style="rounded,filled"];',
     ]
     for number, box in enumerate(diagram.boxes):

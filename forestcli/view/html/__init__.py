@@ -43,6 +43,9 @@ def _bar_cells(bars: Bars) -> list[str]:
                 f'<u style="{span(start, start)}"></u><i style="{span(start, end)};{colour}"></i>'
                 f'<b class="dot" style="{span(end, end)};{colour}"></b>'
             )
+        if bars.figures:
+            bar += f'<em style="{span(max(start, end), max(start, end))}">'
+            bar += f"{palette.bar_arrow(start, end)}</em>"
         whisker = f'<i style="{span(end - error, end + error)}"></i>' if error else ""
         cells.append(f'<td class="bar"><div>{bar}{whisker}</div></td>')
     return cells
@@ -103,7 +106,9 @@ def _block(block: Block) -> str:
         case Swarm():
             return f'<h4>{text(block.title)}</h4><div class="scroll">{swarm_svg(block)}</div>'
         case Diagram():
-            return f'<h4>{text(block.title)}</h4><div class="scroll">{diagram_svg(block)}</div>'
+            legend = f"<p>{text(block.legend)}</p>" if block.legend else ""
+            drawn = f'<div class="scroll">{diagram_svg(block)}</div>'
+            return f"<h4>{text(block.title)}</h4>{legend}{drawn}"
         case Panels():
             title = f"<h3>{text(block.title)}</h3>" if block.title else ""
             return f'{title}<div class="panels">{"".join(map(_panel, block.plots))}</div>'
@@ -116,32 +121,38 @@ def _style(*names: str) -> str:
     return f"<style>{''.join(files(__name__).joinpath(name).read_text() for name in names)}</style>"
 
 
-def _parts(blocks: Iterable[Block], warnings: Iterable[str]) -> str:
-    return "\n".join(
-        [*(f'<p class="warning">{text(w)}</p>' for w in warnings), *map(_block, blocks)]
-    )
+def _page(page: Page) -> str:
+    parts = list(map(_block, page.blocks))
+    parts += [f'<p class="warning">{text(warning)}</p>' for warning in page.warnings]
+    if page.figures:
+        figures = "".join(
+            f"<div><strong>{text(figure.value)}</strong> {text(figure.label)} "
+            f"<small>Against {text(figure.against)}</small></div>"
+            for figure in page.figures
+        )
+        parts.append(f'<div class="figures">{figures}</div>')
+    return f'<div class="{page.style}">' + "\n".join(parts) + "</div>"
 
 
-def fragment(blocks: Iterable[Block], warnings: Iterable[str] = ()) -> str:
+def fragment(blocks: Iterable[Block]) -> str:
     """For a notebook. It has no scripts, and its styles reach nothing outside it."""
     # The other classes stop Jupyter from reading users' dollar signs as mathematics.
     classes = "forestcli tex2jax_ignore mathjax_ignore"
-    return f'<div class="{classes}">{_style("blocks.css")}{_parts(blocks, warnings)}</div>'
+    parts = "\n".join(map(_block, blocks))
+    return f'<div class="{classes}">{_style("blocks.css")}{parts}</div>'
 
 
-def document(title: str, sections: dict[str, list[Page]]) -> str:
-    style = _style("report.css", "blocks.css")
-    links = "".join(f'<a href="#{name.lower()}">{name}</a>' for name in sections)
-    body = []
+def document(title: str, subtitle: str, sections: dict[str, list[Page]]) -> str:
+    style, links, body = _style("report.css", "blocks.css"), [], []
     for name, pages in sections.items():
-        parts = "\n".join(_parts(page.blocks, page.warnings) for page in pages)
-        body.append(f'<section id="{name.lower()}"><h2>{name}</h2>\n{parts}</section>')
+        anchor, parts = name.lower().replace(" ", "-"), "\n".join(map(_page, pages))
+        links.append(f'<a href="#{anchor}">{name}</a>')
+        body.append(f'<section id="{anchor}"><h2>{name}</h2>\n{parts}</section>')
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><meta '
         f'http-equiv="Content-Security-Policy" content="{_POLICY}">'
         '<meta name="viewport" content="width=device-width, '
         f'initial-scale=1"><title>{text(title)}</title>{style}</head>\n'
-        f'<body class="forestcli"><h1>{text(title)}</h1><nav>{links}</nav>\n'
-        + "\n".join(body)
-        + "</body></html>\n"
+        f'<body class="forestcli"><header><h1>{text(title)}</h1><p>{text(subtitle)}</p>'
+        f"<nav>{''.join(links)}</nav></header>\n" + "\n".join(body) + "</body></html>\n"
     )

@@ -19,7 +19,7 @@ from forestcli.view.page import Axis, Chart, Diagram, HeatMap, Series, Swarm
 from forestcli.view.screen import printable, shortened, width_of
 from forestcli.view.swarm_layout import MARKS, stacked
 from forestcli.view.ticks import Tick, inner_ticks
-from forestcli.view.tree_layout import box_text, picture_layout
+from forestcli.view.tree_layout import box_text, level_tops, picture_layout
 
 _WIDTH, _TOP, _BOTTOM = 380, 22, 200
 _LETTER, _LINE = 7, 14  # the room that text takes
@@ -183,15 +183,15 @@ def swarm_svg(swarm: Swarm) -> str:
 def diagram_svg(diagram: Diagram) -> str:
     centres, depths, width = picture_layout(diagram.boxes)
     texts = [box_text(box) for box in diagram.boxes]
-    level, parts = (max(map(len, texts)) + 2) * _LINE, []
+    tops, parts = [top * _LINE for top in level_tops(diagram.boxes, depths)], []
     for box, lines, centre, depth in zip(diagram.boxes, texts, centres, depths, strict=True):
         x, y, size = (
             (centre + 1) * _LETTER,
-            depth * level,
-            (max(map(width_of, lines)) + 2) * _LETTER,
+            tops[depth],
+            (max(map(width_of, lines), default=0) + 2) * _LETTER,
         )
         for child in box.children:
-            path = f"M{x} {y}v{level - 10}H{(centres[child] + 1) * _LETTER}v10"
+            path = f"M{x} {y}V{tops[depth + 1] - 14}H{(centres[child] + 1) * _LETTER}v14"
             parts.append(f'<path class="branch" d="{path}"/>')
         parts.append(
             f'<rect x="{x - size / 2}" y="{y}" width="{size}" height="{len(lines) * _LINE + 8}" '
@@ -199,5 +199,5 @@ def diagram_svg(diagram: Diagram) -> str:
         )
         parts += [_label(x, y + 1 + row * _LINE, line) for row, line in enumerate(lines, 1)]
     width = (width + 2) * _LETTER
-    attributes = f' class="tree" style="width:{width}px"'
-    return _svg(diagram.title, parts, width, (max(depths) + 1) * level, attributes)
+    attributes = f' class="tree" style="max-width:{width}px;min-width:{width * 3 // 4}px"'
+    return _svg(diagram.title, parts, width, tops[-1] - 2 * _LINE, attributes)

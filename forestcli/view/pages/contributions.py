@@ -45,13 +45,10 @@ def _waterfall(model: Model, title: str, output: int, cells: list[str], amounts:
         steps = np.append(steps, amounts[1:][rest].sum())
     totals = amounts[0] + np.append(0, np.cumsum(steps))
     names, ends = ["baseline", *names, "prediction"], np.append(totals, totals[-1])
-    texts = zip(
-        names,
-        ["", *aligned(steps, 3, signed=True), ""],
-        aligned(ends, digits_to_tell_apart(ends, 4)),
-        strict=True,
-    )
-    bars = Bars(title, total_name(model, output), names, ends, np.append(totals[0], totals))
+    effects, running = aligned(steps, 3, signed=True), aligned(ends, digits_to_tell_apart(ends, 4))
+    texts = zip(names, ["", *effects, ""], running, strict=True)
+    starts, figures = np.append(totals[0], totals), [running[0], *effects, running[-1]]
+    bars = Bars(title, total_name(model, output), names, ends, starts, figures=figures)
     return Table(["", "effect", "total"], list(map(list, texts)), "<>>", bars)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from forestcli.arrays import Floats
 from forestcli.model.task import Classification
+from forestcli.score.bands import calibration
 from forestcli.score.evaluation import Evaluation
 from forestcli.view.page import Axis, Block, Chart, Panels, Series
 
@@ -39,41 +40,55 @@ def evaluation_plots(evaluation: Evaluation) -> Block:
         Axis("true positive rate"),
         [*curves, Series(diagonal, diagonal, "chance", "dotted", -1)],
     )
-    stated, observed = evaluation.calibration()
+    plots = [roc, calibration_chart(evaluation)]
+    if evaluation.costs and evaluation.ranking.has_both:
+        costs = evaluation.costs.curve(evaluation.ranking)
+        cost = _by_share(evaluation, "Cost", "cost per row", costs, evaluation.metrics["cost"])
+        plots += [cost, gain_chart(evaluation)]
+    return Panels("", [*plots])
+
+
+def calibration_chart(evaluation: Evaluation) -> Chart:
+    """Points, which a line would make look like a trend."""
+    task, bands = evaluation.task, calibration(evaluation)
+    ends = np.array([bands.predicted.min(), bands.predicted.max()])
+    across, up = Axis(f"predicted {task.output_name(0)}"), Axis("observed mean")
+    if task.n_classes:
+        which = "the predicted class"
+        if evaluation.positive is not None:
+            which = task.output_subject(evaluation.positive)
+        ends = np.array([0, min(max(ends[1], (bands.observed + bands.margins).max()), 1)])
+        across, up = Axis(f"probability of {which}"), Axis("observed share", limits=(0, ends[1]))
+    sizes = " to ".join(f"{n:,}" for n in sorted({bands.rows.min(), bands.rows.max()}))
     series = [
-        Series(stated, observed),
-        Series(stated, observed, "bands of rows", "points"),
-        Series(diagonal, diagonal, "perfect", "dotted", -1),
+        Series(ends, ends, "perfect", "dotted", -1),
+        Series(
+            bands.predicted, bands.observed, f"bands of {sizes} rows", "points", 0, bands.margins
+        ),
     ]
-    which = "the predicted class" if task.positive is None else task.classes[task.positive]
-    calibration = Chart(
-        "Calibration", Axis(f"probability of {which}"), Axis("observed share"), series
-    )
-    return Panels("", [roc, calibration, *_cost_and_gain(evaluation, which)])
+    return Chart("Calibration", across, up, series)
 
 
-def _cost_and_gain(evaluation: Evaluation, positive: str) -> list[Chart]:
-    """Against the share flagged, from the highest probability down."""
-    if not evaluation.costs or not evaluation.ranking.has_both:
-        return []
-    ranking, data = evaluation.ranking, evaluation.data
-    shares, costs = ranking.flagged_shares(), evaluation.costs.curve(ranking)
-    gains, best = ranking.roc()[1], [costs.argmin()]
-    drawn = np.union1d(shares.searchsorted(np.linspace(0, 1, _CURVE_POINTS)), best)
+def gain_chart(evaluation: Evaluation) -> Chart:
+    assert evaluation.positive is not None
+    data, name = evaluation.data, evaluation.task.output_subject(evaluation.positive)
     is_positive = data.targets == evaluation.positive
-    used = np.array([data.mean(evaluation.flagged)])
     found = data.mean(evaluation.flagged & is_positive) / data.mean(is_positive)
-    across, ends = Axis("share flagged"), [0, -1]
+    return _by_share(
+        evaluation, "Gain", f"share of {name} found", evaluation.ranking.roc()[1], found
+    )
 
-    def chart(title: str, up: str, curve: Floats, at_used: float | None) -> Chart:
-        series = [
-            Series(shares[drawn], curve[drawn]),
-            Series(used, np.array([at_used]), "as predicted", "points", 1),
-            Series(shares[ends], curve[ends], "at random", "dotted", -1),
-        ]
-        return Chart(title, across, Axis(up), series)
 
-    return [
-        chart("Cost", "cost per row", costs, evaluation.metrics["cost"]),
-        chart("Gain", f"share of {positive} found", gains, found),
+def _by_share(
+    evaluation: Evaluation, title: str, up: str, curve: Floats, at_used: float | None
+) -> Chart:
+    """Against the share flagged, from the highest probability down."""
+    shares, ends = evaluation.ranking.flagged_shares(), [0, -1]
+    drawn = np.union1d(shares.searchsorted(np.linspace(0, 1, _CURVE_POINTS)), [curve.argmin()])
+    used = np.array([evaluation.data.mean(evaluation.flagged)])
+    series = [
+        Series(shares[drawn], curve[drawn]),
+        Series(used, np.array([at_used]), "as predicted", "points", 1),
+        Series(shares[ends], curve[ends], "at random", "dotted", -1),
     ]
+    return Chart(title, Axis("share flagged"), Axis(up), series)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from forestcli.model.boosted import Boosted
 from forestcli.model.ensemble import Ensemble, OobReport
 from forestcli.model.model import Check, Model
 from forestcli.model.task import Classification, Task
@@ -21,20 +22,24 @@ Fact = tuple[str, ...]
 
 # In the order of the page. One that the model lacks is left out.
 _FIGURES: dict[str, tuple[str, Callable[[float | None], str]]] = {
-    "deviance": ("OOB deviance", partial(rounded, digits=5)),
+    "deviance": ("{} deviance", partial(rounded, digits=5)),
     "d2": ("Deviance explained", partial(percent, decimals=2)),
-    "rmse": ("OOB RMSE", rounded),
-    "mae": ("OOB MAE", rounded),
-    "mse": ("OOB MSE", partial(rounded, digits=5)),
+    "rmse": ("{} RMSE", rounded),
+    "mae": ("{} MAE", rounded),
+    "mse": ("{} MSE", partial(rounded, digits=5)),
     "r2": ("Variance explained", partial(percent, decimals=2)),
-    "log_rmse": ("OOB RMSE of logs", rounded),
-    "auc": ("OOB AUC", partial(rounded, digits=3)),
-    "log_loss": ("OOB log loss", partial(rounded, digits=3)),
-    "error": ("OOB error", partial(percent, decimals=2)),
+    "log_rmse": ("{} RMSE of logs", rounded),
+    "auc": ("{} AUC", partial(rounded, digits=3)),
+    "log_loss": ("{} log loss", partial(rounded, digits=3)),
+    "error": ("{} error", partial(percent, decimals=2)),
 }
 _SETTING_REMARKS = {
     "mtry": "of {features}, tried at each split",
     "min_node_size": "a node this small is not split",
+    "rounds": "each adds trees that mend what the earlier ones miss",
+    "members": "averaged; each is fitted without one fold, and gives its figures out of fold",
+    "learning_rate": "the share of each tree's step that is taken",
+    "max_depth": "the most splits from a root to a leaf",
 }
 
 
@@ -42,7 +47,9 @@ def _check_name(check: Check) -> str:
     return "later rows" if check.held_out == "later" else f"new {check.column} values"
 
 
-def _figure_facts(task: Task, metrics: dict[str, Any], checks: Sequence[Check]) -> list[Fact]:
+def _figure_facts(
+    task: Task, metrics: dict[str, Any], checks: Sequence[Check], short: str
+) -> list[Fact]:
     """Each figure, beside what the checks found and what a constant prediction gives."""
     known = metrics | {"baseline_auc": 0.5}
     if metrics.get("pct_var_explained") is not None:
@@ -58,7 +65,7 @@ def _figure_facts(task: Task, metrics: dict[str, Any], checks: Sequence[Check]) 
         baseline = baselines.get(name, f"always predicting {task.baseline_name}")
         beside[baseline] = known.get(f"baseline_{name}")
         remarks = [f"{what}: {text(other)}" for what, other in beside.items() if other is not None]
-        rows.append((label, text(value), "; ".join(remarks)))
+        rows.append((label.format(short), text(value), "; ".join(remarks)))
     if isinstance(task, Classification) and task.positive is not None:
         name = task.classes[task.positive]
         recall, precision = percent(metrics["oob_recall"]), percent(metrics["oob_precision"])
@@ -71,7 +78,7 @@ def _figure_facts(task: Task, metrics: dict[str, Any], checks: Sequence[Check]) 
             rows += [
                 ("Threshold", rounded(task.threshold), f"from this probability up, {name}"),
                 (
-                    "OOB cost",
+                    f"{short} cost",
                     rounded(metrics["cost"]),
                     f"per row; a miss {miss}, a false alarm {false_alarm}",
                 ),
@@ -79,10 +86,11 @@ def _figure_facts(task: Task, metrics: dict[str, Any], checks: Sequence[Check]) 
     return rows
 
 
-def _meaning(model: Model) -> Prose:
+def _meaning(model: Model, ensemble: Ensemble) -> Prose:
     group = model.schema.group
     unseen = f"{group} values" if group else "rows"
-    sentences = [f"OOB (out-of-bag) figures are on {unseen} not seen in training."]
+    short, full = ensemble.held_out
+    sentences = [f"{short} ({full}) figures are on {unseen} not seen in training."]
     for check in model.origin.checks:
         rows = counted(check.rows, "row")
         if check.held_out == "later":
@@ -126,11 +134,11 @@ def _size_facts(model: Model, ensemble: Ensemble) -> list[Fact]:
         ("Rows", f"{origin.rows:,}", ", ".join(remarks)),
         ("Trees", f"{len(trees):,}", f"{len(trees.nodes):,} nodes{pruned}"),
     ]
-    features, settings = counted(len(model.schema.features), "feature"), ensemble.named_settings()
-    for name in ensemble.reported_settings:
+    features = counted(len(model.schema.features), "feature")
+    for name, value in ensemble.reported().items():
         label = name if name == "mtry" else name.replace("_", " ").capitalize()
         remark = _SETTING_REMARKS.get(name, "").format(features=features)
-        rows.append((label, rounded(settings[name]), remark))
+        rows.append((label, rounded(value), remark))
     return rows
 
 
@@ -148,6 +156,12 @@ def _error_curve(task: Task, oob: OobReport) -> Chart:
         if len(worst) < task.n_classes:
             title += ", with the worst classes"
     return Chart(title, Axis("trees", "whole"), Axis(f"OOB {loss_name}"), series)
+
+
+def _loss_curve(task: Task, oob: OobReport) -> Chart:
+    rounds, loss = np.arange(1.0, len(oob.curve) + 1), f"OOF {task.squared_error_name}"
+    series = [Series(rounds, oob.curve[:, 0])]
+    return Chart("Out-of-fold loss by round", Axis("rounds", "whole"), Axis(loss), series)
 
 
 def _tuning_blocks(task: Task, ensemble: Ensemble) -> list[Block]:
@@ -191,22 +205,25 @@ def ensemble_blocks(
     model: Model, ensemble: Ensemble, label: str, metrics: dict[str, Any], plot: bool
 ) -> list[Block]:
     oob, sizes = ensemble.oob, facts(_size_facts(model, ensemble))
+    short, full = ensemble.held_out
     if oob is None:
         note = (
-            "No row is known to be out of bag, so there is no OOB error. Use `forestcli evaluate`."
+            f"No row is known to be {full.replace('-', ' ')}, so there is no {short} error. "
+            "Use `forestcli evaluate`."
         )
         return [model_heading(model, label), sizes, Prose(note)]
     blocks: list[Block] = [
         model_heading(model, label),
-        facts(_figure_facts(model.task, metrics, model.origin.checks)),
-        _meaning(model),
+        facts(_figure_facts(model.task, metrics, model.origin.checks, short)),
+        _meaning(model, ensemble),
         *_rare_class_advice(model.task, oob),
         sizes,
     ]
     if oob.confusion is not None:
-        blocks += confusion_blocks(model.schema.classes, oob.confusion, "OOB confusion matrix")
+        blocks += confusion_blocks(model.schema.classes, oob.confusion, f"{short} confusion matrix")
     blocks += _tried_blocks(model)
     blocks += _tuning_blocks(model.task, ensemble)
     if plot:
-        blocks.append(_error_curve(model.task, oob))
+        curve = _loss_curve if isinstance(ensemble, Boosted) else _error_curve
+        blocks.append(curve(model.task, oob))
     return blocks

@@ -14,12 +14,12 @@ _MOST_BOXES = 63
 
 
 def _class_of(model: Model, entry: Entry) -> int | None:
-    return int(entry.answer) if isinstance(model.task, Classification) else None
+    return int(entry.answer) if model.task.n_classes and not entry.margin else None
 
 
 def _value_texts(model: Model, entries: list[Entry], digits: int) -> list[str]:
     classes = model.schema.classes
-    if not isinstance(model.task, Classification):
+    if _class_of(model, entries[0]) is None:
         return r_format.signif_column((entry.values[0] for entry in entries), digits)
     shares = np.concatenate([entry.values for entry in entries])
     texts = (
@@ -35,11 +35,12 @@ def _value_texts(model: Model, entries: list[Entry], digits: int) -> list[str]:
 
 
 def listing(model: Model, entries: list[Entry], labels: list[str], digits: int) -> Listing:
-    legend = (
-        "node), split, n, loss, yval, (yprob)"
-        if isinstance(model.task, Classification)
-        else "node), split, n, deviance, yval"
-    )
+    risks = [f" {text}" for text in r_format.signif_column((e.risk for e in entries), digits)]
+    legend = "node), split, n, deviance, yval"
+    if margin := entries[0].margin:
+        legend, risks = f"node), split, n, what it adds to {margin}", [""] * len(entries)
+    elif model.task.n_classes:
+        legend = "node), split, n, loss, yval, (yprob)"
     lines: list[list[Span]] = [
         [(n_line(model), "")],
         [],
@@ -48,7 +49,6 @@ def listing(model: Model, entries: list[Entry], labels: list[str], digits: int) 
         [],
     ]
     numbers = r_format.justified([str(entry.id) for entry in entries], ">")
-    risks = r_format.signif_column((entry.risk for entry in entries), digits)
     for entry, number, label, risk, value in zip(
         entries, numbers, labels, risks, _value_texts(model, entries, digits), strict=True
     ):
@@ -57,7 +57,7 @@ def listing(model: Model, entries: list[Entry], labels: list[str], digits: int) 
             [
                 ("  " * entry.depth + number + ") ", "dim"),
                 (label, "bold"),
-                (f" {entry.n} {risk} ", ""),
+                (f" {entry.n}{risk} ", ""),
                 (value, f"bold {colour}" if entry.is_leaf else colour),
                 (" *" if entry.is_leaf else "  ", "bold"),
             ]
@@ -65,18 +65,32 @@ def listing(model: Model, entries: list[Entry], labels: list[str], digits: int) 
     return Listing(lines)
 
 
+def _legend(model: Model, root: Entry) -> str:
+    task = model.task
+    if root.margin:
+        return f"Each box has what it adds to {root.margin}, and its rows."
+    if not isinstance(task, Classification):
+        return ""
+    if task.positive is None:
+        return "p is the probability of the class that its box names."
+    return f"p is the probability of {task.classes[task.positive]}."
+
+
 def diagram_of(model: Model, entries: list[Entry], title: str, digits: int = 3) -> Diagram:
     classes, means = model.schema.classes, [entry.values[0] for entry in entries]
     low, span = min(means), np.ptp(means) or 1
     value_digits = digits_to_tell_apart(means, digits)
     place = {entry.id: position for position, entry in enumerate(entries)}
+    positive = model.task.positive if isinstance(model.task, Classification) else None
     boxes = []
     for entry in entries:
         label = _class_of(model, entry)
         if label is None:
-            lines, shade = [rounded(entry.values[0], value_digits)], (entry.values[0] - low) / span
+            sign = "+" if entry.margin and entry.answer > 0 else ""
+            lines = [sign + rounded(entry.values[0], value_digits)]
+            shade = (entry.values[0] - low) / span
         else:
-            shade = entry.values[label]
+            shade = entry.values[label if positive is None else positive]
             lines = [classes[label], f"p={shade:.{max(digits - 1, 1)}f}"]
         lines.append(f"n={entry.n} {percent(entry.weight / entries[0].weight, 0)}")
         condition = (
@@ -88,7 +102,7 @@ def diagram_of(model: Model, entries: list[Entry], title: str, digits: int = 3) 
         boxes.append(
             Box(lines, float(shade), label, condition, children, not (children or entry.is_leaf))
         )
-    return Diagram(title, boxes)
+    return Diagram(title, boxes, _legend(model, entries[0]))
 
 
 def drawable_depth(model: Model, index: int) -> int | None:

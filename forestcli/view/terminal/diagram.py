@@ -109,4 +109,5 @@ def draw_diagram(diagram: Diagram, screen: Screen) -> list[str]:
         if len(diagram.boxes) < 500
     )
     lines = next(filter(None, attempts), None) or _outline(diagram.boxes, screen)
-    return [screen.paint(printable(diagram.title), "bold"), "", *lines]
+    legend = textwrap.wrap(printable(diagram.legend), screen.width)
+    return [screen.paint(printable(diagram.title), "bold"), *legend, "", *lines]
