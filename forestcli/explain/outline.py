@@ -144,7 +144,8 @@ def _steps(model: Model, index: int) -> tuple[Prediction, str]:
     output = outputs[int(np.abs(values).sum(axis=0).argmax())]
     margins, signs = model.tree_model.additive.margins_of(np.array([output]))
     steps = values[:, margins] * signs
-    return Prediction(steps, steps[:, 0]), contribution_name(model, output)
+    name = contribution_name(model, output)
+    return Prediction(steps, steps[:, 0]), f"the {name}" if model.tree_model.additive.link else name
 
 
 def outline(

@@ -51,10 +51,9 @@ def export(
 
 def _dot(fitted: "FittedModel", tree: int | None) -> str:
     from forestcli.explain.outline import outline
-    from forestcli.model.boosted import Boosted
     from forestcli.model.ensemble import Ensemble
     from forestcli.model.rule_list import RuleList
-    from forestcli.view.export.dot import boosted_diagram, rule_diagram, to_dot
+    from forestcli.view.export.dot import rule_diagram, to_dot
     from forestcli.view.pages.tree import diagram_of
 
     model = fitted.model
@@ -62,8 +61,6 @@ def _dot(fitted: "FittedModel", tree: int | None) -> str:
         return to_dot(rule_diagram(model, model.predictor, fitted.label))
     if isinstance(model.predictor, Ensemble) and not 1 <= (tree or 0) <= len(model.trees):
         raise UsageError(f"DOT draws one tree. Add --tree K, from 1 to {len(model.trees)}.")
-    index = (tree or 1) - 1
-    entries = outline(model, index, fitted.kept_training)
-    if isinstance(model.predictor, Boosted):
-        return to_dot(boosted_diagram(model, index, entries, fitted.label))
-    return to_dot(diagram_of(model, entries, fitted.label))
+    entries = outline(model, (tree or 1) - 1, fitted.kept_training)
+    title = f"{fitted.label}, tree {tree}" if tree else fitted.label
+    return to_dot(diagram_of(model, entries, title))

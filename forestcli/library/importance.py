@@ -24,7 +24,7 @@ _MOST_JOINED_FEATURES = 300
 @checked
 def importance(
     fitted: "FittedModel",
-    data: "Data | None" = None,
+    data: "Data | Dataset | None" = None,
     *,
     measure: str = "model",
     top: int | None = None,

@@ -140,8 +140,9 @@ def _performance(fitted: FittedModel, tested: Tested, features: list[int]) -> li
 def _dependence(
     fitted: FittedModel, names: list[str], rows: Dataset, class_name: str | None
 ) -> list[Page]:
-    has_values = dict(zip(fitted.features, ~np.isnan(rows.values).all(axis=0), strict=True))
-    if not (names := [name for name in names if has_values[name]][:_PLOTTED]):
+    number = fitted.model.schema.names.index
+    names = [name for name in names if not np.isnan(rows.values[:, number(name)]).all()][:_PLOTTED]
+    if not names:
         return [Page([Prose("No feature's value changes the prediction.")])]
     plots, *notes = fitted.pdp(names, data=rows, class_=class_name).blocks
     if isinstance(plots, Panels):

@@ -53,6 +53,4 @@ def calibration(evaluation: Evaluation) -> Bands:
         rows = 1 / sums(shares**2)
         shrunk = (means * rows + 2) / (rows + 4)
         variances = shrunk * (1 - shrunk) / (rows + 4)
-    return Bands(
-        np.bincount(bands), sums(shares * predicted), means, _Z * np.sqrt(variances)
-    )
+    return Bands(np.bincount(bands), sums(shares * predicted), means, _Z * np.sqrt(variances))

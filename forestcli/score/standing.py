@@ -64,7 +64,7 @@ class WeakSegment:
 def weakest_segments(
     evaluation: Evaluation, columns: Sequence[Column], features: Sequence[int]
 ) -> list[WeakSegment]:
-    """Each feature's segment with the largest mean miss, the worst first, and doubtful ones last."""
+    """Each feature's segment with the largest mean miss, worst first, doubtful ones last."""
     by_row, weights = misses(evaluation), evaluation.written.row_weights
     overall, found = mean_miss(evaluation), []
     for feature in features:

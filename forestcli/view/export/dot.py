@@ -1,18 +1,12 @@
 """One tree, or a rule list, for Graphviz."""
 
-from dataclasses import replace
-
-import numpy as np
-
-from forestcli.explain.outline import Entry
 from forestcli.explain.rules.text import rule_text
 from forestcli.model.model import Model
 from forestcli.model.rule_list import RuleList
-from forestcli.model.task import Classification, Regression
+from forestcli.model.task import Classification
 from forestcli.view import palette
 from forestcli.view.figures import rounded
 from forestcli.view.page import Box, Diagram
-from forestcli.view.pages.tree import diagram_of
 from forestcli.view.screen import printable
 
 
@@ -39,18 +33,6 @@ def rule_diagram(model: Model, rules: RuleList, title: str) -> Diagram:
             text, label = model.task.classes[answer], answer
         boxes.append(Box([text], 0.6, label, "yes" if rule else "no"))
     return Diagram(title, boxes)
-
-
-def boosted_diagram(model: Model, index: int, entries: list[Entry], title: str) -> Diagram:
-    """Such a tree predicts nothing by itself: its nodes hold what it adds to one margin."""
-    values, link = model.trees.node_values(index), model.tree_model.additive.link
-    margin = int(np.abs(values).sum(axis=0).argmax())
-    subject = model.task.output_subject(1 if model.task.n_classes == 2 else margin)
-    if link:
-        subject = f"the {link.scale} of {subject}"
-    steps = [replace(entry, values=values[entry.index, [margin]]) for entry in entries]
-    as_numbers = replace(model, task=Regression(model.task.target))
-    return diagram_of(as_numbers, steps, f"{title}, tree {index + 1}: added to {subject}")
 
 
 def to_dot(diagram: Diagram) -> str:

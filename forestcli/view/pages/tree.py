@@ -68,12 +68,12 @@ def listing(model: Model, entries: list[Entry], labels: list[str], digits: int) 
 def _legend(model: Model, root: Entry) -> str:
     task = model.task
     if root.margin:
-        return f"Each box has what it adds to {root.margin}, and its rows."
+        return f"A box's value is added to {root.margin}"
     if not isinstance(task, Classification):
         return ""
     if task.positive is None:
-        return "p is the probability of the class that its box names."
-    return f"p is the probability of {task.classes[task.positive]}."
+        return "p is the probability of the class that its box names"
+    return f"p is the probability of {task.classes[task.positive]}"
 
 
 def diagram_of(model: Model, entries: list[Entry], title: str, digits: int = 3) -> Diagram:
