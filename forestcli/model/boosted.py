@@ -45,7 +45,7 @@ class Boosted(Ensemble):
     link: str
 
     kind, title = "boost", "boosted trees"
-    held_out, curve_key = ("OOF", "out-of-fold"), "loss_by_round"
+    held_out = ("OOF", "out-of-fold")
     reported_settings: ClassVar[tuple[str, ...]] = ("members", "learning_rate", "max_depth")
 
     @cached_property

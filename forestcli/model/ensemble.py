@@ -33,7 +33,6 @@ class Ensemble(TreeModel):
     tuned_forward: bool = False  # they were judged on the latest rows, not out of bag
 
     held_out: ClassVar[tuple[str, str]] = ("OOB", "out-of-bag")  # in short, and in full
-    curve_key: ClassVar[str] = "error_by_trees"  # of oob.curve, in JSON
     reported_settings: ClassVar[tuple[str, ...]] = ()  # in the fit's report
 
     def reported(self) -> dict[str, Any]:
