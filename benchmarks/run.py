@@ -3,6 +3,7 @@
 import argparse
 import os
 
+from boosting import boosting, member
 from counts import counts
 from decisions import decisions
 from dropping import dropping
@@ -22,6 +23,8 @@ SECTIONS = {
     section.__name__: section
     for section in (
         forests,
+        boosting,
+        member,
         counts,
         held_out,
         junk,

@@ -87,6 +87,7 @@ class Booster:
     level_l2: f64
     level_cost: f64
     noise: f64
+    level_noise: f64
     # The tree at hand. Rows move between two buffers, by the parity of their depth.
     margin: i32
     unit: f64  # a value of 1 among the integer sums, as a margin
@@ -168,7 +169,7 @@ class Booster:
         self.max_depth, self.mtry = settings.max_depth, settings.mtry
         self.l2, self.level_l2 = settings.l2, settings.level_l2
         self.level_cost, self.noise = settings.level_cost, settings.noise
-        self.finder.inherit = settings.inherit
+        self.level_noise = settings.level_noise
         self.finder.min_leaf, self.finder.cuts = (
             min(settings.min_bucket, self.n_rows),
             settings.cuts,
@@ -176,7 +177,8 @@ class Booster:
         require(0 < self.mtry <= self.finder.table.columns.n_features, "an mtry among the features")
         require(0 < self.learning_rate <= 1 and 0 < self.sample_fraction <= 1, "shares up to 1")
         require(self.finder.min_leaf > 0, "a positive leaf size")
-        require(0 <= self.l2 < 1e60 and 0 <= self.level_l2 < 1e60, "finite penalties")
+        for penalty in (self.l2, self.level_l2, self.level_noise):
+            require(0 <= penalty < 1e9, "modest penalties")
 
     @cython.cfunc
     def run(
@@ -274,6 +276,7 @@ class Booster:
         self.finder.l2, self.finder.level_l2 = self.l2 * one_row, self.level_l2 * one_row
         chance_gain: f64 = squares * gradient_scale * gradient_scale / (hessian * hessian_scale)
         self.finder.level_cost = self.level_cost * chance_gain
+        self.finder.level_noise = 3 * self.level_noise * chance_gain
         self.finder.noise = self.noise * chance_gain
         return total
 
@@ -350,7 +353,7 @@ class Booster:
         histogram = self.histogram_at(task.histogram if task.histogram >= 0 else KEPT_HISTOGRAMS)
         if task.histogram < 0:
             self.sum_features(task, self.mtry, histogram)
-        finder.total, finder.value = task.sums, task.value * finder.inherit
+        finder.total, finder.value = task.sums, task.value
         split = best_split(finder, histogram, features, self.mtry)
         if split.feature < 0:
             return self.make_leaf(task)

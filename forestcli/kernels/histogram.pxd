@@ -41,17 +41,18 @@ cdef struct Finder:
     f64 level_l2
     f64 level_cost
     f64 noise
-    f64 inherit
+    f64 level_noise
     # The node.
     Sums total
     f64 value  # towards which its children are shrunk
+    u64 salt  # so that its levels get the same noise each time that they are ordered
     # Scratch.
     Sums* running
     Sums* ordered
     f64* scores
     i32* order
     i32* places
-    # After divide_levels: the node's keys.
+    # After mark_sides: the node's keys.
     i32* keys
     i32 n_keys
     u8* side_of_key

@@ -12,6 +12,7 @@ from cython.cimports.forestcli.kernels.buffers import (
     scratch,
     squared,
     u8,
+    u64,
 )
 from cython.cimports.forestcli.kernels.checks import require, shaped
 from cython.cimports.forestcli.kernels.histogram import (
@@ -28,8 +29,9 @@ from cython.cimports.forestcli.kernels.histogram import (
     right_is_larger,
 )
 from cython.cimports.forestcli.kernels.ordering import insertion_sort
-from cython.cimports.forestcli.kernels.random import random_below
+from cython.cimports.forestcli.kernels.random import next_random, random_below
 from cython.cimports.forestcli.kernels.search import MISSING_KEY, columns_of, key_at
+from cython.cimports.libc.math import sqrt
 from cython.cimports.libc.string import memset
 
 # So many features' bins stay in the first cache, and so many rows in the second.
@@ -233,7 +235,8 @@ def split_numbers(finder: cython.pointer[Finder], bins: cython.pointer[Sums], n:
 def order_levels(finder: cython.pointer[Finder], bins: cython.pointer[Sums], n: i32) -> i32:
     """Give each level at the node a place, by its value, and return the number of places.
 
-    Values are shrunk, so that a level of few rows lies in the middle, with the ordinary ones.
+    Values are shrunk, so that a level of few rows lies in the middle, with the ordinary ones. They
+    also get noise in proportion to their standard error, so that no order of chance persists.
     """
     keys, scores, places = finder.keys, finder.scores, finder.places
     found: i32 = 0
@@ -246,6 +249,9 @@ def order_levels(finder: cython.pointer[Finder], bins: cython.pointer[Sums], n: 
     high: f64 = 0.0
     for i in range(found):
         scores[i] = newton_step(bins[keys[i]], mean, finder.level_l2)
+        state: u64 = finder.salt + keys[i]
+        spread: f64 = sqrt(finder.level_noise / (hessian_of(bins[keys[i]]) + finder.level_l2))
+        scores[i] += spread * (random_below(cython.address(state), 1024) / 511.5 - 1)
         low, high = min(low, scores[i]), max(high, scores[i])
         finder.order[i] = i
     if found <= SORTED_LEVELS:
@@ -287,6 +293,7 @@ def best_split(
     n_features: i32,
 ) -> Split:
     best, starts = Split(0, -1, 0, False, finder.total), finder.table.starts
+    finder.salt = next_random(cython.address(finder.state))
     for k in range(n_features):
         feature = features[k]
         bins, n = histogram + starts[feature], starts[feature + 1] - starts[feature]

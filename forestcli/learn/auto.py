@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from forestcli.learn.boost import boost
+from forestcli.learn.boost import Outcome, boost
 from forestcli.learn.fit import ranked
 from forestcli.learn.forest import grow_on_threads
 from forestcli.learn.forest_fit import fit_forest, forest_settings
 from forestcli.learn.forward import rows_to_judge
 from forestcli.learn.linear import MOST_FEATURES, fit_linear
 from forestcli.learn.selection import Selection
-from forestcli.learn.trials import Trials
+from forestcli.learn.trials import Trial, Trials
 from forestcli.learn.tune import LARGE_TABLE
 from forestcli.model.model import Model, Training
 from forestcli.threads import Workers
@@ -27,8 +27,9 @@ def fit_best(
     """The forest is grown in full only if a few of its trees foretell that it wins."""
     boosted = boost(rows, workers, cluster, seed=seed)
     model, training = boosted.model, boosted.training
-    losses = {"boost": boosted.loss, "forest": _forest_loss(rows, seed, workers)}
-    if losses["forest"] < losses["boost"]:
+    forest = _forest_trial(rows, seed, workers)
+    losses = {"boost": boosted.loss, "forest": forest.loss}
+    if forest.loss + _doubt(rows, boosted, forest) < boosted.loss:
         model, training = fit_forest(rows, workers, cluster=cluster, seed=seed)
     losses["linear"] = _linear_loss(rows, boosted.model, boosted.training)
     tried = [[name, loss] for name, loss in losses.items() if np.isfinite(loss)]
@@ -36,7 +37,20 @@ def fit_best(
     return replace(model, origin=origin), training
 
 
-def _forest_loss(rows: Selection, seed: int, workers: Workers) -> float:
+def _doubt(rows: Selection, boosted: Outcome, forest: Trial) -> float:
+    """The standard error of the gap between them, within which boosting is kept.
+
+    Its figure is that of single members on part of the rows, and their mean does better.
+    """
+    oob = boosted.model.oob
+    if boosted.forward or oob is None or oob.scores is None or np.isnan(forest.loss):
+        return 0
+    gaps = forest.errors - rows.task.squared_errors(oob.scores, rows.data.targets)
+    gaps = (gaps * rows.data.row_weights / rows.data.row_weights.mean())[~np.isnan(gaps)]
+    return float(gaps.std() / np.sqrt(len(gaps)))
+
+
+def _forest_trial(rows: Selection, seed: int, workers: Workers) -> Trial:
     trees = min(max(_TRIAL_DRAWS // len(rows.data), _FEWEST_TREES), _MOST_TREES)
     trials = Trials(
         rows, ranked(rows, workers), trees, workers, grow_on_threads, rows_to_judge(rows, False)
@@ -44,7 +58,7 @@ def _forest_loss(rows: Selection, seed: int, workers: Workers) -> float:
     settings = [forest_settings(rows, {"seed": seed})]
     if len(rows.data) > LARGE_TABLE:
         settings.append(replace(settings[0], min_node_size=_LARGE_NODE))
-    return min(trials.run(each).loss for each in settings)
+    return min(map(trials.run, settings), key=lambda trial: trial.loss)
 
 
 def _linear_loss(rows: Selection, boosted: Model, training: Training) -> float:

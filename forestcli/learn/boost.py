@@ -22,6 +22,7 @@ from forestcli.threads import Workers
 
 _LEAST_PATIENCE, _PATIENCE = 20, 0.25  # in rounds, and as a share of those so far
 _LEAST_PROGRESS = 0.002  # within that patience, as a share of the loss
+_OVERRUN = 1.2
 _REMEDY = "Lower --trees, --max-depth or --jobs, or fit on a sample of the rows."
 
 
@@ -53,7 +54,8 @@ def boost(rows: Selection, workers: Workers, cluster: str | None = None, **given
         race = _Race(rows, offset, submit, workers, free)
         members = race.run(tried, bags if later is None else [~later], stops)
         rounds = _best_round(members.errors) if stops else len(members.errors)
-        settings, least = replace(members.settings, trees=rounds), members.errors[rounds - 1]
+        settings, least = members.settings, members.errors[rounds - 1]
+        settings = replace(settings, trees=rounds, stumps=min(settings.stumps, rounds))
         if later is not None:
             members = race.run([settings], bags, stops=False)
     # The kernel counts the one margin of two classes, and the Brier score both classes.
@@ -87,7 +89,7 @@ class _Race:
                 # Joining the trees copies them twice.
                 ahead = 1 if stops else settings.trees / len(members.errors)
                 require_memory(3 * members.nbytes * ahead, int(self.free), _REMEDY)
-                if stops and _has_stalled(members.errors):
+                if stops and _has_stalled(members.errors[settings.stumps :]):
                     break
             members.stop()
             if best is None or members.errors.min() < best.errors.min():
@@ -105,7 +107,8 @@ def _has_stalled(errors: Floats) -> bool:
 
 
 def _best_round(errors: Floats) -> int:
-    return int(errors.argmin()) + 1
+    """A little past a single member's best, because their mean overfits later than each does."""
+    return min(round((int(errors.argmin()) + 1) * _OVERRUN), len(errors))
 
 
 def _working_bytes(rows: Selection, n_margins: int, jobs: int) -> int:

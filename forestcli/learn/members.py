@@ -16,6 +16,8 @@ from forestcli.learn.bins import Problem
 from forestcli.model.boosted import BoostSettings
 from forestcli.model.trees import Trees, as_records
 
+_STUMP_RATE = 0.3
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
@@ -96,9 +98,13 @@ class Members:
             self._start_next(Job(settings, member, in_bag, margins, range(0)), margins)
 
     def _start_next(self, done: Job, margins: Floats) -> None:
-        start = done.rounds.stop
-        if rounds := range(start, min(start + self._block_size, self.settings.trees)):
-            job = replace(done, margins=margins, rounds=rounds)
+        settings, start = self.settings, done.rounds.stop
+        stop = min(start + self._block_size, settings.trees)
+        if start < settings.stumps:
+            stop = min(stop, settings.stumps)
+            settings = replace(settings, max_depth=1, learning_rate=_STUMP_RATE)
+        if start < stop:
+            job = replace(done, settings=settings, margins=margins, rounds=range(start, stop))
             self._running.append((job, self._submit(job)))
 
     def advance(self) -> None:

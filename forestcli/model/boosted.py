@@ -25,12 +25,15 @@ class BoostSettings:
     sample_fraction: float
     members: int
     seed: int = 0
-    l2: float = 0.0  # rows of no gradient that each leaf is given
-    cuts: int = 0  # tried on each ordered feature at a node, from a random start; 0 for all
-    level_l2: float = 10
-    level_cost: float = 0.64
-    noise: float = 0
-    inherit: float = 0
+    stumps: int = 0  # the first rounds, whose trees have one split and take longer steps
+    cuts: int = 0  # tried on an ordered feature at a node, from a random start; 0 for all
+    # In rows that pull a child's value towards its parent's, and a level's towards its node's.
+    l2: float = 0.0
+    level_l2: float = 0.0
+    # In units of the gain that one cut has by chance.
+    noise: float = 0.0  # added to each feature's gain
+    level_noise: float = 0.0  # added to the levels' values, before they are ordered
+    level_cost: float = 0.0  # charged for each level
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,13 +65,9 @@ class Boosted(Ensemble):
         """Fewer rounds of longer steps, which go as far."""
         settings = self.settings
         speed = min(max(_QUICKEST_RATE / settings.learning_rate, 1), 5)
-        return {
-            "trees": math.ceil(settings.trees / speed),
+        return vars(settings) | {
+            "trees": settings.stumps + math.ceil((settings.trees - settings.stumps) / speed),
             "learning_rate": settings.learning_rate * speed,
-            "max_depth": settings.max_depth,
-            "mtry": settings.mtry,
-            "min_bucket": settings.min_bucket,
-            "sample_fraction": settings.sample_fraction,
             "cluster": None,
         }
 

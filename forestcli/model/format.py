@@ -71,7 +71,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "boost settings": (
         BoostSettings,
         "trees learning_rate max_depth mtry min_bucket sample_fraction members seed l2 cuts "
-        "level_l2 level_cost",
+        "stumps level_l2 noise level_noise level_cost",
     ),
     "oob": (
         OobReport,

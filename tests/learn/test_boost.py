@@ -71,7 +71,7 @@ def test_splits_and_leaves_match_trying_every_division(seed, kind):
     n_levels, l2, least = ([0, 0, 0, 4], 0.0, 1) if seed < 2 else ([0, 0, 0, 0], 2.0, 4)
     rows = selection(source.values[:, :4], targets, n_levels, n_classes, source.weights)
     x, weights, in_bag = rows.data.values, rows.data.row_weights, np.arange(150) % 5 > 0
-    options = {"l2": l2, "min_bucket": least, "learning_rate": 0.1, "level_l2": 0, "level_cost": 0}
+    options = {"l2": l2, "min_bucket": least, "learning_rate": 0.1}
     _, first = run_rounds(rows, loss, in_bag, 1, **options)
     _, both = run_rounds(rows, loss, in_bag, 2, **options)
     n_margins, link = len(first.margins), LINKS[loss.link]
@@ -80,8 +80,11 @@ def test_splits_and_leaves_match_trying_every_division(seed, kind):
     hessians = weights * {"SQUARED": 1, "POISSON": means}.get(kind, means * (1 - means))
     penalty = l2 * (hessians[in_bag].mean() if kind == "POISSON" else weights.mean())
 
-    def worth(part):
-        return gradients[part].sum() ** 2 / (hessians[part].sum() + penalty)
+    def step(part, start):
+        return (gradients - start * hessians)[part].sum() / (hessians[part].sum() + penalty)
+
+    def worth(part, start):
+        return step(part, start) ** 2 * (hessians[part].sum() + penalty)
 
     tree = both.trees.tree(2 * n_margins - 1)
     leaves, parents = tree.final_nodes(0, x), tree.parents()
@@ -90,20 +93,22 @@ def test_splits_and_leaves_match_trying_every_division(seed, kind):
         at[parents[node]] = at[parents[node]] | at[node]
     assert [part.sum() for part in at] == tree.counts.tolist() and len(at) > 9
     assert tree.covers == pytest.approx([weights[part].sum() for part in at])
+    values = np.zeros(len(at))
     for node, part in enumerate(at):
+        value = values[node] = values[parents[node]] + step(part, values[parents[node]])
         if not tree.is_split[node]:
-            step = gradients[part].sum() / (hessians[part].sum() + penalty)
-            step = step if kind == "SQUARED" else np.clip(step, -4, 4)
-            assert tree.sums(x[part], WORKERS)[0, -1] == pytest.approx(0.1 * step, rel=1e-5)
+            value = value if kind == "SQUARED" else np.clip(value, -4, 4)
+            assert tree.sums(x[part], WORKERS)[0, -1] == pytest.approx(0.1 * value, rel=1e-5)
             continue
         best = max(
-            worth(part & left) + worth(part & ~left)
+            worth(part & left, value) + worth(part & ~left, value)
             for feature in range(4)
             for left in every_division(x[:, feature], n_levels[feature])
             if min((part & left).sum(), (part & ~left).sum()) >= least
         )
         child = tree.records["child"][node]
-        assert worth(at[child]) + worth(at[child + 1]) == pytest.approx(best, rel=1e-6)
+        found = worth(at[child], value) + worth(at[child + 1], value)
+        assert found == pytest.approx(best, rel=1e-6)
 
 
 @pytest.mark.parametrize("levels", [70, 300, 3000])
@@ -115,7 +120,13 @@ def test_stored_trees_route_every_row_as_the_fit_did(levels, mtry, cuts, depth):
     x[rng.random(x.shape) < 0.1] = np.nan
     x[:20, 0], x[20:40, 0] = np.finfo(float).max, -np.finfo(float).max
     rows, in_bag = selection(x, y, [0, levels, 3]), rng.random(n) < 0.8
-    options = {"mtry": mtry, "cuts": cuts, "max_depth": depth, "sample_fraction": 0.6}
+    options = {
+        "mtry": mtry,
+        "cuts": cuts,
+        "max_depth": depth,
+        "sample_fraction": 0.6,
+        "level_noise": 4,
+    }
     start, block = run_rounds(rows, losses.SQUARED, in_bag, 8, bins=40, **options)
     margins = start[0] + block.trees.sums(x, WORKERS)[:, 0]
     assert margins == pytest.approx(block.margins[0], abs=1e-10)

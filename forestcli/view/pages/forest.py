@@ -198,7 +198,11 @@ def _tried_blocks(model: Model) -> list[Block]:
     ]
     judged = "later" if model.origin.tried_forward else "held-out"
     heads = ["model", f"{model.task.squared_error_name} on {judged} rows", ""]
-    return [Heading("Models tried"), Table(heads, rows, "<><")]
+    blocks: list[Block] = [Heading("Models tried"), Table(heads, rows, "<><")]
+    losses = {each[0]: each[1] for each in model.origin.tried}
+    if losses.get("forest", np.inf) < losses.get(model.predictor.kind, 0):
+        blocks.append(Prose("The forest's lead is within a standard error, so boosting is kept."))
+    return blocks
 
 
 def ensemble_blocks(
