@@ -13,6 +13,7 @@ from held_out import held_out
 from imports import imports
 from junk import junk
 from large import large
+from later_rows import later_rows
 from lists import lists
 from rare import rare
 from rule_lists import rule_lists
@@ -27,6 +28,7 @@ SECTIONS = {
         member,
         counts,
         held_out,
+        later_rows,
         junk,
         decisions,
         dropping,

@@ -23,6 +23,11 @@ _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[.日]?|-
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})")
 _SHORT_YEAR = re.compile(r"\d\d?([-/])\d\d?\1\d\d|\d\d\.\d\d\.\d\d")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)/(\d{4})")
+# Only years that a code is unlikely to hit on.
+_PERIOD = re.compile(r"(?P<year>(?:19|20)\d\d)[-/ :_]?(?P<unit>[HQMW])(?P<count>\d\d?)", re.I)
+_PERIOD_FIRST = re.compile(r"(?P<unit>[HQW])(?P<count>\d\d?)[-/ ](?P<year>(?:19|20)\d\d)", re.I)
+_WEEK_DATE = re.compile(r"\d{4}-W\d\d-[1-7]")
+_MONTHS_IN = {"H": 6, "Q": 3, "M": 1}
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _COULD_BE_DATE = rf"\d\D+\d|{_MONTH}\D*\d"
 _NAMED_SHORT_YEAR = re.compile(
@@ -49,6 +54,15 @@ def _calendar_days(year: str, month: str, day: str = "1") -> float:
         return _days(datetime(int(year), int(month), int(day)))
     except ValueError:
         return np.nan
+
+
+def _period_days(year: str, unit: str, count: str) -> float:
+    """The first day of a half-year, quarter, month or ISO week."""
+    if unit.upper() != "W":
+        return _calendar_days(year, str(1 + (int(count) - 1) * _MONTHS_IN[unit.upper()]))
+    # Other ways to count weeks give any year a week 0 or 53.
+    first_monday = _days(datetime.fromisocalendar(int(year), 1, 1))
+    return first_monday + 7 * (int(count) - 1) if int(count) <= 53 else np.nan
 
 
 def _formatted_days(text: str, *formats: str) -> float:
@@ -87,6 +101,10 @@ def _readings(date: str) -> tuple[float, float]:
         days = _calendar_days(*filter(None, found.groups()))
     elif found := _MONTH_AND_YEAR.fullmatch(date):
         days = _calendar_days(found[2], found[1])
+    elif found := _PERIOD.fullmatch(date) or _PERIOD_FIRST.fullmatch(date):
+        days = _period_days(**found.groupdict())
+    elif _WEEK_DATE.fullmatch(date):
+        days = _formatted_days(date, "%G-W%V-%u")
     elif len(date) < 40 and re.search(_MONTH, date):
         words = re.sub(r"(?<=\d)(st|nd|rd|th)\b|[-/.,]", " ", _WEEKDAY.sub("", date))
         days = _formatted_days(" ".join(words.split()).replace("Sept ", "Sep "), *_NAMED_MONTHS)

@@ -13,6 +13,7 @@ from forestcli.data.blocks import Block
 from forestcli.data.cells import NUMBER_GAPS, SPREADSHEET_ERROR, Cells, Problems
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dates import look_like_dates, read_dates
+from forestcli.data.durations import outlast_the_day
 from forestcli.data.levels import LevelCoder, are_truth_values, learn_levels
 from forestcli.data.numbers import demanded_mark, dissect, look_like_numbers, singular
 from forestcli.data.schema import Column, Kind
@@ -99,7 +100,7 @@ def _kind_of(cells: Cells, date_format: str | None) -> Kind:
     if len(sample) == 0:
         return "number"
     if _is_mostly(cells, sample, look_like_times(sample)):
-        return "time"
+        return "number" if outlast_the_day(cells.distinct) else "time"
     if _is_mostly(cells, sample, look_like_dates(sample, date_format)):
         return "date"
     is_number = look_like_numbers(sample)

@@ -10,7 +10,7 @@ from forestcli.data.dataset import Dataset
 from forestcli.data.names import loosely
 from forestcli.data.schema import Schema
 from forestcli.learn.codes import class_codes, missing_codes
-from forestcli.learn.sums import sum_leak
+from forestcli.learn.sums import formula_leak
 from forestcli.phrases import listed, quoted
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _FEWEST_ROWS = 100_000, 100, 30
@@ -86,7 +86,8 @@ def audit(schema: Schema, data: Dataset, task_is_given: bool = False) -> list[st
     warnings = []
     if len(data) >= _FEWEST_ROWS:
         sample = _sample(data, len(schema.classes))
-        warnings = _leaks(schema, sample) + sum_leak(schema, sample) + missing_codes(schema, data)
+        warnings = _leaks(schema, sample) + formula_leak(schema, sample)
+        warnings += missing_codes(schema, data)
     if not task_is_given:
         warnings += class_codes(schema, data)
     return warnings + _near_twins(schema)

@@ -14,6 +14,7 @@ from forestcli.model.intervals import Intervals, noise_inputs
 from forestcli.model.model import Model
 from forestcli.model.task import Classification, Counts, LogRegression, Regression
 from forestcli.model.trees import Trees
+from forestcli.model.widening import Widening
 from forestcli.threads import Workers
 
 MOST_RESIDUALS, _FEWEST_ROWS = 10_000, 10
@@ -67,6 +68,13 @@ def calibrate(
     floor = max(float(np.abs(residuals).mean()) / 20, np.finfo(float).tiny)
     scores = np.sort(residuals / (sizes + floor))
     return Intervals(noise, features, floor, scores, bias, lowest, logarithmic)
+
+
+def widened(model: Model, *widenings: Widening) -> Model:
+    if model.intervals is None:
+        return model
+    needed = [each for each in (*model.intervals.widenings, *widenings) if each.extra > 0]
+    return replace(model, intervals=replace(model.intervals, widenings=needed))
 
 
 def _lowest(targets: Floats) -> float | None:

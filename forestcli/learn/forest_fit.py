@@ -45,8 +45,8 @@ def fit_forest(
     model = new_model(
         rows, Forest(grown.trees, settings=settings, link=rows.task.link, **vars(search))
     )
-    model = with_unseen_check(model, rows, settings, workers)
-    return with_oob(model, training, workers, grown.tally), training
+    model = with_oob(model, training, workers, grown.tally)
+    return with_unseen_check(model, rows, settings, workers), training
 
 
 def forest_settings(rows: Selection, given: dict[str, Any]) -> ForestSettings:

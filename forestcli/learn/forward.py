@@ -9,7 +9,9 @@ import numpy as np
 from forestcli.arrays import Bools, Floats
 from forestcli.data.dataset import Dataset
 from forestcli.errors import InputError, UsageError
+from forestcli.learn.calibrate import widened
 from forestcli.model.model import Check, Model, Training
+from forestcli.model.widening import Widening
 from forestcli.threads import Workers
 
 if TYPE_CHECKING:
@@ -56,10 +58,16 @@ def rows_to_judge(rows: "Selection", if_found: bool) -> Bools | None:
     return later if _LATER_SHARE / 4 <= rows.data.mean(later) <= 1 - _LATER_SHARE else None
 
 
-def later_check(
-    rows: "Selection", learner: Callable[..., tuple[Model, Training]], workers: Workers
-) -> Check | None:
-    """Fit to the earlier rows, and measure on the latest. None if the rows cannot be so parted."""
+def with_later_check(
+    model: Model,
+    rows: "Selection",
+    learner: Callable[..., tuple[Model, Training]],
+    workers: Workers,
+) -> Model | None:
+    """Fit to the earlier rows, and measure on the latest. None if the rows cannot be so parted.
+
+    That check comes first among the model's, and widens its intervals for later rows.
+    """
     time, data = rows.schema.time, rows.data
     if time is None or data.times is None or (late := latest(data.times, _LATER_SHARE)) is None:
         return None
@@ -72,9 +80,20 @@ def later_check(
         workers.jobs, lambda _, *count: workers.report("Checking later rows", *count)
     )
     try:
-        model, _ = learner(replace(rows, data=earlier, holdout=None, doubtful=None), labelled)
+        small, _ = learner(replace(rows, data=earlier, holdout=None, doubtful=None), labelled)
     except (InputError, UsageError):
         return None  # settings that suit all the rows may not suit fewer, and the fit itself stands
-    metrics = model.task.metrics(model.predict(later.values, workers), later)
-    start = time.text(data.times[late].min())
-    return Check("later", time.name, len(later), list(metrics.items()), start)
+    prediction = small.predict(later.values, workers)
+    figures = list(small.task.metrics(prediction, later).items())
+    check = Check("later", time.name, len(later), figures, time.text(data.times[late].min()))
+    model = replace(model, origin=replace(model.origin, checks=(check, *model.origin.checks)))
+    # The small model is held to its own intervals, which allow for its fewer rows and trees.
+    intervals = small.intervals or model.intervals
+    if intervals is None:
+        return model
+    widening = Widening(intervals.excess(later, prediction.answers, workers))
+    if time.name in rows.schema.names:
+        feature = rows.schema.names.index(time.name)
+        last, cut = float(data.times[late].max()), float(np.nanmax(data.times[~late]))
+        widening = replace(widening, feature=feature, last=last, horizon=last - cut)
+    return widened(model, widening)

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from forestcli.arrays import Floats
-from forestcli.learn.calibrate import calibrate
+from forestcli.learn.averaging import as_if_averaged
+from forestcli.learn.calibrate import MOST_RESIDUALS, calibrate
 from forestcli.learn.oob import out_of_fold_scores, own_figures
 from forestcli.model.boosted import Boosted
 from forestcli.model.ensemble import OobReport
 from forestcli.model.model import Model, Training
-from forestcli.model.task import Classification
+from forestcli.model.task import Classification, Counts
 from forestcli.threads import Workers
 
 
@@ -22,5 +25,20 @@ def with_out_of_fold(model: Model, training: Training, curve: Floats, workers: W
     if isinstance(task, Classification):
         auc = None if task.positive is None else task.auc(scores, data)
         report = replace(report, confusion=task.confusion(answers, data), auc=auc)
-    intervals = calibrate(model, data, scores[:, 0], workers)
+    intervals = calibrate(model, data, _for_intervals(model, training, scores, workers), workers)
     return replace(model, predictor=replace(model.predictor, oob=report), intervals=intervals)
+
+
+def _for_intervals(model: Model, training: Training, scores: Floats, workers: Workers) -> Floats:
+    """Held-out predictions that err as the whole model does, for as many rows as are needed."""
+    if isinstance(model.task, Classification | Counts):
+        return scores[:, 0]
+    additive, n_rows = model.tree_model.additive, len(training.data)
+    data = replace(training.data, rows=np.arange(n_rows)).sample(MOST_RESIDUALS, 0)
+    in_bag = training.in_bag(slice(0, n_rows), additive.divisor)[:, data.rows] > 0
+    members = map(additive.member, range(additive.divisor))
+    margins = np.array([member.margins(data.values, workers)[:, 0] for member in members])
+    targets = model.task.margins(data.targets)
+    found = np.full(n_rows, np.nan)
+    found[data.rows] = additive.linked(targets - as_if_averaged(targets - margins, in_bag))
+    return found

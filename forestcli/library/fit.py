@@ -161,13 +161,13 @@ def _with_later_check(
 ) -> "Model":
     from dataclasses import replace
 
-    from forestcli.learn.forward import later_check
+    from forestcli.learn.forward import with_later_check
 
     quick = partial(_bound(model.predictor.kind, options), **model.predictor.quick_options())
-    if check := later_check(replace(rows, doubtful=None), quick, session.workers):
+    if judged := with_later_check(model, replace(rows, doubtful=None), quick, session.workers):
         if model.oob is None:  # there is no report of figures to stand in
-            session.listener.note(_later_note(model, check))
-        return replace(model, origin=replace(model.origin, checks=(check, *model.origin.checks)))
+            session.listener.note(_later_note(model, judged.origin.checks[0]))
+        return judged
     if rows.schema.time_is_given:
         session.listener.note("There is no figure on later rows: too few are early, or late.")
     return model

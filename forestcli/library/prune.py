@@ -51,6 +51,8 @@ def prune(
     rule: str | None = None,
 ) -> "FittedModel":
     """A smaller copy, not yet stored."""
+    from forestcli.learn.calibrate import widened
+
     if sum(choice is not None for choice in (cp, splits, trees, rule)) > 1:
         raise UsageError(
             "--cp, --splits, --trees and --rule each choose the size. Give one of them."
@@ -61,5 +63,7 @@ def prune(
         rows = fitted.training("Pass --cp, --splits or --trees.") if pruner.needs_rows else None
         level = pruner.level_by_rule(rule or "1se", rows)
     smaller = pruner.pruned(level, training)
+    if fitted.model.intervals and smaller.intervals is not fitted.model.intervals:
+        smaller = widened(smaller, *fitted.model.intervals.widenings)
     fitted.note(f"Kept {len(smaller.trees.nodes):,} of {len(fitted.model.trees.nodes):,} nodes")
     return fitted.derived(smaller, training, "pruned")

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from forestcli.arrays import Floats, Ints
+from forestcli.data.dataset import Dataset
 from forestcli.model.checks import require
+from forestcli.model.widening import STANDARD_ERRORS, Widening, extra_variance
 from forestcli.threads import Workers
 
 _DISPERSIONS: list[float] = np.geomspace(1e-8, 1e3, 221).tolist()
@@ -19,6 +21,7 @@ class CountIntervals:
     """variance = mean + dispersion x mean², so a dispersion near 0 is a Poisson distribution."""
 
     dispersion: float
+    widenings: Sequence[Widening] = ()  # each adds to the dispersion
 
     most_coverage = 0.9999
 
@@ -50,8 +53,21 @@ class CountIntervals:
         """As (levels, rows). They are whole, so an interval covers at least what it claims."""
         from scipy.stats import nbinom
 
-        chances = 1 / (1 + self.dispersion * predictions)
-        return np.maximum(nbinom.ppf(np.array(levels)[:, None], 1 / self.dispersion, chances), 0)
+        dispersions = self.dispersion + extra_variance(self.widenings, values)
+        chances = 1 / (1 + dispersions * predictions)
+        return np.maximum(nbinom.ppf(np.array(levels)[:, None], 1 / dispersions, chances), 0)
+
+    def excess(self, data: Dataset, predictions: Floats, workers: Workers) -> float:
+        """The extra dispersion of these rows, given their predicted rates. 0 if within chance."""
+        counts, expected = data.as_counts().targets, predictions * data.row_exposures
+        variances = (expected + self.dispersion * expected**2).clip(1e-12)
+        squares = (counts - expected) ** 2 / variances
+        if squares.mean() - 1 < STANDARD_ERRORS * squares.std() / math.sqrt(data.n_units):
+            return 0.0
+        theirs = self.likeliest(counts, expected)
+        return max(theirs.dispersion - self.dispersion, 0.0) if theirs else 0.0
 
     def check(self, n_levels: Ints) -> None:
         require(0 < self.dispersion < math.inf, "dispersion")
+        for widening in self.widenings:
+            widening.check(len(n_levels))

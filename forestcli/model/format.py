@@ -25,6 +25,7 @@ from forestcli.model.profile import Profile
 from forestcli.model.rule_list import RuleList
 from forestcli.model.task import Classification, Counts, LogRegression, Regression
 from forestcli.model.trees import SurrogateTree, Trees
+from forestcli.model.widening import Widening
 
 FORMAT = 2
 _NODES = "nodes pool counts weights starts pool_starts flags classes=n_classes"
@@ -41,7 +42,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "regression": (Regression, "target"),
     "log regression": (LogRegression, "target"),
     "counts": (Counts, "target rate exposure"),
-    "count intervals": (CountIntervals, "dispersion"),
+    "count intervals": (CountIntervals, "dispersion widenings"),
     "classification": (
         Classification,
         "target classes shares positive class_weights threshold costs",
@@ -55,7 +56,8 @@ RECORDS: dict[str, tuple[type, str]] = {
         Profile,
         "edges bins extremes levels=n_levels level_counts design_effects half_steps file_gaps",
     ),
-    "intervals": (Intervals, "noise features floor scores bias lowest logarithmic"),
+    "intervals": (Intervals, "noise features floor scores bias lowest logarithmic widenings"),
+    "widening": (Widening, "extra feature last horizon known"),
     "nodes": (Trees, _NODES),
     "nodes with surrogates": (
         SurrogateTree,

@@ -30,7 +30,7 @@ def test_durations_are_days_however_they_come():
 
 
 def test_codes_are_no_durations():
-    codes = pl.Series(["P", "PT", "P1", "PT2", "P12A", "PD", "3 days ago", "12:30:00"])
+    codes = pl.Series(["P", "PT", "P1", "PT2", "P12A", "PD", "3 days ago", "16:9", "12:75"])
     assert days_of(codes).is_null().all()
 
 

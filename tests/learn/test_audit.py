@@ -88,3 +88,23 @@ def test_show_and_the_report_repeat_a_warning_that_fit_gives_once(cli):
     assert cli("fit a.csv --target y --trees 10").err.count("a sum of features") == 1
     assert "'y' = 'a' + 'b'" in cli("show a").err
     assert "a sum of features" in forestcli.load("a").report()
+
+
+def test_products_and_ratios_are_named():
+    rng = np.random.default_rng(0)
+    weight, height = rng.normal(75, 12, 300).round(1), rng.normal(172, 9, 300).round()
+    count, price = rng.integers(0, 12, 300), rng.lognormal(2, 1, 300).round(2)
+    values = np.column_stack([height, weight, count, price, rng.lognormal(size=(300, 20))])
+    assert "'y' = 'x2' * 'x3'." in found(values, count * price)
+    assert "'y' = 'x3' / 'x1'." in found(values, (price / weight).round(4))
+    assert "'y' = a constant * 'x1' / 'x0'^2." in found(values, (1e4 * weight / height**2).round(1))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_noisy_product_or_a_power_law_is_no_leak(seed):
+    rng = np.random.default_rng(seed)
+    n = int(rng.integers(30, 400))
+    values = rng.lognormal(size=(n, int(rng.integers(2, 200))))
+    a, b = values[:, :2].T
+    for targets in (a * b * rng.lognormal(0, 0.1, n), a**0.3 * b**0.7, rng.lognormal(size=n)):
+        assert found(values, targets) == ""

@@ -24,10 +24,8 @@ def skewed(n, seed):
 def test_skewed_targets_are_missed_equally_on_each_side(options, sign):
     old, new = (skewed(n, n).with_columns(pl.col("y") * sign) for n in (3000, 8000))
     found = forestcli.fit(old, target="y", **options).predict(new, interval=0.9)
-    # Residuals come from single boosted members, and their mean predicts better than each.
-    least = 0.02 if options.get("model") == "boost" else 0.035
-    assert least < (new["y"] < found["lower"]).mean() < 0.065
-    assert least < (new["y"] > found["upper"]).mean() < 0.065
+    assert 0.035 < (new["y"] < found["lower"]).mean() < 0.065
+    assert 0.035 < (new["y"] > found["upper"]).mean() < 0.065
     assert (found["lower"] > 0).all() == (sign > 0)
     assert found["prediction"].is_between(found["lower"], found["upper"]).all()
 
