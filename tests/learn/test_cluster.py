@@ -82,3 +82,11 @@ def test_a_missing_extra_names_its_install_command(cli, monkeypatch):
         in cli("fit", IRIS, "--target Species --cluster tcp://127.0.0.1:1", status=1).err
     )
     assert ".[plot]" in cli("show iris --image a.png", status=1).err
+
+
+def test_boosted_members_are_the_local_ones(cli, store, cluster):
+    fit = ["fit", IRIS, "--target", "Species", "--model", "boost"]
+    cli(fit, "--name local")
+    cli(fit, "--name far --cluster", cluster[0].scheduler.address)
+    local, far = (store.load(name).model.trees for name in ("local", "far"))
+    assert np.array_equal(local.nodes, far.nodes) and np.array_equal(local.pool, far.pool)
