@@ -76,7 +76,7 @@ class ForestOptions:
         Option(
             metavar="N|all",
             help=(
-                "Forest: features tried at each split; "
+                "Forest, boost: features tried at each split; "
                 "all gives bagging. [default: p/3, or sqrt(p) for classes]"
             ),
         ),
@@ -89,7 +89,7 @@ class ForestOptions:
         Option(
             metavar="F",
             help=(
-                "Forest: draws per tree, as a share of rows. [default: 1, or 0.632 with "
+                "Forest, boost: draws per tree, as a share of rows. [default: 1, or 0.632 with "
                 "--no-replace]"
             ),
         ),
@@ -112,7 +112,8 @@ class ForestOptions:
         Option(help="Forest: what grows the trees. [default: native]"),
     ] = None
     cluster: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Forest: grow the trees on this Dask scheduler.")
+        str | None,
+        Option(metavar="ADDRESS", help="Forest, boost: grow the trees on this Dask scheduler."),
     ] = None
 
 
