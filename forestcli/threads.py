@@ -1,5 +1,6 @@
 """Run kernels on threads, with results in a fixed order."""
 
+import contextvars
 import os
 import queue
 import threading
@@ -63,6 +64,15 @@ class Workers:
         pieces = -(-n // (most * self.jobs)) * self.jobs
         size = max(-(-n // max(pieces, 1)), min(least, most), 1)
         return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def meanwhile(work: Callable[[], Result]) -> Future[Result]:
+    """Start work on a thread of its own."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(contextvars.copy_context().run, work)
+    finally:
+        pool.shutdown(wait=False)
 
 
 def read_ahead(items: Iterable[Result]) -> Iterator[Result]:

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from forestcli.cli.streams import ReaderLeft, outlive_reader
+from forestcli.cli.values import QuickCommand, QuickGroup
 from forestcli.errors import ForestError
 from forestcli.files import one_run, own_descriptor
 from forestcli.version import __version__
@@ -113,6 +114,7 @@ def _top(
 def build_app(arguments: Sequence[str]) -> typer.Typer:
     """Only the command in use is built in full; the others need just a line in --help."""
     settings: dict[str, Any] = {
+        "cls": QuickGroup,
         "rich_markup_mode": None,
         "no_args_is_help": True,
         "pretty_exceptions_enable": False,
@@ -130,10 +132,12 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
         if name == "models":
             group = typer.Typer(**settings, help=summary)
             for action, command in module.ACTIONS.items():
-                group.command(action)(_with_option_groups(name, command))
+                group.command(action, cls=QuickCommand)(_with_option_groups(name, command))
             app.add_typer(group, name=name)
         else:
-            app.command(name, short_help=summary)(_with_option_groups(name, module.run))
+            app.command(name, short_help=summary, cls=QuickCommand)(
+                _with_option_groups(name, module.run)
+            )
     return app
 
 

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import importlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -52,6 +53,17 @@ def load(model: str, session: Session) -> "FittedModel":
     from forestcli.library.fitted import FittedModel
 
     return FittedModel.open(model, session)
+
+
+def load_for_rows(model: str, session: Session) -> "FittedModel":
+    """Read and check the model while polars is imported. Each takes a tenth of a second or so."""
+    from forestcli.library.fitted import FittedModel
+    from forestcli.threads import meanwhile
+
+    importlib.import_module("forestcli.model.store")  # so that only this thread imports
+    opened = meanwhile(lambda: FittedModel.open(model, session))
+    importlib.import_module("polars")
+    return opened.result()
 
 
 def _session(

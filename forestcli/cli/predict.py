@@ -5,7 +5,15 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from forestcli.cli.messages import Messages
-from forestcli.cli.options import ClassOption, Common, Group, Keep, ModelName, Reading, load
+from forestcli.cli.options import (
+    ClassOption,
+    Common,
+    Group,
+    Keep,
+    ModelName,
+    Reading,
+    load_for_rows,
+)
 
 
 @dataclass(frozen=True)
@@ -100,4 +108,5 @@ def run(
     if not out and sys.stdout.isatty() and isinstance(session.listener, Messages):
         session.listener.shows_progress = False  # a bar would cut into the rows
     source = "-" if data is None and not oob else data
-    load(model, session).predict_to(out or "-", source, format=form, bare=bare, **options)
+    fitted = load_for_rows(model, session)
+    fitted.predict_to(out or "-", source, format=form, bare=bare, **options)

@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, Literal, cast
 
-import joblib
 import numpy as np
 import xxhash
 
@@ -23,33 +22,22 @@ from forestcli.model.format import FORMAT, decode, encode
 
 _SIGNATURE = b"forestcli:xxh3-128:"
 _TRAILER_BYTES = len(_SIGNATURE) + 32
-_PIECE_BYTES = 256 << 10  # hashed while still in the processor's cache
-_ALLOWED = {("joblib.numpy_pickle", "NumpyArrayWrapper"), ("numpy", "ndarray"), ("numpy", "dtype")}
+_PIECE_BYTES = 8 << 20  # few pieces, because each waits for the GIL while imports go on
+ARRAY_CLASSES = frozenset(
+    [("joblib.numpy_pickle", "NumpyArrayWrapper"), ("numpy", "ndarray"), ("numpy", "dtype")]
+)
 
 
-class AllowListUnpickler(joblib.numpy_pickle.NumpyUnpickler):
-    """joblib.load runs whatever a file names; this names only what is listed."""
+class _ArrayHeading:
+    """Stands for joblib's NumpyArrayWrapper, which the array's own bytes follow."""
 
-    def __init__(
-        self,
-        path: str,
-        file: BinaryIO,
-        also: frozenset[tuple[str, str]] = frozenset(),
-        mmap_mode: str | None = "r",
-    ) -> None:
-        super().__init__(path, file, False, mmap_mode=mmap_mode)
-        self._allowed = _ALLOWED | also
+    shape: tuple[int, ...]
+    order: Literal["C", "F"]
+    dtype: np.dtype[Any]
 
-    def find_class(self, module: str, name: str) -> Any:
-        if (module, name) not in self._allowed:
-            raise pickle.UnpicklingError(f"it refers to {module}.{name}")
-        return super().find_class(module, name)
-
-
-class _ArrayInMemory(joblib.numpy_pickle.NumpyArrayWrapper):
-    def read_mmap(self, unpickler: Any) -> Array:
-        """A view of the bytes already read, where joblib would open the file again and map it."""
-        memory = unpickler.file_handle
+    def array(self, memory: mmap.mmap) -> Array:
+        if self.dtype.hasobject:
+            raise pickle.UnpicklingError("it refers to an array of objects")
         padding = memory.read_byte()
         start = memory.tell() + padding
         view = memoryview(memory).toreadonly()
@@ -58,10 +46,27 @@ class _ArrayInMemory(joblib.numpy_pickle.NumpyArrayWrapper):
         return array.reshape(self.shape, order=self.order)
 
 
-class _MemoryUnpickler(AllowListUnpickler):
+class _Unpickler(pickle._Unpickler):
+    """joblib.load runs whatever a file names, and is slow to import. This knows only arrays."""
+
+    dispatch = pickle._Unpickler.dispatch.copy()
+    stack: list[Any]
+
+    def __init__(self, memory: mmap.mmap) -> None:
+        super().__init__(cast(BinaryIO, memory))
+        self._memory = memory
+
     def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name)
-        return _ArrayInMemory if found is joblib.numpy_pickle.NumpyArrayWrapper else found
+        if (module, name) not in ARRAY_CLASSES:
+            raise pickle.UnpicklingError(f"it refers to {module}.{name}")
+        return getattr(np, name) if module == "numpy" else _ArrayHeading
+
+    def _build(self) -> None:
+        pickle._Unpickler.dispatch[pickle.BUILD[0]](cast(Any, self))
+        if isinstance(self.stack[-1], _ArrayHeading):
+            self.stack[-1] = self.stack[-1].array(self._memory)
+
+    dispatch[pickle.BUILD[0]] = _build  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)
@@ -71,22 +76,13 @@ class Contents:
     checksum: str
 
 
-class _HashingWriter:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self.hash, self.tell = file, xxhash.xxh3_128(), file.tell
-
-    def write(self, data: bytes) -> int:
-        self.hash.update(data)
-        return self._file.write(data)
-
-
 def write_file(file: BinaryIO, value: object, about: dict[str, Any]) -> str:
     """Returns the checksum."""
+    from forestcli.model.dump import dump
+
     arrays: dict[str, Array] = {}
     header = {"format": FORMAT, "about": about, "value": encode(value, arrays, "value")}
-    writer = _HashingWriter(file)
-    joblib.dump({"header": json.dumps(header), "arrays": arrays}, writer, protocol=4)
-    checksum = writer.hash.hexdigest()
+    checksum = dump({"header": json.dumps(header), "arrays": arrays}, file)
     file.write(_SIGNATURE + checksum.encode())
     file.flush()
     return checksum
@@ -140,7 +136,7 @@ def read_file(path: Path, opened: io.BufferedReader | None = None) -> Contents:
     """Nothing is unpickled until the checksum holds. opened is the file, if it is open already."""
     with damage_reported(path), nullcontext(opened) if opened else open(path, "rb") as file:
         memory, checksum = _verified_copy(file, path)
-        stored = _MemoryUnpickler(str(path), cast(BinaryIO, memory)).load()
+        stored = _Unpickler(memory).load()
         header = json.loads(stored["header"])
         if header["format"] > FORMAT:
             raise StoreError(

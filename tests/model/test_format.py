@@ -3,12 +3,12 @@
 import dataclasses
 import json
 
+import joblib
 import pytest
 from support import AIR
 
 import forestcli
 from forestcli.model import format
-from forestcli.model.file import AllowListUnpickler
 
 ONLY_DURING_A_FIT = {"oob": {"scores"}, "rows": {"times"}}
 
@@ -34,8 +34,7 @@ def renamed(value, kinds):
 def test_renaming_classes_and_attributes_changes_no_file(monkeypatch, store, kind):
     fitted = forestcli.fit(AIR, "Ozone", model=kind, max_depth=2).save("m")
     path = store.resolve("m").path
-    with path.open("rb") as file:
-        stored = AllowListUnpickler(str(path), file).load()
+    stored = joblib.load(path)
     kinds, names, attributes = {}, {}, {}
     for number, (record, (old, _)) in enumerate(format.RECORDS.items()):
         attributes[record] = {key: f"a{i}" for i, key in enumerate(format.ATTRIBUTES[record])}

@@ -5,7 +5,9 @@ import pickle
 import types
 from typing import Any, BinaryIO
 
-from forestcli.model.file import AllowListUnpickler
+from joblib.numpy_pickle import NumpyUnpickler
+
+from forestcli.model.file import ARRAY_CLASSES
 
 _ARRAY_BUILDERS = frozenset(
     (f"numpy.{core}.{module}", name)
@@ -56,7 +58,7 @@ def kind_of(thing: Any, library: str) -> str:
     return name if modules.partition(".")[0] == library and isinstance(thing, Saved) else ""
 
 
-class _Unpickler(AllowListUnpickler):
+class _Unpickler(NumpyUnpickler):
     def find_class(self, module: str, name: str) -> Any:
         module = {"__builtin__": "builtins"}.get(module, module)
         path = f"{module}.{name}"
@@ -66,14 +68,13 @@ class _Unpickler(AllowListUnpickler):
             return lambda name: name  # of a lambda: see _Pickler
         if module.startswith("pandas") and name == "NA":
             return float("nan")
-        try:
+        if (module, name) in ARRAY_CLASSES | _ARRAY_BUILDERS:
             return super().find_class(module, name)
-        except pickle.UnpicklingError:
-            return type("Saved", (Saved,), {"path": path})
+        return type("Saved", (Saved,), {"path": path})
 
 
 def unpickled(file: BinaryIO) -> Any:
-    return _Unpickler("", file, _ARRAY_BUILDERS, None).load()
+    return _Unpickler("", file, False).load()
 
 
 class _Pickler(pickle.Pickler):
