@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo kernels test sanitize lint package docs bench clean
+.PHONY: demo kernels test sanitize lint package docs bench bench-quick clean
 
 demo: kernels
 	$(BIN)/forestcli fit sample_data/airquality.csv --target Ozone --name ozone
@@ -35,6 +35,9 @@ docs: .venv/dev kernels
 bench: .venv/dev kernels
 	benchmarks/install-peers .bench
 	$(BIN)/python benchmarks/run.py --folder .bench $(ONLY)
+
+bench-quick:
+	$(MAKE) bench ONLY="forests satellite diamonds categorical shapes 100-classes 2000-columns"
 
 .venv/built: pyproject.toml
 	@command -v $(firstword $(CC)) >/dev/null || { \

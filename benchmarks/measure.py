@@ -1,6 +1,7 @@
 """Run whole processes, and print tables of what they took."""
 
 import os
+import resource
 import shlex
 import signal
 import subprocess
@@ -17,6 +18,7 @@ PYTHON = shlex.quote(sys.executable)
 PEER = f"peers/bin/python {shlex.quote(str(HERE / 'peers.py'))}"
 R_PEER = f"peers/bin/Rscript {shlex.quote(str(HERE / 'peers.R'))}"
 _REPEAT_BELOW_SECONDS = 1.5
+_MOST_SECONDS, _MEMORY_SHARE = 900, 0.75  # for any one child
 
 
 @dataclass(frozen=True)
@@ -33,23 +35,42 @@ class Run:
         return replace(self, seconds=self.seconds - start_up.seconds)
 
     def over(self, ours):
-        return f"{'>' * self.stopped}{self.seconds / ours.seconds:.2f}x"
+        ratio = f"{self.seconds / ours.seconds:.2f}x"
+        return f">{ratio}" if self.stopped else ratio
+
+
+class Failed(Exception):
+    """A command failed, as it will at the cap on memory; or it reached the cap on time."""
+
+
+def cap_memory():
+    """Children inherit this, so that one that runs away fails before the machine does."""
+    most = int(_MEMORY_SHARE * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if soft == resource.RLIM_INFINITY or soft > most:
+        resource.setrlimit(resource.RLIMIT_DATA, (most, hard))
 
 
 def once(command, limit=None):
+    """A run that passes limit comes back as stopped."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         start = time.perf_counter()
         child = subprocess.Popen(
             command, shell=True, stdout=out, stderr=err, start_new_session=True
         )
-        timer = threading.Timer(limit or 86_400, os.killpg, (child.pid, signal.SIGKILL))
+        timer = threading.Timer(limit or _MOST_SECONDS, os.killpg, (child.pid, signal.SIGKILL))
         timer.start()
-        status, seconds = child.wait(), time.perf_counter() - start
-        timer.cancel()
+        try:
+            status, seconds = child.wait(), time.perf_counter() - start
+        except KeyboardInterrupt:  # it has a session of its own, so did not hear that
+            os.killpg(child.pid, signal.SIGKILL)
+            raise
+        finally:
+            timer.cancel()
         out.seek(0), err.seek(0)
         run = Run(seconds, out.read(), err.read(), bool(status and limit and seconds >= limit))
     if status and not run.stopped:
-        raise RuntimeError(f"{command} failed:\n{run.err[-2000:]}")
+        raise Failed(f"{command} ended with {status} after {run} s:\n{run.err[-2000:]}")
     return run
 
 
@@ -62,7 +83,7 @@ def timed(command, limit=None, repeats=1):
     return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
 
-def with_peak(command):
+def with_peak(command, limit=None):
     """Also the peak bytes of its largest process.
 
     A small parent runs it, because peaks are inherited.
@@ -71,8 +92,8 @@ def with_peak(command):
         "import resource, subprocess, sys; subprocess.run(sys.argv[1], shell=True, check=True); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    run = once(f"{PYTHON} -c {shlex.quote(script)} {shlex.quote(command)}")
-    return run, 1024 * int(run.out.split()[-1])
+    run = once(f"{PYTHON} -c {shlex.quote(script)} {shlex.quote(command)}", limit)
+    return run, None if run.stopped else 1024 * int(run.out.split()[-1])
 
 
 def ours(arguments):

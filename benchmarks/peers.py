@@ -82,6 +82,13 @@ def fit(peer, path, trees):
     joblib.dump((model, levels, classes.to_list() if classify else None), f"{peer}.model")
 
 
+def ydf_scores(score, frame):
+    try:
+        return clocked(score, frame.to_pandas())
+    except ValueError:  # its fast engine refuses very large trees
+        return clocked(partial(score, use_slow_engine=True), frame.to_pandas())
+
+
 def predict(peer, path):
     frame = read(path)
     if peer == "ydf":
@@ -89,10 +96,7 @@ def predict(peer, path):
 
         model = ydf.load_model("ydf.model")
         score = model.predict_class if model.task() == ydf.Task.CLASSIFICATION else model.predict
-        try:
-            found = clocked(score, frame.to_pandas())
-        except ValueError:  # its fast engine refuses very large trees
-            found = clocked(partial(score, use_slow_engine=True), frame.to_pandas())
+        found = ydf_scores(score, frame)
     else:
         import joblib
 
@@ -100,6 +104,22 @@ def predict(peer, path):
         found = clocked(model.predict, matrix(frame, levels))
         found = pl.Series(classes).gather(found.astype(int)) if classes else found
     pl.DataFrame({"prediction": found}).write_csv("predictions.csv")
+
+
+def proba(peer, path):
+    frame = read(path)
+    if peer == "ydf":
+        import ydf
+
+        model = ydf.load_model("ydf.model")
+        found, classes = ydf_scores(model.predict, frame), model.label_classes()
+        found = found if found.ndim == 2 else [1 - found, found]
+    else:
+        import joblib
+
+        model, levels, classes = joblib.load(f"{peer}.model")
+        found = clocked(model.predict_proba, matrix(frame, levels))
+    pl.DataFrame(found, [f"prob_{name}" for name in classes]).write_csv("predictions.csv")
 
 
 def explain(job, path):
@@ -127,4 +147,5 @@ def explain(job, path):
 
 
 if __name__ == "__main__":
-    {"fit": fit, "predict": predict, "explain": explain}[sys.argv[1]](*sys.argv[2:])
+    jobs = {"fit": fit, "predict": predict, "proba": proba, "explain": explain}
+    jobs[sys.argv[1]](*sys.argv[2:])

@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import sys
+import traceback
 
 from boosting import boosting, member
 from counts import counts
@@ -15,10 +17,12 @@ from junk import junk
 from large import large
 from later_rows import later_rows
 from lists import lists
+from measure import cap_memory
 from rare import rare
 from rule_lists import rule_lists
 from scaling import scaling
 from serving import serving
+from shapes import shapes
 
 SECTIONS = {
     section.__name__: section
@@ -40,6 +44,7 @@ SECTIONS = {
         scaling,
         serving,
         commands,
+        shapes,
         bridges,
         imports,
     )
@@ -52,5 +57,13 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     os.chdir(arguments.folder)
     os.environ["FORESTCLI_STORE"] = "store"
+    cap_memory()
+    failed = []
     for name in [name for name in SECTIONS if name in arguments.only] or SECTIONS:
-        SECTIONS[name]([word for word in arguments.only if word not in SECTIONS])
+        try:
+            SECTIONS[name]([word for word in arguments.only if word not in SECTIONS])
+        except Exception:  # the other sections are still worth having
+            traceback.print_exc()
+            failed.append(name)
+    if failed:
+        sys.exit(f"These sections failed: {', '.join(failed)}.")

@@ -81,7 +81,7 @@ def _rows():
         "One-row `predict`, scikit-learn over ours",
         f"{theirs} / {row} s",
         theirs.over(row),
-        "at least 3x",
+        "at least 6x",
     )
     usage, typer = ours("--help"), timed(f"{PYTHON} -c 'import typer'")
     yield (

@@ -82,3 +82,12 @@ def loss(table, path):
         if table.classify
         else ((truth.cast(float) - found.cast(float)) ** 2).mean()
     )
+
+
+def brier_score(table, path):
+    """Of the probabilities in a file, summed over the classes."""
+    truth = pl.read_csv(f"{table.name}-test.csv", columns=["y"], infer_schema=False)["y"]
+    found = pl.read_csv(path, infer_schema=False).drop("prediction", strict=False)
+    return sum(
+        ((column.cast(float) - ("prob_" + truth == column.name)) ** 2).mean() for column in found
+    )
