@@ -36,7 +36,7 @@ def _questions(
     ] = None,
     require: Annotated[
         Literal["better", "no-worse"] | None,
-        Option(help="With --against, exit 3 unless clearly better, or if clearly worse."),
+        Option(help="With --against, exit 3 unless MODEL is clearly better, or not clearly worse."),
     ] = None,
     scores: Annotated[
         str | None,

@@ -51,7 +51,7 @@ def run(
         Option(
             metavar="N|all",
             help="Rows for --summary, or trees for --similar. "
-            "[default: all, unless that would outlast the fit]",
+            "[default: all, or a sample if that is slower than the fit]",
         ),
     ] = None,
     seed: Seed = 0,

@@ -20,7 +20,9 @@ def run(
         str | None, Option(metavar="NAME", help="SQL: the table to read. [default: data]")
     ] = None,
     proba: Annotated[bool, Option("--proba", help="SQL: add each class's probability.")] = False,
-    tree: Annotated[int | None, Option(metavar="K", help="DOT: which tree of a forest.")] = None,
+    tree: Annotated[
+        int | None, Option(metavar="K", help="DOT: of many trees, draw the Kth.")
+    ] = None,
     out: Annotated[
         str | None,
         Option(

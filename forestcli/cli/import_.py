@@ -11,8 +11,8 @@ def run(
         Path,
         Argument(
             metavar="FILE",
-            help="XGBoost's JSON or UBJSON, LightGBM's text, or a joblib or pickle file of their "
-            "estimators, of scikit-learn's trees, or of a Pipeline that ends in one.",
+            help="A saved model: a joblib or pickle file of an estimator or a Pipeline, "
+            "XGBoost's JSON or UBJSON, or LightGBM's text.",
         ),
     ],
     data: Annotated[
@@ -20,7 +20,8 @@ def run(
         Option(
             "--data",
             metavar="DATA",
-            help="Its raw training rows. In order, if a forest is to have an OOB error.",
+            help="The rows that it was fitted to, before any Pipeline. Keep their order, so that a "
+            "forest gets its out-of-bag error.",
         ),
     ],
     target: Annotated[str, Option(metavar="COL", help="The column that it predicts.")],

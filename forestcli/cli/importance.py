@@ -22,20 +22,22 @@ def run(
     data: DataOption = None,
     measure: Annotated[
         Literal["model", "tree"],
-        Option(help="The rise in the whole model's loss, or in single trees' as in R."),
+        Option(help="Measure the whole model's loss, or each tree's as R does."),
     ] = "model",
     top: Annotated[int | None, Option(metavar="N", help="List only the first N.")] = None,
     group: Annotated[
         list[str] | None,
         Option(
             metavar="[NAME=]COLS",
-            help="Shuffle these together; may be repeated. auto joins related columns.",
+            help="Shuffle these features together. May be repeated. auto groups related ones.",
         ),
     ] = None,
     class_name: ClassOption = None,
     seed: Seed = 0,
 ) -> None:
-    """Rank the features by how much shuffling each hurts. A tree gets rpart's score.
+    """Rank the features by how much worse the model predicts when each is shuffled.
+
+    Without --data, a single tree is ranked by its splits, as in rpart.
 
     Example: forestcli importance ozone --group Month,Day
     """

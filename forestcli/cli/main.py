@@ -11,25 +11,26 @@ from typing import Annotated, Any
 
 import typer
 
+from forestcli.cli.help import command_with_headings
 from forestcli.cli.streams import ReaderLeft, outlive_reader
-from forestcli.cli.values import QuickCommand, QuickGroup
+from forestcli.cli.values import QuickGroup
 from forestcli.errors import ForestError
 from forestcli.files import one_run, own_descriptor
 from forestcli.version import __version__
 
 COMMANDS = {
-    "fit": "Fit a random forest or a tree, and store it.",
-    "show": "Print a forest's OOB report, a tree, or a rule list.",
+    "fit": "Fit a forest, boosted trees or a tree, and store it.",
+    "show": "Print a model's report, a tree, or a rule list.",
     "summary": "Print a model's settings and details.",
-    "printcp": "Tabulate error against tree size.",
-    "prune": "Store a smaller copy of a tree or forest.",
+    "printcp": "List a model's error at each size, to guide pruning.",
+    "prune": "Store a smaller copy of a model.",
     "importance": "Rank the features by how much the model relies on them.",
     "pdp": "Plot how predictions depend on features.",
-    "interact": "Measure interactions with Friedman's H.",
+    "interact": "Find the features that act together.",
     "explain": "Say why each row got its prediction.",
     "rules": "Boil a model down to a short if-then list.",
     "predict": "Score the rows of a file or a pipe.",
-    "evaluate": "Measure a model on test rows.",
+    "evaluate": "Measure a model, or compare two, on known outcomes.",
     "report": "Write one HTML page about a model.",
     "import": "Store a scikit-learn, XGBoost or LightGBM model.",
     "export": "Write a model as SQL, JSON or DOT.",
@@ -53,11 +54,13 @@ def _files_guarded(command: str, given: dict[str, Any]) -> AbstractContextManage
     return one_run(source, outputs, in_place=given.get("out") if command == "predict" else None)
 
 
-def _with_option_groups(command_name: str, command: Callable[..., None]) -> Callable[..., None]:
+def _add_command(
+    app: typer.Typer, command_name: str, command: Callable[..., None], summary: str | None = None
+) -> None:
     """Give typer the options of each group that the command takes, and the command the groups."""
     from forestcli.cli.options import Group
 
-    groups: dict[str, Callable[..., Any]] = {}
+    groups: dict[str, Group] = {}
     parameters = []
     for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
         marks = [
@@ -66,10 +69,10 @@ def _with_option_groups(command_name: str, command: Callable[..., None]) -> Call
             if isinstance(mark, Group)
         ]
         if marks:
-            groups[name] = marks[0].build
+            groups[name] = marks[0]
         else:
             parameters.append(parameter)
-    members = {name: inspect.signature(build).parameters for name, build in groups.items()}
+    members = {name: inspect.signature(group.build).parameters for name, group in groups.items()}
     parameters += [member for group in members.values() for member in group.values()]
     parameters.sort(key=lambda parameter: parameter.default is not parameter.empty)
 
@@ -77,8 +80,8 @@ def _with_option_groups(command_name: str, command: Callable[..., None]) -> Call
     def run(**given: Any) -> None:
         with _files_guarded(command_name, given):
             built = {
-                name: build(**{member: given.pop(member) for member in members[name]})
-                for name, build in groups.items()
+                name: group.build(**{member: given.pop(member) for member in members[name]})
+                for name, group in groups.items()
             }
             try:
                 command(**given, **built)
@@ -88,7 +91,8 @@ def _with_option_groups(command_name: str, command: Callable[..., None]) -> Call
 
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+    headings = {member: groups[name].heading for name in groups for member in members[name]}
+    app.command(command_name, short_help=summary, cls=command_with_headings(headings))(run)
 
 
 def _print_version(wanted: bool) -> None:
@@ -105,7 +109,7 @@ def _top(
         ),
     ] = False,
 ) -> None:
-    """Fit and explain decision trees and random forests on CSV data.
+    """Fit, explain and run random forests, boosted trees and decision trees on CSV or Parquet data.
 
     Start with: forestcli fit data.csv --target COLUMN
     """
@@ -132,12 +136,10 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
         if name == "models":
             group = typer.Typer(**settings, help=summary)
             for action, command in module.ACTIONS.items():
-                group.command(action, cls=QuickCommand)(_with_option_groups(name, command))
+                _add_command(group, action, command)
             app.add_typer(group, name=name)
         else:
-            app.command(name, short_help=summary, cls=QuickCommand)(
-                _with_option_groups(name, module.run)
-            )
+            _add_command(app, name, module.run, summary)
     return app
 
 

@@ -23,6 +23,7 @@ class Group:
     """Marks a parameter that stands for all the options of build, and receives its result."""
 
     build: Callable[..., Any]
+    heading: str = "Options"
 
 
 ModelName = Annotated[
@@ -37,15 +38,18 @@ DataOption = Annotated[
 ]
 SaveName = Annotated[
     str | None,
-    Option("--name", metavar="NAME", help="Store it under this name. [default: the file's]"),
+    Option("--name", metavar="NAME", help="Store it under this name. [default: the file's name]"),
 ]
 ClassOption = Annotated[
-    str | None, Option("--class", metavar="CLASS", help="The class to speak of.")
+    str | None, Option("--class", metavar="CLASS", help="The class to report on.")
 ]
 Seed = Annotated[int, Option(metavar="N", help="Seed for random choices.")]
-Keep = Annotated[list[str] | None, Option(metavar="COLS", help="Input columns to pass through.")]
+Keep = Annotated[
+    list[str] | None, Option(metavar="COLS", help="Input columns to copy to the output.")
+]
 Format = Annotated[
-    Literal["text", "csv", "json"], Option("--format", help="CSV and JSON keep full precision.")
+    Literal["text", "csv", "json"],
+    Option("--format", help="How to print the result. CSV and JSON keep full precision."),
 ]
 
 
@@ -78,10 +82,14 @@ def _session(
     ] = Path(".forestcli"),
     jobs: Annotated[
         int | None,
-        Option(metavar="N", envvar="FORESTCLI_JOBS", help="Threads. [default: all cores]"),
+        Option(
+            metavar="N",
+            envvar="FORESTCLI_JOBS",
+            help="How many threads to use. [default: all cores]",
+        ),
     ] = None,
     quiet: Annotated[
-        bool, Option("--quiet", "-q", help="No progress or notes; warnings still appear.")
+        bool, Option("--quiet", "-q", help="Print no progress or notes. Warnings still appear.")
     ] = False,
 ) -> Session:
     if jobs is not None:
@@ -100,7 +108,9 @@ def _reading(
     ] = None,
     na: Annotated[
         list[str] | None,
-        Option(metavar="[COL=]TEXT", help="Another cell that means missing; may be repeated."),
+        Option(
+            metavar="[COL=]TEXT", help="Also read this text as a missing value. May be repeated."
+        ),
     ] = None,
     skip_rows: Annotated[
         int | None, Option(metavar="N", help="Lines above the header. [default: detected]")
@@ -113,7 +123,7 @@ def _reading(
         bool, Option("--no-header", help="The first line is data; columns are V1, V2, ...")
     ] = False,
     date_format: Annotated[
-        str | None, Option(metavar="FORMAT", help="A strptime pattern, such as %d/%m/%Y.")
+        str | None, Option(metavar="FORMAT", help="How dates are written, such as %d/%m/%Y.")
     ] = None,
 ) -> dict[str, Any]:
     return locals()
@@ -132,8 +142,8 @@ def _plot_output(
     return Output(form, image)
 
 
-Common = Annotated[Session, Group(_session)]
-Reading = Annotated[dict[str, Any], Group(_reading)]
+Common = Annotated[Session, Group(_session, "Every command")]
+Reading = Annotated[dict[str, Any], Group(_reading, "Reading the data")]
 Printing = Annotated[Output, Group(_plain_output)]
 Plotting = Annotated[Output, Group(_plot_output)]
 
@@ -142,6 +152,6 @@ Sample = Annotated[
     str | None,
     Option(
         metavar="N|all",
-        help="Rows to average over. [default: all, unless that would outlast the fit]",
+        help="Rows to average over. [default: all, or a sample if that is slower than the fit]",
     ),
 ]

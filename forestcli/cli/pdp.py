@@ -21,13 +21,13 @@ from forestcli.errors import UsageError
 @dataclass(frozen=True)
 class View:
     ale: Annotated[
-        bool, Option("--ale", help="Accumulated local effects, which suit related features.")
+        bool, Option("--ale", help="Draw accumulated local effects, which suit related features.")
     ] = False
     ice: Annotated[bool, Option("--ice", help="Also draw single rows' curves.")] = False
     center: Annotated[bool, Option("--center", help="Measure each curve from its first point.")] = (
         False
     )
-    smooth: Annotated[bool, Option("--smooth", help="Add a loess curve.")] = False
+    smooth: Annotated[bool, Option("--smooth", help="Add a smoothed curve.")] = False
     observed: Annotated[bool, Option("--observed", help="Draw the data too.")] = False
     pair: Annotated[bool, Option("--pair", help="Cross two features in a heat map.")] = False
     hull: Annotated[
@@ -38,11 +38,11 @@ class View:
     ] = False
     scale: Annotated[
         Literal["probability", "logit"] | None,
-        Option(help="For classes; logit is R's default. [default: probability]"),
+        Option(help="The scale of a class's curve. R's pdp uses logit. [default: probability]"),
     ] = None
 
 
-ViewGroup = Annotated[View, Group(View)]
+ViewGroup = Annotated[View, Group(View, "What to draw")]
 
 
 def run(
@@ -52,7 +52,10 @@ def run(
     output: Plotting,
     session: Common,
     features: Annotated[
-        list[str] | None, Argument(metavar="[FEATURE...]", help="[default: all, by importance]")
+        list[str] | None,
+        Argument(
+            metavar="[FEATURE...]", help="The features to plot. [default: all, by importance]"
+        ),
     ] = None,
     class_name: ClassOption = None,
     grid: Annotated[

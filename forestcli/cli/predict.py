@@ -19,7 +19,11 @@ from forestcli.cli.options import (
 @dataclass(frozen=True)
 class Checks:
     strict: Annotated[
-        bool, Option("--strict", help="On marked drift, write nothing and exit 3.")
+        bool,
+        Option(
+            "--strict",
+            help="If the rows differ markedly from the training rows, write nothing and exit 3.",
+        ),
     ] = False
     drift_report: Annotated[
         str | None,
@@ -34,7 +38,7 @@ class Checks:
     ] = None
 
 
-CheckGroup = Annotated[Checks, Group(Checks)]
+CheckGroup = Annotated[Checks, Group(Checks, "Checks for drift")]
 
 
 def run(
@@ -52,10 +56,10 @@ def run(
     ] = None,
     form: Annotated[
         Literal["csv", "tsv", "jsonl", "parquet"] | None,
-        Option("--format", help="[default: by the ending of -o, or csv]"),
+        Option("--format", help="The output's format. [default: by the ending of -o, or csv]"),
     ] = None,
     keep: Keep = None,
-    bare: Annotated[bool, Option("--bare", help="Pass no input columns through.")] = False,
+    bare: Annotated[bool, Option("--bare", help="Copy no input columns to the output.")] = False,
     prefix: Annotated[
         str, Option(metavar="TEXT", help="Put this before each new column's name.")
     ] = "",
@@ -65,7 +69,8 @@ def run(
         Option(metavar="P", help="Predict the positive class from this probability up."),
     ] = None,
     interval: Annotated[
-        float | None, Option(metavar="P", help="Add bounds that hold this share of true values.")
+        float | None,
+        Option(metavar="P", help="Add bounds that hold this share of true values, such as 0.9."),
     ] = None,
     quantiles: Annotated[
         str | None, Option(metavar="P,P", help="Add these quantiles of the true value.")

@@ -9,9 +9,12 @@ def run(
     model: ModelName,
     output: Plotting,
     session: Common,
-    plot: Annotated[bool, Option("--plot", help="Draw the table, with the 1-SE line.")] = False,
+    plot: Annotated[
+        bool,
+        Option("--plot", help="Draw the table, with a line one standard error above the best."),
+    ] = False,
 ) -> None:
-    """Tabulate error against tree size: cross-validated for a tree, out of bag for a forest.
+    """List a model's error at each size, on rows that it did not learn from, to guide pruning.
 
     Example: forestcli printcp cart --plot
     """

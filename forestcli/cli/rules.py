@@ -21,7 +21,7 @@ def run(
     session: Common,
     stage: Annotated[
         Literal["extracted", "pruned", "selected", "patterns"] | None,
-        Option(help="Print an earlier stage instead of the list."),
+        Option(help="Print a stage of the search instead of the list."),
     ] = None,
     segments: Annotated[
         bool,
@@ -33,7 +33,7 @@ def run(
     max_rules: Annotated[
         int | None,
         Option(
-            metavar="N", help="The most rules, the else rule included. [default: 25; 8 segments]"
+            metavar="N", help="The most rules, the else rule included. [default: 25, or 8 segments]"
         ),
     ] = None,
     max_len: Annotated[
@@ -44,7 +44,7 @@ def run(
     data: DataOption = None,
     seed: Seed = 0,
 ) -> None:
-    """Boil a forest down to a short if-then list. A tree's rules are its leaves.
+    """Boil a forest or boosted trees down to a short if-then list. A tree's rules are its leaves.
 
     Example: forestcli rules iris --max-rules 5 --save iris-rules
     """

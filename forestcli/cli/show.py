@@ -10,9 +10,9 @@ def run(
     output: Plotting,
     session: Common,
     plot: Annotated[
-        bool, Option("--plot", help="Forest: draw OOB error by number of trees.")
+        bool, Option("--plot", help="Draw the error against the number of trees.")
     ] = False,
-    tree: Annotated[int | None, Option(metavar="K", help="Forest: show its Kth tree.")] = None,
+    tree: Annotated[int | None, Option(metavar="K", help="Of many trees, show the Kth.")] = None,
     diagram: Annotated[
         bool, Option("--diagram", help="Draw the tree instead of listing it.")
     ] = False,
@@ -23,7 +23,7 @@ def run(
         int | None, Option(metavar="N", help="Show the tree to this depth only.")
     ] = None,
 ) -> None:
-    """Print a forest's out-of-bag report, a tree as rpart does, or a rule list.
+    """Print the report of a forest or of boosted trees, a tree's nodes, or a rule list.
 
     Example: forestcli show cart --diagram
     """

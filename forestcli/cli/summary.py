@@ -2,7 +2,7 @@ from forestcli.cli.options import Common, ModelName, Printing, load
 
 
 def run(model: ModelName, output: Printing, session: Common) -> None:
-    """Print a forest's settings, columns and tree sizes, or rpart's summary of a tree.
+    """Print a model's settings, columns and size. For one tree, print every split in detail.
 
     Example: forestcli summary ozone
     """
