@@ -1,11 +1,16 @@
 import re
 
 import pytest
-from generate import ROOT, TRANSCRIPTS, command_reference, with_fresh_output
+from generate import CONSOLE, PAGES, ROOT, command_reference, with_fresh_output
 
 
 def words(text):
     return " ".join(text.split())
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_the_command_reference_is_current():
@@ -14,18 +19,33 @@ def test_the_command_reference_is_current():
     )
 
 
-@pytest.mark.parametrize("name", TRANSCRIPTS)
-def test_the_manuals_commands_give_the_output_shown(name):
-    text = (ROOT / name).read_text()
-    assert with_fresh_output(text) == text, "run make docs"
+def test_help_puts_options_under_headings_and_shows_no_types_or_ranges(cli):
+    sections = dict(re.findall(r"^(\S.*):\n((?:  .*\n)+)", cli("fit --help").out, re.MULTILINE))
+    assert "--target COL" in sections["Options"]
+    assert "--holdout F" in sections["Rows"]
+    assert "--trees N" in sections["Forest and boosting"]
+    assert "--sep CHAR" in sections["Reading the data"]
+    assert not re.findall(r"<=|>=|<(?:str|int|float|list|path>)", command_reference())
 
 
-def test_the_manual_names_only_real_options_and_pages():
-    # Dask's
-    known = set(re.findall(r"--[a-z-]+", command_reference())) | {"--host", "--no-dashboard"}
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        text = page.read_text()
-        assert set(re.findall(r"(?<![-\w])--[a-z][a-z-]+", text)) <= known, page
-        assert all((page.parent / link).exists() for link in re.findall(r"\]\(([^)#]+)", text)), (
-            page
-        )
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if CONSOLE.search(page.read_text())], ids=lambda page: page.name
+)
+def test_the_manuals_commands_give_the_output_shown(page, tmp_path):
+    text = page.read_text()
+    assert with_fresh_output(text, tmp_path) == text, "run make docs"
+
+
+def test_the_manual_names_only_real_options():
+    dasks = {"--host", "--no-dashboard"}
+    known = set(re.findall(r"--[a-z-]+", command_reference())) | dasks
+    for page in PAGES:
+        assert set(re.findall(r"(?<![-\w])--[a-z][a-z-]+", page.read_text())) <= known, page
+
+
+def test_every_link_leads_to_a_page_and_a_heading():
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            assert not anchor or anchor in anchors(target), (page, name, anchor)
