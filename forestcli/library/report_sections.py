@@ -6,7 +6,8 @@ import numpy as np
 
 from forestcli.data.dataset import Dataset
 from forestcli.data.reader import Data
-from forestcli.explain.drivers import Driver, drivers
+from forestcli.explain.drivers import Driver, drivers, leaders
+from forestcli.explain.rules.pipeline import MAX_RULES
 from forestcli.explain.sampling import Sampling
 from forestcli.explain.summary import steps_per_row, summarise
 from forestcli.learn.held_out import has_held_out_prediction
@@ -14,14 +15,14 @@ from forestcli.library.fitted import FittedModel
 from forestcli.library.interact import pairs_among
 from forestcli.library.judged import from_model
 from forestcli.library.options import Reading, refuse_reading
-from forestcli.library.result import Result
 from forestcli.library.session import Listener
 from forestcli.model.cart import Cart
+from forestcli.model.model import Training
 from forestcli.model.predictor import TreeModel
 from forestcli.model.task import Classification, Task
 from forestcli.score.standing import constant, weakest_segments
 from forestcli.view.figures import percent
-from forestcli.view.page import Block, Heading, Page, Panels, Prose
+from forestcli.view.page import Block, Diagram, Heading, Page, Panels, Prose
 from forestcli.view.pages import evaluation as evaluation_pages
 from forestcli.view.pages import findings
 from forestcli.view.pages.brief import Tested, brief
@@ -65,26 +66,26 @@ def sections(fitted: FittedModel, data: Data | None, reading: Reading) -> dict[s
     given = tested.evaluation.data if tested and not fitted.kept_training() else None
     rows, class_name = fitted.rows(given, {}), _class_to_explain(fitted)
 
-    importance = fitted.importance(given if model.oob else None, top=_LISTED)
-    ranked = list(map(model.schema.names.index, importance.table["feature"]))
+    top = leaders(model, _rows_to_shuffle(fitted, rows), _LISTED, fitted.workers)
+    ranked = top.features.tolist()
     moving, n_summarised = _drivers(fitted, rows, ranked, class_name)
+    if top.errors is None:  # a tree's score also credits splits that only stand in for others
+        moving.sort(key=lambda driver: -driver.size)
     names = [driver.column.name for driver in moving]
-    leading = [driver for driver in moving if driver.column.name in _helpful(importance)]
-    reliance = findings.reliance_blocks(importance.table, importance.details["measure"])
-    found = {"Importance": [Page(reliance, style="half")]}
+    leading = [driver for driver in moving if driver.feature in top.helpful]
+    found = {"Importance": [Page(findings.reliance_blocks(model, top), style="half")]}
     if tested:
         found = {"Performance": _performance(fitted, tested, ranked)} | found
     if moving:
         contributions = findings.contribution_blocks(model, moving, n_summarised)
         found["Importance"].append(Page(contributions, style="half"))
-    notes += heard.notes_on("Importance")
     found["Dependence"] = _dependence(fitted, names, rows, class_name)
     notes += heard.notes_on("Dependence")
     found["Rules"] = _rules(fitted, given)
     notes += heard.notes_on("Rules")
     found["Interactions"] = _interactions(fitted, names, rows, class_name)
     notes += heard.notes_on("Interactions")
-    found["Technical details"] = _details(fitted, tested, importance)
+    found["Technical details"] = _details(fitted, tested)
     if notes:
         found["Technical details"].append(Page([Heading("Notes from the commands"), *notes]))
     summary = brief(model, tested, [*model.origin.warnings, *heard.warnings])
@@ -109,11 +110,14 @@ def _class_to_explain(fitted: FittedModel) -> str | None:
     return task.baseline_name if task.n_classes > _MOST_CLASSES else None
 
 
-def _helpful(importance: Result) -> list[str]:
-    """The features whose importance is more than noise."""
-    table = importance.table
-    is_clear = np.array(table["importance"]) > 2 * np.nan_to_num(table["std_error"])
-    return [name for name, clear in zip(table["feature"], is_clear, strict=True) if clear]
+def _rows_to_shuffle(fitted: FittedModel, rows: Dataset) -> Dataset | Training | None:
+    """Shuffling the rows that a tree has seen would credit what it only memorised."""
+    training = fitted.kept_training()
+    if training is None:
+        return rows
+    if fitted.model.oob:
+        return training
+    return None if isinstance(fitted.model.predictor, TreeModel) else rows
 
 
 def _drivers(
@@ -130,11 +134,9 @@ def _drivers(
 def _performance(fitted: FittedModel, tested: Tested, features: list[int]) -> list[Page]:
     evaluation = tested.evaluation
     weakest = weakest_segments(evaluation, fitted.model.schema.features, features)[:_SEGMENTS]
-    parts = [
-        *findings.performance_plots(evaluation),
-        findings.weak_segment_blocks(evaluation, weakest),
-    ]
-    return [Page(blocks, style="half") for blocks in parts]
+    pages = [Page(blocks, style="half") for blocks in findings.performance_plots(evaluation)]
+    segments = findings.weak_segment_blocks(evaluation, weakest)
+    return [*pages, Page(segments, style="half" if len(pages) % 2 else "wide")]
 
 
 def _dependence(
@@ -156,18 +158,23 @@ def _interactions(
 ) -> list[Page]:
     if len(names) < 2:
         return [Page([Prose("The model uses fewer than two features, so none interact.")])]
-    lead = "Two features interact when the effect of one depends on the other."
-    _, *blocks = pairs_among(fitted, names[:_PAIRED], rows, class_name).blocks
-    return [Page([Prose(lead), *blocks])]
+    lead = (
+        "Two features interact when the effect of one depends on the other. Strength is how far "
+        "that usually moves a prediction, and H² is its share of the pair's joint effect."
+    )
+    _, table, *_ = pairs_among(fitted, names[:_PAIRED], rows, class_name).blocks
+    return [Page([Prose(lead), table])]
 
 
 def _rules(fitted: FittedModel, rows: Dataset | None) -> list[Page]:
-    model, predictor, pages = fitted.model, fitted.model.predictor, []
+    model, predictor, pages = fitted.model, fitted.model.predictor, list[Page]()
     if not isinstance(predictor, TreeModel):
         listed, lead = fitted.show(), f"The model is this list. {_FIRST_MATCH}"
     elif predictor.kind == "tree":
-        pages.append(Page(fitted.show(diagram=True, depth=_DRAWN_DEPTH).blocks))
+        pages = _diagram(fitted)
         listed, lead = fitted.rules(rows), "Each rule is one leaf of the tree."
+    elif model.task.n_classes > MAX_RULES:
+        return [Page([Prose("There are too many classes for a short list of rules.")])]
     elif _has_rare_positive(model.task):
         found = fitted.rules(rows, segments=True)
         return [Page(findings.high_segment_blocks(model, found.table, found.details))]
@@ -180,6 +187,18 @@ def _rules(fitted: FittedModel, rows: Dataset | None) -> list[Page]:
     return [*pages, Page([Prose(lead), *findings.rule_blocks(model, listed.table, _RULES)])]
 
 
+def _diagram(fitted: FittedModel) -> list[Page]:
+    """Of the first levels, down to the first group that is too small to show."""
+    trees = fitted.model.trees
+    too_small = trees.depths(0)[trees.counts < findings.SMALLEST_GROUP]
+    depth = int(too_small.min(initial=_DRAWN_DEPTH + 1)) - 1
+    if depth < 1:
+        return []
+    diagram, *hidden = fitted.show(diagram=True, depth=depth).blocks
+    assert isinstance(diagram, Diagram)
+    return [Page([replace(diagram, title="The tree's first levels" if hidden else "The tree")])]
+
+
 def _has_rare_positive(task: Task) -> bool:
     """Then a list would mostly answer with the other class, and say little."""
     if not isinstance(task, Classification) or task.positive is None:
@@ -187,7 +206,7 @@ def _has_rare_positive(task: Task) -> bool:
     return task.shares[task.positive] < _RARE
 
 
-def _details(fitted: FittedModel, tested: Tested | None, importance: Result) -> list[Page]:
+def _details(fitted: FittedModel, tested: Tested | None) -> list[Page]:
     model, parts = fitted.model, []
     if isinstance(model.predictor, Cart):
         parts.append(fitted.printcp().blocks)
@@ -208,4 +227,5 @@ def _details(fitted: FittedModel, tested: Tested | None, importance: Result) -> 
                 name = task.classes[task.positive]
                 blocks += evaluation_pages.threshold_blocks(name, evaluation.thresholds())
         parts.append(blocks)
-    return [*(Page(blocks, style="half") for blocks in parts), Page(importance.blocks)]
+    parts.append(findings.column_blocks(model))
+    return [Page(blocks, style="half") for blocks in parts]

@@ -88,7 +88,7 @@ def test_without_data_the_figures_are_the_fits_out_of_bag_ones(cli, test, kind):
     assert [found[name] for name in ("cost", "error", "auc")] == pytest.approx(
         [report[name] for name in ("cost", "oob_error", "oob_auc")]
     )
-    assert "by number of trees" in cli("show m --plot").out
+    assert "loss by round" in cli("show m --plot").out
     assert cli("models list --format csv").numbers("value") == [report["oob_auc"]]
 
 

@@ -108,7 +108,7 @@ def _block(block: Block) -> str:
         case Diagram():
             legend = f"<p>{text(block.legend)}</p>" if block.legend else ""
             drawn = f'<div class="scroll">{diagram_svg(block)}</div>'
-            return f"<h4>{text(block.title)}</h4>{legend}{drawn}"
+            return f'<div class="whole"><h4>{text(block.title)}</h4>{legend}{drawn}</div>'
         case Panels():
             title = f"<h3>{text(block.title)}</h3>" if block.title else ""
             return f'{title}<div class="panels">{"".join(map(_panel, block.plots))}</div>'

@@ -45,18 +45,18 @@ def _purpose(model: Model) -> str:
     elif task.link == "log":
         subject = f"the typical (median) {subject}"
     columns, rows = counted(len(model.schema.inputs), "column"), counted(model.origin.rows, "row")
-    return f"This model predicts {subject} from {columns}. It learned from {rows}."
+    return f"This model predicts {subject}. It learned from {rows} and {columns}."
 
 
 def _class_figures(task: Classification, tested: Tested) -> list[Figure]:
     evaluation, figures = tested.evaluation, []
     if task.positive is not None:
-        name = task.classes[task.positive]
+        name = f"{task.target} = {task.classes[task.positive]}"
         if top := top_rows(evaluation):
-            label = f"are {name} among the {percent(top[0], 0)} of rows that it ranks highest"
-            figures.append(Figure(percent(top[1]), label, f"{percent(top[2])} among all rows"))
+            label = f"of its top {percent(top[0], 0)} of rows have {name}"
+            figures.append(Figure(percent(top[1]), label, f"{percent(top[2])} of all rows"))
         if (auc := evaluation.metrics["auc"]) is not None:
-            label = f"of the time, a row that is {name} ranks above one that is not (AUC)"
+            label = f"of the time, a row with {name} ranks above one without (AUC)"
             figures.append(Figure(percent(auc), label, "50% by guessing"))
         if evaluation.costs:
             choices = evaluation.cost_choices()

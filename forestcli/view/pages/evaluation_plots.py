@@ -20,7 +20,7 @@ def evaluation_plots(evaluation: Evaluation) -> Block:
         ends, name = np.array([observed.min(), observed.max()]), task.target
         series = [
             Series(observed, predicted, "rows", "cloud"),
-            Series(ends, ends, "perfect", "line", -1),
+            Series(ends, ends, "perfect", "dotted", -1),
         ]
         return Chart(
             "Predicted against observed",

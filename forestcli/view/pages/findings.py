@@ -8,9 +8,9 @@ import numpy as np
 from forestcli.arrays import Columns
 from forestcli.data.schema import Column
 from forestcli.explain.amounts import link_scale
-from forestcli.explain.drivers import Driver
+from forestcli.explain.drivers import Driver, Leaders
 from forestcli.model.model import Model
-from forestcli.phrases import counted
+from forestcli.phrases import counted, listed
 from forestcli.score.breakdown import FEWEST_ROWS
 from forestcli.score.evaluation import Evaluation
 from forestcli.score.standing import WeakSegment, mean_miss
@@ -20,13 +20,17 @@ from forestcli.view.page import Bars, Block, Heading, Prose, Table
 from forestcli.view.pages.evaluation_plots import calibration_chart, gain_chart
 from forestcli.view.screen import shortened
 
-_LARGEST_LOG = 50
+SMALLEST_GROUP = 5  # the mean of fewer rows would say too much of each
+_LARGEST_LOG, _MOST_NAMES = 50, 100
 
 
 def _segment_text(column: Column, name: str) -> str:
     if column.kind == "category" or not name.startswith("["):
         return shortened(name, 40)
-    return " to ".join(dict.fromkeys(name[1:-1].split(", ")))
+    ends = list(dict.fromkeys(name[1:-1].split(", ")))
+    if all(end.isdigit() for end in ends) and len(ends[-1]) > 4:  # so not years
+        ends = [f"{int(end):,}" for end in ends]
+    return " to ".join(ends)
 
 
 def _subject(model: Model, output: int) -> str:
@@ -92,14 +96,15 @@ def _bar_table(label: str, names: list[str], texts: list[str], bars: Bars) -> Ta
     return Table(["feature", label], list(map(list, zip(names, texts, strict=True))), "<>", bars)
 
 
-def reliance_blocks(table: Columns, measure: str) -> list[Block]:
-    names, scores = list(table["feature"]), np.array(table["importance"])
-    largest = scores.max() if scores.max() > 0 else 1
-    errors = np.array(table["std_error"]) / largest
-    bars = Bars("", "", names, scores / largest, errors=errors)
-    note = "How much worse the model gets when a feature is shuffled, with its standard error."
-    if measure == "splits":
-        note = "How much each feature's splits improved the fit to the training rows."
+def reliance_blocks(model: Model, leaders: Leaders) -> list[Block]:
+    names, largest = [model.schema.names[f] for f in leaders.features.tolist()], leaders.scores[0]
+    if largest <= 0:
+        return [Prose("The model relies on no feature.")]
+    note, errors = "How much each feature's splits improved the fit to the training rows.", None
+    if leaders.errors is not None:
+        note = "How much worse the model gets when a feature is shuffled, with its standard error."
+        errors = leaders.errors / largest
+    bars = Bars("", "", names, leaders.scores / largest, errors=errors)
     texts = [f"{100 * share:z.0f}" for share in bars.ends]
     return [
         Heading("What the model relies on"),
@@ -122,6 +127,8 @@ def contribution_blocks(model: Model, drivers: Sequence[Driver], rows: int) -> l
 
 def performance_plots(evaluation: Evaluation) -> list[list[Block]]:
     """Each with a word on how to read it."""
+    if len(evaluation.data) < SMALLEST_GROUP:
+        return []
     note = (
         "Each point is a band of rows with similar predictions, with its 95% interval. "
         "On the dotted line, predictions are right on average."
@@ -164,10 +171,25 @@ def weak_segment_blocks(overall: Evaluation, segments: Sequence[WeakSegment]) ->
     return [title, Table(list(columns), rows, "w" + ">" * (len(columns) - 1)), Prose(note)]
 
 
+def column_blocks(model: Model) -> list[Block]:
+    schema = model.schema
+    names = [schema.names[feature] for feature in schema.inputs]
+    blocks: list[Block] = [Heading("Columns"), Prose(f"Used: {listed(names, _MOST_NAMES)}.")]
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in model.origin.left_out:
+        by_reason.setdefault(reason, []).append(name)
+    for reason, names in by_reason.items():
+        blocks.append(Prose(f"Left out ({reason}): {listed(names, _MOST_NAMES)}."))
+    return blocks
+
+
 def rule_blocks(model: Model, table: Columns, most: int) -> list[Block]:
     task, n_rules = model.task, len(table["condition"])
+    shown = np.flatnonzero(np.array(table["freq"]) * model.origin.rows > SMALLEST_GROUP - 0.5)[
+        :most
+    ]
     conditions, answers, shares, losses = (
-        table[head][:most] for head in ("condition", "pred", "freq", "err")
+        [table[head][rule] for rule in shown] for head in ("condition", "pred", "freq", "err")
     )
     columns = {"if": list(conditions), "then": list(map(str, answers))}
     columns["rows"] = list(map(percent, shares))
@@ -179,8 +201,10 @@ def rule_blocks(model: Model, table: Columns, most: int) -> list[Block]:
             columns["typical miss (RMSE)"] = aligned(np.sqrt(losses), 3)
     rows = list(map(list, zip(*columns.values(), strict=True)))
     blocks: list[Block] = [Table(list(columns), rows, "w" + ">" * (len(columns) - 1))]
-    if n_rules > most:
-        blocks.append(Prose(f"These are the first {most} of {n_rules:,} rules."))
+    if len(shown) < n_rules:
+        blocks.append(
+            Prose(f"These are {len(shown)} of the {n_rules:,} rules; `forestcli rules` has all.")
+        )
     return blocks
 
 

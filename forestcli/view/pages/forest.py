@@ -145,17 +145,14 @@ def _size_facts(model: Model, ensemble: Ensemble) -> list[Fact]:
 def _error_curve(task: Task, oob: OobReport) -> Chart:
     trees = np.arange(1.0, len(oob.curve) + 1)
     title, series = "Out-of-bag error by number of trees", [Series(trees, oob.curve[:, 0])]
-    loss_name = task.counted_loss_name
-    if isinstance(task, Classification) and oob.curve.shape[1] == 1:  # as boosting records it
-        loss_name = task.squared_error_name
-    elif isinstance(task, Classification):
+    if isinstance(task, Classification):
         worst = np.argsort(-np.nan_to_num(oob.curve[-1, 1:]), kind="stable")[:_MOST_CLASS_CURVES]
         series = [Series(trees, oob.curve[:, 0], "all rows")]
         for k in sorted(worst):
             series.append(Series(trees, oob.curve[:, k + 1], task.classes[k], colour=len(series)))
         if len(worst) < task.n_classes:
             title += ", with the worst classes"
-    return Chart(title, Axis("trees", "whole"), Axis(f"OOB {loss_name}"), series)
+    return Chart(title, Axis("trees", "whole"), Axis(f"OOB {task.counted_loss_name}"), series)
 
 
 def _loss_curve(task: Task, oob: OobReport) -> Chart:
