@@ -17,7 +17,7 @@ def run(
         ),
     ] = None,
 ) -> None:
-    """Write one offline HTML page: performance, importance, dependence, interactions and rules.
+    """Write one offline HTML page: a plain summary, then performance, explanations and details.
 
     Example: forestcli report churn -o churn.html
     """

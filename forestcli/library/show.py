@@ -25,7 +25,7 @@ def show(
     digits: int | None = None,
     depth: int | None = None,
 ) -> Result:
-    """A forest's out-of-bag report, a tree as rpart prints it, or a rule list."""
+    """A forest's or boosted model's report, a tree as rpart prints it, or a rule list."""
     from forestcli.explain.caveats import tree_caveats
     from forestcli.model.ensemble import Ensemble
 
