@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from forestcli.errors import RefusedError as RefusedError
     from forestcli.errors import StoreError as StoreError
     from forestcli.errors import UsageError as UsageError
+    from forestcli.estimators import BoostClassifier as BoostClassifier
+    from forestcli.estimators import BoostRegressor as BoostRegressor
     from forestcli.estimators import ForestClassifier as ForestClassifier
     from forestcli.estimators import ForestRegressor as ForestRegressor
     from forestcli.library.fit import dry_run as dry_run
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "errors": "ForestError ForestWarning InputError RefusedError StoreError UsageError",
-    "estimators": "ForestClassifier ForestRegressor",
+    "estimators": "BoostClassifier BoostRegressor ForestClassifier ForestRegressor",
     "library.fit": "dry_run fit",
     "library.fitted": "FittedModel",
     "library.importing": "convert import_model",

@@ -48,6 +48,16 @@ def _target_name(y: Any) -> str:
 
 
 class _Estimator(BaseEstimator):
+    _parameter_constraints: dict[str, list[Any]] = {
+        "max_features": [_COUNT, _SHARE, StrOptions({"sqrt"}), None],
+        "min_samples_leaf": [_COUNT],
+        "max_depth": [_COUNT, None],
+        "max_samples": [_SHARE, None],
+        "categorical_features": ["array-like", None],
+        "random_state": ["random_state"],
+        "n_jobs": [Integral, None],
+    }
+    max_features: float | str | None
     categorical_features: Sequence[int | str] | None
     random_state: Any
     n_jobs: int | None
@@ -73,6 +83,15 @@ class _Estimator(BaseEstimator):
             columns, split_gains(model, self._session().workers), self.n_features_in_
         )
         return gains / (gains.sum() or 1)
+
+    def _mtry(self, n_features: int) -> int | None:
+        if self.max_features is None:
+            return None
+        if isinstance(self.max_features, str):
+            return math.isqrt(n_features)
+        if isinstance(self.max_features, Integral):
+            return min(int(self.max_features), n_features)
+        return max(int(self.max_features * n_features), 1)
 
     def _session(self) -> Session:
         return Session(None, effective_n_jobs(self.n_jobs))
@@ -164,17 +183,10 @@ class _Classifier(ClassifierMixin, _Estimator):
 
 
 class _Forest(_Estimator):
-    _parameter_constraints = {
+    _parameter_constraints = _Estimator._parameter_constraints | {
         "n_estimators": [_COUNT],
-        "max_features": [_COUNT, _SHARE, StrOptions({"sqrt"}), None],
         "min_node_size": [_COUNT, None],
-        "min_samples_leaf": [_COUNT],
-        "max_depth": [_COUNT, None],
         "bootstrap": ["boolean"],
-        "max_samples": [_SHARE, None],
-        "categorical_features": ["array-like", None],
-        "random_state": ["random_state"],
-        "n_jobs": [Integral, None],
     }
 
     def __init__(
@@ -202,15 +214,6 @@ class _Forest(_Estimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _mtry(self, n_features: int) -> int | None:
-        if self.max_features is None:
-            return None
-        if isinstance(self.max_features, str):
-            return math.isqrt(n_features)
-        if isinstance(self.max_features, Integral):
-            return min(int(self.max_features), n_features)
-        return max(int(self.max_features * n_features), 1)
-
     def _options(self, rows: Selection) -> Fitting:
         """Nothing is left open for the library to choose, so the defaults hold at any size."""
         n_features = len(rows.schema.features)
@@ -227,9 +230,63 @@ class _Forest(_Estimator):
         )
 
 
+class _Boost(_Estimator):
+    _parameter_constraints = _Estimator._parameter_constraints | {
+        "n_estimators": [_COUNT, None],
+        "learning_rate": [_SHARE, None],
+    }
+
+    def __init__(
+        self,
+        n_estimators: int | None = None,
+        *,
+        learning_rate: float | None = None,
+        max_depth: int | None = None,
+        max_features: float | str | None = None,
+        min_samples_leaf: int = 1,
+        max_samples: float | None = None,
+        categorical_features: Sequence[int | str] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.max_samples = max_samples
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _options(self, rows: Selection) -> Fitting:
+        if rows.data.n_units < 2:
+            raise ValueError("Boosting holds out folds, so it needs more than one sample.")
+        if rows.task.n_classes == 1:
+            raise ValueError("y has one class, so there is nothing to learn.")
+        return Fitting(
+            model="boost",
+            trees=self.n_estimators,
+            learning_rate=self.learning_rate,
+            max_depth=self.max_depth,
+            mtry=self._mtry(len(rows.schema.features)),
+            min_bucket=self.min_samples_leaf,
+            sample_fraction=self.max_samples,
+            seed=self._seed(),
+        )
+
+
 class ForestRegressor(_Regressor, _Forest):
     """A random forest with randomForest's defaults. docs/scikit-learn.md lists the parameters."""
 
 
 class ForestClassifier(_Classifier, _Forest):
     """A random forest with randomForest's defaults. docs/scikit-learn.md lists the parameters."""
+
+
+class BoostRegressor(_Regressor, _Boost):
+    """Boosted trees that stop by themselves. docs/scikit-learn.md lists the parameters."""
+
+
+class BoostClassifier(_Classifier, _Boost):
+    """Boosted trees that stop by themselves. docs/scikit-learn.md lists the parameters."""

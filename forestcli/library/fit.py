@@ -201,7 +201,8 @@ def _bound(kind: str, options: Fitting) -> "Callable[..., tuple[Model, Training]
     from pkgutil import resolve_name
 
     function, own = LEARNERS[kind][0], LEARNERS[kind][1].split()
-    return partial(resolve_name(function), **{k: v for k, v in options.items() if k in own})
+    given = {name: value for name, value in options.items() if name in own and value is not None}
+    return partial(resolve_name(function), **given)
 
 
 def read_rows(session: Session, data: "Data", target: str, options: Choosing) -> "Selection":

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import AIR, CHURN, forest, friedman, mixed, write, write_rows
 
 import forestcli
-from forestcli import ForestClassifier, ForestRegressor
+from forestcli import BoostClassifier, BoostRegressor, ForestClassifier, ForestRegressor
 
 
 @pytest.mark.parametrize(("n_classes", "weighted"), [(0, False), (2, True), (3, False)])
@@ -39,7 +39,13 @@ BOOTSTRAP = {
 
 
 @parametrize_with_checks(
-    [ForestRegressor(20), ForestClassifier(20)], expected_failed_checks=lambda estimator: BOOTSTRAP
+    [
+        ForestRegressor(20),
+        ForestClassifier(20),
+        BoostRegressor(12, learning_rate=0.5),
+        BoostClassifier(8, learning_rate=0.5),
+    ],
+    expected_failed_checks=lambda estimator: BOOTSTRAP,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -61,6 +67,28 @@ def test_estimators_work_in_a_search_and_match_the_command(cli):
     assert fitted.predict_proba(rows.data.values)[:, 0].tolist() == cli(
         "predict data data.csv --proba"
     ).numbers("prob_L000")
+
+
+@pytest.mark.parametrize(
+    ("parameters", "options"),
+    [
+        ({}, ""),
+        (
+            {"n_estimators": 5, "max_features": 2, "max_depth": 2},
+            "--trees 5 --mtry 2 --max-depth 2",
+        ),
+    ],
+)
+def test_a_boosting_estimator_matches_the_command(cli, parameters, options):
+    rows = mixed(0, 600, 2)
+    cli("fit", write_rows("data.csv", rows), "--target y --model boost", options)
+    fitted = BoostClassifier(categorical_features=[3, 4], **parameters)
+    fitted.fit(rows.data.values, rows.data.labels)
+    expected = cli("predict data data.csv --proba").numbers("prob_L000")
+    assert fitted.predict_proba(rows.data.values)[:, 0].tolist() == expected
+    right = fitted.oob_decision_function_.argmax(axis=1) == rows.data.labels
+    assert fitted.oob_score_ == pytest.approx(right.mean())
+    assert fitted.feature_importances_.sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("target", ["churned", "plan", "monthly_fee"])
