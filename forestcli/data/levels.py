@@ -14,6 +14,8 @@ from forestcli.data.names import PLAIN_NUMBER, TRUTH_VALUES, loosely, tidy
 from forestcli.data.schema import Column
 
 _UNSEEN_EXAMPLES = 20
+# Databases load these words as booleans, and give them back as true and false.
+_BOOLEAN_WORDS = {"true": ("yes", "y", "t"), "false": ("no", "n", "f")}
 
 
 def _written(cells: Cells) -> pl.Series:
@@ -67,11 +69,23 @@ class LevelCoder:
         uses = Counter(keys)
         return {key: code for code, key in enumerate(keys) if uses[key] == 1}
 
+    @cached_property
+    def boolean_codes(self) -> dict[str, int]:
+        """For true and for false, the code of the one level that stands for it in another word."""
+        keys, codes = [loosely(level) for level in self._levels], {}
+        for truth, words in _BOOLEAN_WORDS.items():
+            found = [code for code, key in enumerate(keys) if key in words]
+            if len(found) == 1 and loosely(truth) not in keys:
+                codes[truth] = found[0]
+        return codes
+
     def code(self, cell: str) -> float:
         level = tidy(cell)
         if level in self._codes:
             return self._codes[level]
-        return self._loose_codes.get(loosely(level), len(self._levels))
+        if (code := self._loose_codes.get(loosely(level))) is not None:
+            return code
+        return self.boolean_codes.get(level.lower().removesuffix("."), len(self._levels))
 
     def read(self, cells: Cells) -> Floats:
         written = _written(cells)

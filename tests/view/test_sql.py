@@ -347,3 +347,15 @@ def test_the_command_takes_a_dialect_and_refuses_what_does_not_apply(cli, monkey
     assert "regression" in cli("export n --to sql --proba", status=2).err
     with pytest.raises(forestcli.UsageError, match="postgres"):
         forestcli.load("m").export("sql", dialect="mysql")
+
+
+@pytest.mark.parametrize("words", [("No", "Yes"), ("F", "T"), ("n", "y", "n/k")])
+def test_words_that_a_database_loaded_as_booleans_keep_their_levels(engine, words):
+    table = {"member": list(words) * 20, "y": [1.5, 7.5, 20.5][: len(words)] * 20}
+    model = forestcli.fit(table, "y", model="tree", task="regression", group="none")
+    expected = {"prediction": [1.5, 7.5]}
+    assert predicted(model, ["member"], [["false"], ["TRUE"]]) == expected
+    assert model.predict([{"member": False}, {"member": True}]).to_dict(as_series=False) == expected
+    kind = "TEXT" if engine.name == "sqlite" else "BOOLEAN"  # SQLite converts no words
+    query = model.export("sql", dialect=engine.name)
+    assert_same(engine.run(query, {"member": kind}, [["false"], ["true"]]), expected)

@@ -51,7 +51,7 @@ def _tidied(steps: Steps, column: Column) -> str:
 def _loose_matches(steps: Steps, column: Column, coder: LevelCoder, text: str) -> Iterator[str]:
     """As names.loosely: a word in another case, or a number with more zeros."""
     sql = steps.dialect
-    words: dict[str, int] = {}
+    words = dict(coder.boolean_codes)
     numbers: dict[str, int] = {}
     for code, level in enumerate(column.levels):
         key = loosely(level)
