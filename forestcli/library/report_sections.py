@@ -52,9 +52,9 @@ class _Recorder(Listener):
         self._listener.progress(label, done, total)
 
     def notes_on(self, subject: str) -> list[Block]:
-        """Those since the last call."""
+        """Those since the last call, without advice on options that report does not have."""
         notes, self.notes = self.notes, []
-        return [Prose(f"{subject}: {note}") for note in notes]
+        return [Prose(f"{subject}: {note.partition(' --')[0]}") for note in notes]
 
 
 def sections(fitted: FittedModel, data: Data | None, reading: Reading) -> dict[str, list[Page]]:
@@ -87,7 +87,7 @@ def sections(fitted: FittedModel, data: Data | None, reading: Reading) -> dict[s
     notes += heard.notes_on("Interactions")
     found["Technical details"] = _details(fitted, tested)
     if notes:
-        found["Technical details"].append(Page([Heading("Notes from the commands"), *notes]))
+        found["Technical details"].append(Page([Heading("Notes"), *notes]))
     summary = brief(model, tested, [*model.origin.warnings, *heard.warnings])
     summary.append(Page(findings.driver_blocks(model, leading[:_DRIVERS])))
     return {"Summary": summary} | found
@@ -102,7 +102,7 @@ def _tested(fitted: FittedModel, data: Data | None, reading: Reading) -> Tested 
             return None
     judged = from_model(fitted, data, reading)
     baseline = constant(judged.evaluation, training.data if training else judged.evaluation.data)
-    return Tested(judged.evaluation, baseline, judged.source, judged.seen)
+    return Tested(judged.evaluation, baseline, judged.source, judged.seen if training else None)
 
 
 def _class_to_explain(fitted: FittedModel) -> str | None:

@@ -117,3 +117,17 @@ def test_a_leaf_of_one_row_does_not_give_that_row_away():
     model = forestcli.fit(rows, target="size", model="tree", min_bucket=1, min_split=2)
     assert "7,654" in repr(model.show(diagram=True))
     assert "7,654" not in section(model.report(), "Rules")
+
+
+@pytest.mark.parametrize("drift", [0, 1])
+def test_a_model_that_fails_on_later_rows_says_so_and_a_steady_one_does_not(drift):
+    days = np.arange(600)
+    for seed in range(2):
+        rows = table(seed).select(
+            "up",
+            day=pl.Series(days).cast(pl.Date),
+            size=pl.col("size") + drift * (days / 50 + 3 * np.sin(days / 25)),
+        )
+        summary = section(forestcli.fit(rows, target="size", model="tree").report(), "Summary")
+        assert "On the latest rows" in summary
+        assert ("too hopeful" in summary) == bool(drift)

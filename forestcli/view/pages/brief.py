@@ -14,6 +14,8 @@ from forestcli.view.page import Figure, Heading, Page, Prose
 from forestcli.view.pages.common import loss_text
 
 _MOST_NAMED_CLASSES = 5
+_SHORTFALLS = {"r2": 0.15, "d2": 0.15, "auc": 0.08, "error": -0.08}
+_NOISY_ROWS = 100  # a check of this size must fall twice as far
 _SOURCES = {
     "data": "{rows} given for testing",
     "held-out": "{rows} that were held out of training",
@@ -27,7 +29,7 @@ class Tested:
     evaluation: Evaluation
     baseline: Evaluation
     source: str  # a key of _SOURCES
-    seen: int  # of the rows, in training
+    seen: int | None  # of the rows, in training; None if the training rows are not stored
 
 
 def _purpose(model: Model) -> str:
@@ -91,6 +93,8 @@ def _verdict(model: Model, tested: Tested) -> tuple[str, list[str]]:
     where = f"It was measured on {rows}"
     if model.schema.group and tested.source != "data":
         where += f", with each {model.schema.group} kept together"
+    if tested.seen is None:
+        where += " (its training rows are not stored, so nothing checks that these are new)"
     baseline = "giving every row the same prediction"
     low, high = advantage(evaluation, tested.baseline)
     if tested.seen:
@@ -119,12 +123,24 @@ def _check_sentence(check: Check) -> str:
         rows = f"the latest rows ({check.column} from {check.start}), after learning earlier ones"
     metrics, found = check.metrics, []
     if (share := metrics.get("r2", metrics.get("d2"))) is not None:
-        found.append(f"explained {percent(share)} of the variation")
+        if share > 0:
+            found.append(f"explained {percent(share)} of the variation")
+        else:
+            found.append("did no better than those rows' own average")
     if (auc := metrics.get("auc")) is not None:
         found.append(f"had an AUC of {percent(auc)}")
     if (error := metrics.get("error")) is not None:
         found.append(f"was right {percent(1 - error)} of the time")
     return f"On {rows}, a smaller copy of it {' and '.join(found)}." if found else ""
+
+
+def _falls_short(check: Check, evaluation: Evaluation) -> bool:
+    """By much more than a smaller model or the luck of a few rows would."""
+    for name, step in _SHORTFALLS.items():
+        ours, theirs = evaluation.metrics.get(name), check.metrics.get(name)
+        if ours is not None and theirs is not None:
+            return (ours - theirs) / step > 1 + _NOISY_ROWS / check.rows
+    return False
 
 
 def _untested(model: Model) -> tuple[list[Figure], list[str]]:
@@ -147,10 +163,15 @@ def brief(model: Model, tested: Tested | None, warnings: list[str]) -> list[Page
             figures = _class_figures(task, tested)
         else:
             figures = _number_figures(tested)
-    sentences = filter(None, [sentence, *map(_check_sentence, model.origin.checks)])
+    sentences = [sentence]
+    for check in model.origin.checks:
+        if tested and _falls_short(check, tested.evaluation):
+            own.append(f"The figures above may be too hopeful. {_check_sentence(check)}")
+        else:
+            sentences.append(_check_sentence(check))
     pages = [
         Page([Prose(_purpose(model))], figures=figures, style="lead"),
-        Page([Prose(sentence) for sentence in sentences]),
+        Page([Prose(sentence) for sentence in sentences if sentence]),
     ]
     if warnings := list(dict.fromkeys([*warnings, *own])):
         pages.append(Page([Heading("Before you rely on it")], warnings))

@@ -214,8 +214,8 @@ def high_segment_blocks(model: Model, table: Columns, figures: dict[str, Any]) -
     if not len(table["rule"]):
         return [Prose(f"No group of rows is {name} more often than chance would explain.")]
     rows = [
-        [row["condition"], percent(row["freq"]), percent(row["rate"]), rounded(row["lift"], 2)]
-        for row in records(table)
+        [row["condition"], percent(row["freq"]), percent(row["rate"]), lift]
+        for row, lift in zip(records(table), aligned(table["lift"], 2), strict=True)
     ]
     lead = (
         f"Groups of rows that are {name} most often, against {percent(figures['overall_rate'])} "
