@@ -160,7 +160,7 @@ def test_weighted_forests_keep_their_bags_counts_and_settings(saved, versions):
 def test_every_command_works_on_a_boosted_import(cli, saved, file, target):
     train = saved / "newest/raw-train.csv"
     shown = cli("import", saved / "newest" / file, "--name m --target", target, "--data", train)
-    assert "no OOB error" in shown.out
+    assert "no OOF error" in shown.out
     raw = {"age", "plan", "net calls", "town", "active"}
     for command in ("importance", "pdp", "interact"):
         assert {row["feature"] for row in cli(command, "m --format csv").rows} == raw

@@ -88,7 +88,8 @@ def test_without_data_the_figures_are_the_fits_out_of_bag_ones(cli, test, kind):
     assert [found[name] for name in ("cost", "error", "auc")] == pytest.approx(
         [report[name] for name in ("cost", "oob_error", "oob_auc")]
     )
-    assert "loss by round" in cli("show m --plot").out
+    curve = "loss by round" if "boost" in kind else "error by number of trees"
+    assert curve in cli("show m --plot").out
     assert cli("models list --format csv").numbers("value") == [report["oob_auc"]]
 
 
