@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from forestcli.threads import ONE_THREAD, Workers
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
 Bools = NDArray[np.bool_]
@@ -15,6 +17,7 @@ Columns = dict[str, Sequence[Any] | Array]  # columns by name
 
 # numpy transposes a large table several times faster in tiles that stay in the cache.
 _TILE_CELLS, _TILE_COLUMNS = 65_536, 64
+_TILES_PER_TASK = 64
 
 
 def _tiles(n_rows: int, n_columns: int) -> list[tuple[slice, slice]]:
@@ -36,10 +39,15 @@ def row_major(table: Array) -> Floats:
     return result
 
 
-def side_by_side(columns: Sequence[Floats]) -> Floats:
+def side_by_side(columns: Sequence[Floats], workers: Workers = ONE_THREAD) -> Floats:
     result = np.empty((len(columns[0]), len(columns)))
-    for rows, some in _tiles(*result.shape):
-        result[rows, some] = np.array([column[rows] for column in columns[some]]).T
+    tiles = _tiles(*result.shape)
+
+    def fill(part: slice) -> None:
+        for rows, some in tiles[part]:
+            result[rows, some] = np.array([column[rows] for column in columns[some]]).T
+
+    workers.run(fill, workers.slices(len(tiles), _TILES_PER_TASK))
     return result
 
 

@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from forestcli.cgroups import core_limits
@@ -32,6 +32,7 @@ class Workers:
 
     jobs: int = 1
     report: Callable[[str, int, int], None] = _ignore_progress
+    pool: ThreadPoolExecutor | None = None  # if several calls share the threads
 
     def map(
         self, work: Callable[[Task], Result], tasks: Iterable[Task], label: str = ""
@@ -43,7 +44,7 @@ class Workers:
         waiting = deque(tasks)
         total = len(waiting)
         running: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(self.jobs)
+        pool = self.pool or ThreadPoolExecutor(self.jobs)
         try:
             for done in range(total):
                 while waiting and len(running) < 2 * self.jobs + 1:
@@ -54,7 +55,28 @@ class Workers:
             if label:
                 self.report(label, total, total)
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            if not self.pool:
+                pool.shutdown(wait=False, cancel_futures=True)
+
+    def stream(
+        self, work: Callable[[Task, "Workers"], Result], tasks: Iterable[Task]
+    ) -> Iterator[Result]:
+        """work(task, workers) for each task as it arrives, in order.
+
+        Two tasks at a time share the threads, so none idles while another ends the earlier task.
+        What work hands to those workers must not wait for them in turn.
+        """
+        if self.jobs == 1:
+            yield from (work(task, self) for task in read_ahead(tasks))
+            return
+        leaders, pool = ThreadPoolExecutor(2), ThreadPoolExecutor(self.jobs)
+        shared = replace(self, pool=pool)
+        try:
+            for started in read_ahead(leaders.submit(work, task, shared) for task in tasks):
+                yield started.result()
+        finally:
+            for each in (leaders, pool):
+                each.shutdown(wait=False, cancel_futures=True)
 
     def run(self, work: Callable[[Task], object], tasks: Iterable[Task], label: str = "") -> None:
         deque(self.map(work, tasks, label), maxlen=0)
@@ -64,6 +86,9 @@ class Workers:
         pieces = -(-n // (most * self.jobs)) * self.jobs
         size = max(-(-n // max(pieces, 1)), min(least, most), 1)
         return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+ONE_THREAD = Workers()
 
 
 def meanwhile(work: Callable[[], Result]) -> Future[Result]:

@@ -7,7 +7,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Bools, Floats
 from forestcli.data.blocks import Block, TextBlock
 from forestcli.data.cells import Cells
 from forestcli.data.frames import FrameBlock
@@ -17,6 +17,7 @@ from forestcli.data.reader import Reader
 from forestcli.data.schema import Schema
 from forestcli.errors import UsageError
 from forestcli.phrases import quoted, suggestion
+from forestcli.threads import ONE_THREAD, Workers
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _ISO_DAY = r"^(\d{4})-(\d\d)-(\d\d)"
@@ -24,8 +25,10 @@ _FRACTION = r"^-?\d+\.\d+(e[+-]\d+)?$"
 
 
 class ColumnReader:
-    def __init__(self, reader: Reader, trained: Schema | None = None) -> None:
-        self.reader = reader
+    def __init__(
+        self, reader: Reader, trained: Schema | None = None, workers: Workers = ONE_THREAD
+    ) -> None:
+        self.reader, self._workers = reader, workers
         self.number_reader = NumberReader.of(reader.options.decimal, reader.sep, trained)
         self._na = (*(trained.na if trained else ()), *reader.options.na)
         self._has_date_format = bool(
@@ -93,16 +96,24 @@ class ColumnReader:
             unsure |= ~np.isin(positions, list(_typed(blocks[0], positions)))
         if unsure.all():
             return np.empty(shape), list(positions)
-        values, unsure_here = blocks[0].numbers(positions)
+        if len(blocks) == 1:
+            values, unsure_here = blocks[0].numbers(positions)
+        else:
+            values, unsure_here = self._joined_numbers(blocks, positions)
         unsure |= unsure_here
-        if len(blocks) > 1:
-            first, values = values, np.empty(shape, order="F")
-            values[: (start := len(first))] = first
-            for block in blocks[1:]:
-                values[start : start + len(block)], unsure_here = block.numbers(positions)
-                unsure |= unsure_here
-                start += len(block)
         return values, [positions[i] for i in np.flatnonzero(unsure).tolist()]
+
+    def _joined_numbers(
+        self, blocks: Sequence[Block], positions: Sequence[int]
+    ) -> tuple[Floats, Bools]:
+        starts = np.cumsum([0, *map(len, blocks)])
+        values = np.empty((starts[-1], len(positions)), order="F")
+
+        def fill(index: int) -> Bools:
+            values[starts[index] : starts[index + 1]], unsure = blocks[index].numbers(positions)
+            return unsure
+
+        return values, np.any(list(self._workers.map(fill, range(len(blocks)))), axis=0)
 
 
 def _with_one_meaning(text: str) -> str:

@@ -22,6 +22,7 @@ from forestcli.data.totals import refuse_footer
 from forestcli.errors import InputError, UsageError
 from forestcli.limits import MAX_CLASSES, MAX_MAGNITUDE, MAX_TRAINING_ROWS
 from forestcli.phrases import quoted
+from forestcli.threads import ONE_THREAD, Workers
 
 _FEWEST_FOR_CLASS_CHECK = 5
 
@@ -55,13 +56,17 @@ class TrainingFile:
 
 
 def read_training(
-    table: Data, options: ReadOptions, roles: Roles, check_size: Callable[[int], None]
+    table: Data,
+    options: ReadOptions,
+    roles: Roles,
+    check_size: Callable[[int], None],
+    workers: Workers = ONE_THREAD,
 ) -> TrainingFile:
     """check_size hears how many cells have been read so far, and may refuse."""
     with Reader(table, options, [roles.target]) as reader:
         plan = _Plan(reader, roles)
         blocks = _all_blocks(reader, check_size)
-    source = ColumnReader(reader)
+    source = ColumnReader(reader, workers=workers)
     inference = Inference(source, blocks)
     found = inference.columns(plan.wanted, plan.categorical, plan.target)
     lines = np.concatenate([block.lines for block in blocks])
@@ -81,7 +86,7 @@ def read_training(
         group=None if plan.group is None else reader.names[plan.group],
     )
     data = Dataset(
-        values=side_by_side([feature.values for feature in features]),
+        values=side_by_side([feature.values for feature in features], workers),
         targets=target.values.copy(),
         rows=np.arange(1, len(lines) + 1),
         weights=None if plan.weights is None else _weights(found[plan.weights], reader, lines),

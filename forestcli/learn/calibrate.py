@@ -41,11 +41,9 @@ def calibrate(
         return None
     if isinstance(model.task, Counts):
         return CountIntervals.likeliest(data.as_counts().targets, held_out * data.row_exposures)
-    known = (
-        Dataset(data.values, data.targets, np.arange(len(data)), groups=data.groups)
-        .take(~np.isnan(held_out))
-        .sample(MOST_RESIDUALS, 0)
-    )
+    known = Dataset(data.values[:, :0], data.targets, np.arange(len(data)), groups=data.groups)
+    known = known.take(~np.isnan(held_out)).sample(MOST_RESIDUALS, 0)
+    known = replace(known, values=data.values[known.rows])  # only now, so that few are copied
     if len(known) < _FEWEST_ROWS:
         return None
     n_levels, lowest = model.schema.n_levels, _lowest(data.targets)

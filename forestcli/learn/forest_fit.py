@@ -43,7 +43,7 @@ def fit_forest(
     if settings.balance and rows.task.n_classes <= balance.MOST_CLASSES:
         grown = calibrated(grown, training, rows.task, settings.seed, workers)
     model = new_model(
-        rows, Forest(grown.trees, settings=settings, link=rows.task.link, **vars(search))
+        rows, Forest(grown.trees, settings=settings, link=rows.task.link, **vars(search)), workers
     )
     model = with_oob(model, training, workers, grown.tally)
     return with_unseen_check(model, rows, settings, workers), training

@@ -1,6 +1,5 @@
 """Decide which rows belong together, so that bags, folds and holdouts never part them."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,16 +12,19 @@ from forestcli.learn.copies import copies_of
 from forestcli.learn.counters import counters
 from forestcli.learn.identifiers import FEWEST_VALUES, Repeats, repeats_of, units_of
 from forestcli.phrases import counted, quoted
+from forestcli.threads import ONE_THREAD, Workers
 
 _MOST_PLAIN_NUMBERS = 10  # identifiers come early, and wide tables must stay quick
 _MOST_CANDIDATES = 40
 
 
-def with_groups(file: TrainingFile) -> tuple[TrainingFile, str | None]:
+def with_groups(
+    file: TrainingFile, workers: Workers = ONE_THREAD
+) -> tuple[TrainingFile, str | None]:
     """The file with its rows' units, and the feature, if any, that might be an identifier too."""
     doubtful = None
     if file.schema.group is None:
-        found = list(_repeating_columns(file))
+        found = _repeating_columns(file, workers)
         file = _with_identifier(file, found)
         if file.schema.group is None:
             doubtful = _most_doubtful(file, found)
@@ -37,7 +39,7 @@ def with_groups(file: TrainingFile) -> tuple[TrainingFile, str | None]:
     return _with_copies(file), doubtful
 
 
-def _repeating_columns(file: TrainingFile) -> Iterator[Repeats]:
+def _repeating_columns(file: TrainingFile, workers: Workers) -> list[Repeats]:
     schema, data = file.schema, file.data
     places = {name: place for place, name in enumerate(schema.names)}
     keys, plain_numbers = list(file.keys), 0
@@ -52,10 +54,13 @@ def _repeating_columns(file: TrainingFile) -> Iterator[Repeats]:
         keys.append(Key(column.name, data.values[:, place], is_number))
     if schema.time:
         keys = [key for key in keys if key.name != schema.time.name]
-    for key in sorted(keys, key=lambda key: -naming(key.name))[:_MOST_CANDIDATES]:
+
+    def repeats(key: Key) -> Repeats | None:
         is_first = key.name == schema.file_columns[0]
-        if found := repeats_of(key, data, places.get(key.name), is_first, bool(schema.classes)):
-            yield found
+        return repeats_of(key, data, places.get(key.name), is_first, bool(schema.classes))
+
+    candidates = sorted(keys, key=lambda key: -naming(key.name))[:_MOST_CANDIDATES]
+    return [found for found in workers.map(repeats, candidates) if found]
 
 
 def _with_identifier(file: TrainingFile, found: list[Repeats]) -> TrainingFile:

@@ -111,6 +111,7 @@ def _cells(trees: Trees, data: Dataset) -> Ints:
     """A number from 1 that rows of both classes share if the trees cannot tell them apart, or 0."""
     rows, keys = np.arange(len(data), dtype=np.int32), np.zeros(len(data), np.uint64)
     cells = np.zeros(len(data), np.intp)
+    features = Dataset(data.values, np.zeros(len(data)), rows).hashes()
     for count in range(1, len(trees) + 1):
         keys *= _HASH_MULTIPLIER
         keys += trees.final_nodes(count - 1, data.values, rows).astype(np.uint64)
@@ -120,8 +121,7 @@ def _cells(trees: Trees, data: Dataset) -> Ints:
             ones = np.bincount(found, data.targets[rows])
             mixed = ((ones > 0) & (ones < np.bincount(found)))[found]
             rows, keys, found = rows[mixed], keys[mixed], found[mixed]
-            features = Dataset(data.values[rows], np.zeros(len(rows)), rows).hashes()
-            if len(np.unique(features)) == len(np.unique(found)):
+            if len(np.unique(features[rows])) == len(np.unique(found)):
                 break  # no tree can part equal rows
     cells[rows] = found + 1
     return cells

@@ -230,10 +230,12 @@ def read_rows(session: Session, data: "Data", target: str, options: Choosing) ->
     roles["task"] = implied_task(options.get("task"), options.get("exposure"), log_target)
     if "group" in roles:
         roles["group"] = _one_column(roles["group"])
-    file = read_training(data, read_options(options), Roles(str(target), **roles), check_size)
+    file = read_training(
+        data, read_options(options), Roles(str(target), **roles), check_size, session.workers
+    )
     doubtful = None
     if roles.get("group") != "none":
-        file, doubtful = with_groups(file)
+        file, doubtful = with_groups(file, session.workers)
     rows = select_rows(
         file.schema,
         file.data,

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from forestcli.arrays import Floats
     from forestcli.data.reader import Data
     from forestcli.library.fitted import FittedModel
+    from forestcli.score.batch import Part
     from forestcli.score.drift import Drift
     from forestcli.score.out_of_bag import OutOfBag
     from forestcli.score.results import Results
     from forestcli.score.top import ScoredRows, Top
+    from forestcli.threads import Workers
 
 _MOST_WARNINGS = 10
 _CLASH_REMEDY = "Give the new columns a --prefix, or choose input columns with --keep."
@@ -59,7 +61,7 @@ def predict(
 
     results = _results(fitted, options, as_text=False)
     if (values := _few_rows(fitted, data, options)) is not None:
-        columns = results.columns(values, results.predict(values))
+        columns = results.columns(values, results.predict(values, fitted.workers))
         return pl.DataFrame(dict(zip(results.names, columns, strict=True)))
     with _scored(fitted, data, results, {"keep": [], **options}) as scored:
         blocks = list(scored.blocks) or [scored.empty]
@@ -117,7 +119,7 @@ def _results(fitted: "FittedModel", options: Scoring, as_text: bool) -> "Results
         additions.append(top_reasons(model, count, as_text, ranked_by, workers))
     if options.get("with_model"):
         additions.append(results.constant("model", fitted.label))
-    return results.Results(model, additions, options.get("prefix") or "", workers)
+    return results.Results(model, additions, options.get("prefix") or "")
 
 
 def _ranking_output(fitted: "FittedModel", options: Scoring) -> int | None:
@@ -160,7 +162,6 @@ def _scored(
 ) -> "Iterator[_Scored]":
     from forestcli.data.reader import Reader
     from forestcli.score.batch import Batch, kept_positions, require_no_clash
-    from forestcli.score.top import ScoredRows
 
     schema, keep, out_of_bag = fitted.model.schema, options.get("keep"), None
     if options.get("oob"):
@@ -188,20 +189,42 @@ def _scored(
 
         def blocks() -> "Iterator[ScoredRows]":
             done = 0
-            for cells, rows in batch.with_cells(kept):
-                if out_of_bag:
-                    yield ScoredRows.of(cells, rows, out_of_bag.predict(rows))
-                elif top:
-                    yield top.contenders(results.model, cells, rows, fitted.workers)
-                else:
-                    yield ScoredRows.of(cells, rows, results.predict(rows.values))
-                done += len(rows)
+            for count, scored in _each_scored(
+                batch.with_cells(kept), out_of_bag, top, results, fitted.workers
+            ):
+                yield scored
+                done += count
                 fitted.session.listener.progress("Scoring", done, 0)
             fitted.report_skipped(reader)
             _report_drift(fitted, batch.drift(), options)
 
         table = _table(blocks(), top, results)
         yield _Scored(names + results.names, table, results.empty_table(len(names)))
+
+
+def _each_scored(
+    parts: "Iterable[Part]",
+    out_of_bag: "OutOfBag | None",
+    top: "Top | None",
+    results: "Results",
+    workers: "Workers",
+) -> "Iterator[tuple[int, ScoredRows]]":
+    """With the number of rows read. Only plain scoring has no memory of earlier parts."""
+    from forestcli.score.top import ScoredRows
+    from forestcli.threads import read_ahead
+
+    def plainly(part: "Part", workers: "Workers") -> tuple[int, ScoredRows]:
+        cells, rows = part
+        return len(rows), ScoredRows.of(cells, rows, results.predict(rows.values, workers))
+
+    if out_of_bag:
+        for cells, rows in read_ahead(parts):
+            yield len(rows), ScoredRows.of(cells, rows, out_of_bag.predict(rows))
+    elif top:
+        for cells, rows in read_ahead(parts):
+            yield len(rows), top.contenders(results.model, cells, rows, workers)
+    else:
+        yield from workers.stream(plainly, parts)
 
 
 def _training_rows(

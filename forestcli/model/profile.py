@@ -6,11 +6,13 @@ import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.kernels.tally import add_to_bins
+from forestcli.threads import ONE_THREAD, Workers
 
 N_EDGES = 12
 BELOW, ABOVE, MISSING = 0, N_EDGES, N_EDGES + 1
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 200_000, 200
 FEWEST_STRETCHES = 8
+_CELLS_PER_TASK = 2_000_000
 
 
 @dataclass(eq=False)
@@ -46,16 +48,26 @@ class Profile:
         )
 
     @classmethod
-    def of(cls, values: Floats, n_levels: Ints) -> "Profile":
+    def of(cls, values: Floats, n_levels: Ints, workers: Workers = ONE_THREAD) -> "Profile":
         step = max(1, len(values) // max(_SAMPLE_CELLS // values.shape[1], _FEWEST_SAMPLE_ROWS))
         sample = np.ascontiguousarray(values[::step].T)
         ordered = np.sort(sample, axis=1)
         present = np.count_nonzero(~np.isnan(ordered), axis=1)
         positions = np.linspace(0, np.maximum(present - 1, 0), N_EDGES, axis=1).astype(int)
         edges = np.ascontiguousarray(np.take_along_axis(ordered, positions, axis=1))
-        edges[:, 0], edges[:, -1] = np.fmin.reduce(values), np.fmax.reduce(values)
+        edges[:, 0], edges[:, -1] = -np.inf, np.inf  # until the extremes are known
         profile = cls.empty(edges, n_levels)
-        profile.add(values)
+
+        def of_some(rows: slice) -> Profile:
+            part = cls.empty(edges, n_levels)
+            part.add(values[rows])
+            return part
+
+        most_rows = max(_CELLS_PER_TASK // values.shape[1], 1)
+        for part in workers.map(of_some, workers.slices(len(values), most_rows)):
+            profile._absorb(part)
+        is_blank = profile.extremes[:, :1] > profile.extremes[:, 1:]
+        edges[:, [0, -1]] = np.where(is_blank, np.nan, profile.extremes)
         profile.design_effects = 1 + (_design_effects(sample, edges[:, N_EDGES // 2]) - 1) * step
         if (clustered := np.flatnonzero(profile.design_effects > 1)).size:
             steps = np.abs(values[:-1:step, clustered] / 2 - values[1::step, clustered] / 2)
@@ -73,6 +85,12 @@ class Profile:
         for feature in np.flatnonzero(self.n_levels).tolist():
             codes, counts = values[:, feature], self.levels(feature)
             counts += np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(counts))
+
+    def _absorb(self, other: "Profile") -> None:
+        self.bins += other.bins
+        self.level_counts += other.level_counts
+        self.extremes[:, 0] = np.minimum(self.extremes[:, 0], other.extremes[:, 0])
+        self.extremes[:, 1] = np.maximum(self.extremes[:, 1], other.extremes[:, 1])
 
     def covers(self, values: Floats) -> bool:
         """Whether these all lie within the training range, or are gaps where training had some."""

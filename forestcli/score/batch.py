@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
 from forestcli.data.blocks import Block
@@ -14,9 +15,11 @@ from forestcli.model.model import Model
 from forestcli.model.profile import MISSING
 from forestcli.phrases import counted, listed, quoted
 from forestcli.score.drift import Drift, DriftMonitor
-from forestcli.threads import read_ahead
 
 _FEWEST_DEAD_ROWS = 30
+_MOST_SCORES = 2_000_000  # at a time, so that many classes take no more memory than a few
+
+Part = tuple[list[pl.Series], Dataset]
 
 
 def kept_positions(reader: Reader, keep: Sequence[str]) -> list[int]:
@@ -60,9 +63,16 @@ class Batch:
                 held.clear()
         self._require_live_feed()
 
-    def with_cells(self, kept: Sequence[int]) -> Iterator[tuple[list[pl.Series], Dataset]]:
-        """Read on another thread, a block ahead."""
-        return read_ahead((block.cells(kept), data) for block, data in self)
+    def with_cells(self, kept: Sequence[int]) -> Iterator[Part]:
+        most = _MOST_SCORES // self._model.task.n_outputs
+        for block, data in self:
+            cells = block.cells(kept)
+            if len(data) <= most:
+                yield cells, data
+                continue
+            for start in range(0, len(data), most):
+                rows = np.arange(start, min(start + most, len(data)))
+                yield [column.slice(start, most) for column in cells], data.take(rows)
 
     def drift(self) -> Drift:
         unseen = {feature: coder.unseen for feature, coder in self._encoder.coders.items()}
@@ -80,7 +90,8 @@ class Batch:
                 "Mend the feed."
             )
         gaps, trained_gaps = profile.bins[:, MISSING], self._model.profile.bins[:, MISSING]
-        dead = [i for i in self._needed if gaps[i] == profile.rows and not trained_gaps[i]]
+        is_dead = (gaps == profile.rows) & (trained_gaps == 0)
+        dead = [i for i in self._needed if is_dead[i]]
         if dead and profile.rows >= _FEWEST_DEAD_ROWS:
             raise InputError(
                 f"{listed(self._model.schema.names[i] for i in dead)} is blank in all "

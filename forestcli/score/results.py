@@ -112,20 +112,18 @@ def with_threshold(model: Model, threshold: float) -> Model:
 
 
 class Results:
-    def __init__(
-        self, model: Model, additions: list[Addition], prefix: str, workers: Workers
-    ) -> None:
-        self.model, self._additions, self._workers = model, additions, workers
+    def __init__(self, model: Model, additions: list[Addition], prefix: str) -> None:
+        self.model, self._additions = model, additions
         self.names = [prefix + name for addition in additions for name in addition.names]
 
     def empty_table(self, n_kept: int) -> list[pl.Series]:
         added = [addition.dtype for addition in self._additions for _ in addition.names]
         return [pl.Series(dtype=dtype) for dtype in [pl.String] * n_kept + added]
 
-    def predict(self, values: Floats) -> Prediction:
+    def predict(self, values: Floats, workers: Workers) -> Prediction:
         if any(addition.needs_scores for addition in self._additions):
-            return self.model.predict(values, self._workers)
-        return Prediction(np.empty((len(values), 0)), self.model.answers(values, self._workers))
+            return self.model.predict(values, workers)
+        return Prediction(np.empty((len(values), 0)), self.model.answers(values, workers))
 
     def columns(self, values: Floats, prediction: Prediction) -> list[pl.Series]:
         return [series for each in self._additions for series in each.fill(values, prediction)]
