@@ -41,7 +41,7 @@ def path_contributions(
 def _as_margins(additive: Additive, totals: Floats, margins: Ints, signs: Floats) -> Floats:
     totals /= additive.divisor
     totals[:, :, 0] += np.broadcast_to(additive.offset, additive.trees.n_outputs)[margins]
-    return totals * signs[..., None] if additive.link else totals
+    return totals * signs[..., None] + 0.0 if additive.link else totals  # -0.0 becomes 0.0
 
 
 @cache

@@ -212,7 +212,7 @@ def _add_baseline(fitted: "FittedModel", judged: "Judged", found: _Findings, sho
     from forestcli.view.pages.evaluation import coefficient_blocks
 
     task, data, linear = fitted.model.task, judged.rows.data, _linear(fitted)
-    if judged.source in ("out-of-bag", "cross-validated"):
+    if judged.source == fitted.model.held_out_names[1]:
         fitted.note("The baseline was fitted to these rows, which flatters it.")
     theirs = Evaluation(task, data, task.decide(linear.scores(data.values))).metrics
     found.others["logistic" if fitted.classes else "linear"] = theirs

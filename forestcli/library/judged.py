@@ -85,8 +85,7 @@ def _stored(fitted: "FittedModel") -> Judged:
         Prediction(found.scores[known], found.answers[known]),
     )
     evaluation = Evaluation(model.task, data, prediction, auc=model.oob.auc if model.oob else None)
-    source = "out-of-bag" if model.oob else "cross-validated"
-    return Judged(Labelled(model.schema, data), evaluation, source)
+    return Judged(Labelled(model.schema, data), evaluation, model.held_out_names[1])
 
 
 def _read(

@@ -219,7 +219,7 @@ def _details(fitted: FittedModel, tested: Tested | None) -> list[Page]:
             evaluation_pages.metrics_table(model.predictor.kind, evaluation, {}),
         ]
         if isinstance(task, Classification):
-            if tested.source != "out-of-bag":  # or else the model's own report has them
+            if tested.source not in ("out-of-bag", "out-of-fold"):  # its own report has those
                 confusion = task.confusion(evaluation.prediction.answers, evaluation.data)
                 weighted = evaluation.data.weights is not None
                 blocks += evaluation_pages.class_blocks(task, confusion, weighted)

@@ -125,7 +125,8 @@ def _compared(fitted: "FittedModel", listed: "Model", rows: "Dataset", on_traini
     }
     if on_training and source.oob:
         details["source_loss"] = source.oob.loss
-        details["source_measured"] = f"out of bag, on {source.oob.rows:,} training rows"
+        how = source.held_out_names[1].replace("-", " ")
+        details["source_measured"] = f"{how}, on {source.oob.rows:,} training rows"
 
     def layout() -> "list[Block]":
         blocks: list[Block] = [

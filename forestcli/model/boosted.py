@@ -49,17 +49,19 @@ class Boosted(Ensemble):
 
     kind, title = "boost", "boosted trees"
     held_out = ("OOF", "out-of-fold")
-    reported_settings: ClassVar[tuple[str, ...]] = ("members", "learning_rate", "max_depth")
+    reported_settings: ClassVar[tuple[str, ...]] = (
+        "rounds",
+        "members",
+        "learning_rate",
+        "max_depth",
+    )
 
     @cached_property
     def additive(self) -> Additive:
         return Additive(self.trees, self.settings.members, self.offset, LINKS[self.link])
 
     def named_settings(self) -> dict[str, Any]:
-        return dict(vars(self.settings))
-
-    def reported(self) -> dict[str, Any]:
-        return {"rounds": self.settings.trees, **super().reported()}
+        return {"rounds": self.settings.trees, **vars(self.settings), "trees": len(self.trees)}
 
     def quick_options(self) -> dict[str, Any]:
         """Fewer rounds of longer steps, which go as far."""

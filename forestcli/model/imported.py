@@ -10,9 +10,10 @@ from forestcli.model.boosted import Boosted
 class ImportedBoosted(Boosted):
     library: str
 
-    reported_settings = ("max_depth",)
+    reported_settings = ("rounds", "max_depth")
 
     def named_settings(self) -> dict[str, Any]:
         """The others are our own learner's."""
-        settings = self.settings
-        return {"trees": settings.trees, "max_depth": settings.max_depth, "library": self.library}
+        settings = super().named_settings()
+        shared = {name: settings[name] for name in ("rounds", "trees", "max_depth")}
+        return shared | {"library": self.library}

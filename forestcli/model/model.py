@@ -88,6 +88,13 @@ class Model:
     def oob(self) -> OobReport | None:
         return self.predictor.oob if isinstance(self.predictor, Ensemble) else None
 
+    @property
+    def held_out_names(self) -> tuple[str, str]:
+        """In short and in full, what it calls predictions of training rows made without them."""
+        if isinstance(self.predictor, Ensemble):
+            return self.predictor.held_out
+        return "CV", "cross-validated"
+
     def predict(self, values: Floats, workers: Workers) -> Prediction:
         return self.predictor.predict(self._checked(values), self.task, workers)
 

@@ -48,6 +48,11 @@ class Task(ABC):
         return ""
 
     @property
+    def unit_loss_name(self) -> str:
+        """What loss() gives. For a rate, that is for one unit of exposure and not for a row."""
+        return self.loss_name
+
+    @property
     def counted_loss_name(self) -> str:
         """Of the loss that the kernels count tree by tree."""
         return self.loss_name if self.is_plain else self.squared_error_name

@@ -37,6 +37,10 @@ class Counts(Regression):
         return "the overall rate"
 
     @property
+    def unit_loss_name(self) -> str:
+        return self.loss_name if self.exposure is None else f"{self.loss_name} per {self.exposure}"
+
+    @property
     def meaning(self) -> str:
         if self.exposure is None:
             return f"A prediction is the expected (mean) count of {self.target}."

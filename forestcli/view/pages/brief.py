@@ -20,6 +20,7 @@ _SOURCES = {
     "data": "{rows} given for testing",
     "held-out": "{rows} that were held out of training",
     "out-of-bag": "{rows}, each predicted only by trees that never saw it",
+    "out-of-fold": "{rows}, each predicted only by trees that never saw it",
     "cross-validated": "{rows}, each predicted by a tree that never saw it",
 }
 
@@ -146,7 +147,7 @@ def _falls_short(check: Check, evaluation: Evaluation) -> bool:
 def _untested(model: Model) -> tuple[list[Figure], list[str]]:
     task, predictor = model.task, model.predictor
     if isinstance(predictor, RuleList) and predictor.estimated_loss is not None:
-        label = f"is its estimated {task.loss_name} on new rows"
+        label = f"is its estimated {task.unit_loss_name} on new rows"
         baseline = loss_text(task, model.origin.baseline_loss)
         against = f"{baseline} by always predicting {task.baseline_name}"
         return [Figure(loss_text(task, predictor.estimated_loss), label, against)], []

@@ -61,25 +61,30 @@ def _forest_report(model: Model, label: str, table: CpTable) -> list[Block]:
         name.replace("cp", "CP"),
         "splits per tree",
         "rel error",
-        "OOB error",
+        f"{model.held_out_names[0]} error",
         "std error",
         "rule",
     ]
     heads = heads[: len(rows[0])]
     note = f"Errors are relative to always predicting {model.task.baseline_name}."
+    if np.ptp(model.task.decision_weights) > 0:
+        note = (
+            "Errors weigh each class as the model's decision does, and are relative to the best "
+            "constant answer."
+        )
     if not measured:
         note += " They are on training rows, so optimistic. Prune, then `evaluate` on fresh rows."
     return [model_heading(model, label), Table(heads, rows, ">>>>><"[: len(heads)]), Prose(note)]
 
 
-def _chart(table: CpTable, is_cart: bool) -> Chart:
+def _chart(model: Model, table: CpTable) -> Chart:
     spread = (
         np.linspace(0, len(table.cp) - 1, min(len(table.cp), _MOST_PLOTTED)).round().astype(int)
     )
     measured = table.is_validated
     rows = np.union1d(spread, [table.best_row, table.one_se_row]) if measured else spread
     x = np.arange(float(len(rows)))
-    name = "cross-validated" if is_cart else "out of bag"
+    name = model.held_out_names[1].replace("-of-", " of ")
     series = [Series(x, table.rel_error[rows], "training", colour=-1)]
     if measured:
         series = [
@@ -100,7 +105,7 @@ def _chart(table: CpTable, is_cart: bool) -> Chart:
             ),
         ]
     sizes = Axis(
-        "splits" if is_cart else "splits per tree",
+        "splits" if isinstance(model.predictor, Cart) else "splits per tree",
         names=[rounded(size, 2) for size in table.nsplit[rows]],
     )
     level, levels = _levels(table, 2)
@@ -120,7 +125,7 @@ def cp_blocks(model: Model, label: str, table: CpTable, plot: bool) -> list[Bloc
     else:
         blocks = _forest_report(model, label, table)
     if plot:
-        blocks.append(_chart(table, isinstance(model.predictor, Cart)))
+        blocks.append(_chart(model, table))
     if plot and table.is_validated and table.rounds is not None:
         kept_rounds, all_rounds = table.rounds[[table.one_se_row, -1]]
         blocks.append(Prose(f"The 1-SE rule keeps {kept_rounds:,} of {all_rounds:,} rounds."))

@@ -21,7 +21,7 @@ def _shuffled_meaning(model: Model, result: Importance, own_rows: bool) -> tuple
     task = model.task
     rows = f"the {result.rows:,} rows given"
     if own_rows:
-        rows = "its out-of-bag rows" if model.oob else "its training rows"
+        rows = f"its {model.held_out_names[1]} rows" if model.oob else "its training rows"
     over = f" ({result.shuffles} shuffles)" if result.shuffles > 1 else ""
     r_name = "MeanDecreaseAccuracy" if isinstance(task, Classification) else "%IncMSE"
     whose, loss = "the model's", task.squared_error_name
@@ -51,8 +51,11 @@ def _meaning(model: Model, result: Importance, own_rows: bool) -> tuple[str, str
             "importance adds the gains of a feature's splits to its share of those it stands in "
             "for as a surrogate. scaled is in percent.",
         )
+    label = "mean gain of its splits"
+    if trees_predict_alone(model):
+        label = f"fall in {model.task.impurity_name}"
     return (
-        f"fall in {model.task.impurity_name}",
+        label,
         "This model has no out-of-bag rows at hand, so only its splits are counted. "
         "Pass --data to shuffle.",
     )

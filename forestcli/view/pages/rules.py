@@ -59,7 +59,7 @@ def stored_list_note(model: Model, listed: RuleList) -> Prose:
     )
     if listed.estimated_loss is not None:
         loss = loss_text(model.task, listed.estimated_loss)
-        note += f" The list's {model.task.loss_name} on new rows is estimated at {loss}."
+        note += f" The list's {model.task.unit_loss_name} on new rows is estimated at {loss}."
     return Prose(note)
 
 
@@ -73,12 +73,16 @@ def comparison_facts(source: Model, figures: dict[str, Any], on_training: bool) 
     if on_training and not source.oob:
         source_where += ", so optimistic; pass fresh rows as --data"
     lines = [
-        (f"List {task.loss_name}", list_loss, where + ", so optimistic" if on_training else where),
+        (
+            f"List {task.unit_loss_name}",
+            list_loss,
+            where + ", so optimistic" if on_training else where,
+        ),
         ("Agreement with the model", agreement, where),
-        (f"Model {task.loss_name}", source_loss, source_where),
+        (f"Model {task.unit_loss_name}", source_loss, source_where),
     ]
     if figures["estimated_loss"] is not None:
         estimate = loss_text(task, figures["estimated_loss"])
         new = f"values of {source.schema.group}" if source.schema.group else "rows"
-        lines.insert(0, (f"Estimated list {task.loss_name}", estimate, f"on new {new}"))
+        lines.insert(0, (f"Estimated list {task.unit_loss_name}", estimate, f"on new {new}"))
     return facts(lines)
