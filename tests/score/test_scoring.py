@@ -60,7 +60,11 @@ def test_a_slow_pipe_is_answered_row_by_row(churn):
 
 @pytest.mark.parametrize(
     "command",
-    ["predict churn big.csv", "explain churn big.csv --format csv", "pdp churn --ice --format csv"],
+    [
+        "predict churn big.csv",
+        "explain churn big.csv --format csv",
+        "pdp churn logins support_calls --ice --format csv",
+    ],
 )
 def test_head_ends_quietly(churn, command):
     write("big.csv", "\n".join([HEADER, *LINES * 50]))

@@ -91,13 +91,18 @@ def test_colour_adds_nothing_but_colour(cli):
     )
 
 
-@pytest.mark.parametrize(
-    "command", ["predict m data.csv", "pdp m region --format csv", "export m --to sql"]
-)
+@pytest.mark.parametrize("command", ["predict m data.csv", "pdp m region --format csv"])
 def test_data_written_to_a_terminal_cannot_command_it(cli, data, command):
     cli("fit", data, "--target churned --name m --trees 5")
     assert "no\x1b[31mrth" in cli(command).out
     assert "no\\x1b[31mrth" in on_a_terminal(command, NO_COLOR="1")
+
+
+def test_sql_spells_out_control_characters(cli, data):
+    cli("fit", data, "--target churned --name m --trees 5")
+    query = cli("export m --to sql").out
+    assert "'no' || char(27) || '[31mrth" in query
+    assert "\x1b" not in query
 
 
 def test_a_large_job_samples_and_says_so(cli, monkeypatch):
