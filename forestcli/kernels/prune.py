@@ -15,6 +15,7 @@ from cython.cimports.forestcli.kernels.buffers import (
 )
 from cython.cimports.forestcli.kernels.checks import indices, shaped, writable
 from cython.cimports.forestcli.kernels.route import Tree, is_split, n_outputs, tree_of
+from cython.cimports.forestcli.kernels.shares import Shares, are_sparse, shares_of
 from cython.cimports.forestcli.kernels.values import fill_values
 
 # A split, with the splits below it that would be pruned at the same time. Groups form skew heaps.
@@ -120,6 +121,23 @@ def add_stops(
             sums[level * outputs + output] += value[output]
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_sparse_stops(
+    stops: cython.pointer[i32],
+    n_levels: i64,
+    shares: cython.pointer[Shares],
+    outputs: i64,
+    sums: cython.pointer[f64],
+) -> cython.void:
+    for level in range(n_levels):
+        start = shares.starts[stops[level]]
+        for item in range(start, start + shares.lengths[stops[level]]):
+            sums[level * outputs + shares.labels[item]] += shares.values[item]
+
+
 def add_pruned_predictions(
     single: object,
     first_levels: np.ndarray,
@@ -132,21 +150,29 @@ def add_pruned_predictions(
     n: i64 = len(leaves)
     n_levels: i64 = totals.shape[2]
     outputs: i64 = n_outputs(cython.address(tree))
-    all_values = np.empty((tree.size, outputs))
+    owner: list = []
+    shares = cython.declare(Shares)
+    is_sparse = are_sparse(cython.address(tree))
+    if is_sparse:
+        shares = shares_of(cython.address(tree), owner)
+    all_values = np.empty((0 if is_sparse else tree.size, outputs))
     all_stops = np.empty((tree.size, n_levels), np.int32)
     values, stops = doubles(all_values), ints(all_stops)
     split_from = octets(shaped(first_levels, (tree.size,)))
     ends, bagged = indices(leaves, (n,), tree.size, "node"), octets(shaped(in_bag, (n,)))
     sums = doubles(writable(totals, (n, 2, n_levels, outputs)))
     with cython.nogil:
-        fill_values(cython.address(tree), values)
+        if not is_sparse:
+            fill_values(cython.address(tree), values)
         fill_stops(cython.address(tree), split_from, n_levels, stops)
         for row in range(n):
             own_stops = stops + ends[row] * n_levels
             own_sums: cython.pointer[f64] = (
                 sums + (2 * row + (bagged[row] != 0)) * n_levels * outputs
             )
-            if outputs == 1:  # as a constant, which spares regression the inner loop
+            if is_sparse:
+                add_sparse_stops(own_stops, n_levels, cython.address(shares), outputs, own_sums)
+            elif outputs == 1:  # as a constant, which spares regression the inner loop
                 add_stops(own_stops, n_levels, values, 1, own_sums)
             else:
                 add_stops(own_stops, n_levels, values, outputs, own_sums)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from forestcli.arrays import Columns, Floats
+from forestcli.arrays import Columns, Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
 from forestcli.learn.lbfgs import minimum
@@ -15,6 +15,7 @@ from forestcli.model.task import Classification, Counts, Task
 _MOST_LEVELS = 20
 _PENALTY = 0.01  # only keeps coefficients finite when classes can be separated
 _LARGEST_LOG, _MOST_STEPS = np.log(MAX_MAGNITUDE), 50
+_CACHED_SCORES = 65_536
 MOST_FEATURES, MOST_ROWS = 200, 200_000
 
 
@@ -149,29 +150,39 @@ def _poisson(design: Floats, data: Dataset, task: Counts) -> tuple[Floats, Float
 
 
 def _softmax_regression(
-    design: Floats, observed: Floats, weights: Floats, tolerance: float
+    design: Floats, labels: Ints, n_classes: int, weights: Floats, tolerance: float
 ) -> Floats:
     """By L-BFGS, on terms that are first made uncorrelated, so that few steps are needed."""
-    penalty = _PENALTY * (2 if observed.shape[1] == 2 else 1)
+    penalty = _PENALTY * (2 if n_classes == 2 else 1)
     gram = design.T @ (design * weights[:, None])
-    sizes, directions = np.linalg.eigh(gram / observed.shape[1] + penalty * np.eye(len(gram)))
+    sizes, directions = np.linalg.eigh(gram / n_classes + penalty * np.eye(len(gram)))
     whiten = directions / np.sqrt(np.maximum(sizes, penalty))
+
+    weighted, rows_at_once = design * weights[:, None], max(_CACHED_SCORES // n_classes, 1)
+    observed = np.array([np.bincount(labels, column, n_classes) for column in weighted.T])
 
     def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
         coefficients = whiten @ point
-        scores = _softmax(design @ coefficients)
-        losses = -np.log(np.maximum((scores * observed).sum(axis=1), 1e-300))
-        gradient = design.T @ ((scores - observed) * weights[:, None]) + penalty * coefficients
-        return weights @ losses + penalty / 2 * np.sum(coefficients**2), whiten.T @ gradient
+        loss, gradient = penalty / 2 * np.sum(coefficients**2), penalty * coefficients - observed
+        for start in range(0, len(design), rows_at_once):
+            rows = slice(start, start + rows_at_once)
+            odds = design[rows] @ coefficients
+            odds -= odds.max(axis=1, keepdims=True)
+            own = odds[np.arange(len(odds)), labels[rows]]
+            # exp is many times slower where it would underflow.
+            totals = np.exp(np.maximum(odds, -100, out=odds), out=odds).sum(axis=1)
+            loss += weights[rows] @ (np.log(totals) - own)
+            gradient += (weighted[rows] / totals[:, None]).T @ odds
+        return loss, whiten.T @ gradient
 
-    return whiten @ minimum(loss_and_gradient, np.zeros((len(gram), observed.shape[1])), tolerance)
+    return whiten @ minimum(loss_and_gradient, np.zeros((len(gram), n_classes)), tolerance)
 
 
 def _logistic(
     design: Floats, data: Dataset, weights: Floats, task: Classification, tolerance: float
 ) -> tuple[Floats, float, float]:
     n_classes = task.n_classes
-    coefficients = _softmax_regression(design, np.eye(n_classes)[data.labels], weights, tolerance)
+    coefficients = _softmax_regression(design, data.labels, n_classes, weights, tolerance)
     shares = task.mean_scores(data, np.zeros(len(data), np.intp), 1).repeat(len(data), axis=0)
     likelihood, null = (
         -float(weights @ task.log_losses(scores, data.targets))

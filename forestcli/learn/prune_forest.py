@@ -80,8 +80,10 @@ class ForestPruner(CpPruner):
                 leaves = trees.final_nodes(index, data.values[rows])
                 add_pruned_predictions(trees.tree(index), first, leaves, in_bag[index], totals)
             voters, targets = len(trees) - in_bag.sum(axis=0), data.targets[rows]
-            fitted = self._losses(totals.sum(axis=1) / len(trees), targets)
-            out = self._losses(totals[:, 0] / np.maximum(voters, 1)[:, None, None], targets)
+            totals[:, 1] += totals[:, 0]
+            totals[:, 1] /= len(trees)
+            totals[:, 0] /= np.maximum(voters, 1)[:, None, None]
+            out, fitted = self._losses(totals[:, 0], targets), self._losses(totals[:, 1], targets)
             counted = weights[rows] * (voters > 0)
             return [weights[rows] @ fitted, *(counted @ out**power for power in (0, 1, 2))]
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from forestcli.arrays import Array, Bools, Bytes, Floats, Ints, row_major
-from forestcli.kernels import predict, values, verify
+from forestcli.kernels import predict, shares, values, verify
 from forestcli.kernels.layout import (  # noqa: F401
     FEATURE_SHIFT,
     FLIPPED,
@@ -158,6 +158,8 @@ class Trees:
         return values.node_depths(self, index)
 
     def gains(self, index: int) -> Floats:
+        if (gains := shares.sparse_gains(self, index)) is not None:
+            return gains
         return values.split_gains(self, index, self.node_values(index))
 
     def final_nodes(

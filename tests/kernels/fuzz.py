@@ -18,6 +18,7 @@ from forestcli.kernels import (
     proximity,
     prune,
     ranks,
+    shares,
     tally,
     verify,
 )
@@ -130,6 +131,7 @@ def tree_calls(trees, data, n_levels):
     yield paths.add_path_contributions, trees, x, np.zeros(n, np.int32), sums
     yield shap, trees, 0, x, 0, 0, gauss, gauss, sums
     yield add_tabulated, trees, 0, x.T.copy(), 0, gauss[:4], gauss[:4], np.zeros((6, n))
+    yield shares.sparse_gains, trees, 0
     yield prune.complexities, trees, 0, by_node
     firsts, in_bag = np.zeros(size, np.uint8), np.ones(n, np.uint8)
     yield prune.add_pruned_predictions, trees, firsts, leaves, in_bag, np.zeros((n, 2, 3, outputs))
@@ -154,7 +156,7 @@ def tree_calls(trees, data, n_levels):
 
 def healthy_calls():
     cancelled, rows = np.zeros(1, np.uint8), np.arange(80, dtype=np.int32)
-    for n_classes in (0, 3):
+    for n_classes in (0, 3, 16):
         chosen = mixed(0, 80, n_classes, weighted=True)
         problem = Problem.of(chosen, TreeSettings(min_split=4, min_bucket=2), WORKERS)
         cart = grow_tree(problem, CartGrower(problem, rows, True, cancelled), 0, 1, True).trees
