@@ -67,31 +67,43 @@ class Tally:
         loss, weight = np.array(self._history).transpose(1, 0, 2)
         by_class = ratio(loss, weight)[:, : task.n_classes]
         curve = np.column_stack([ratio(loss.sum(axis=1), weight.sum(axis=1)), by_class])
-        report = OobReport(len(data), task.loss(prediction.answers, data), curve, scores=scores)
         one_group = np.zeros(len(self._data), np.intp)
         constant = task.mean_scores(self._data, one_group, 1)
-        baseline = np.broadcast_to(constant, prediction.scores.shape)
-        if not isinstance(task, Classification):
-            return replace(
-                report,
-                figures=own_figures(task, prediction, data),
-                mae=data.mean(np.abs(prediction.answers - data.targets)),
-                baseline_mae=data.mean(np.abs(task.decide(baseline).answers - data.targets)),
-            )
-        auc = None
-        if task.positive is not None:
+        report = held_out_report(task, prediction, constant, data, curve, scores)
+        if isinstance(task, Classification) and task.positive is not None:
             cells = _cells(trees, self._data)[covered]
             auc = _auc(prediction.scores[:, task.positive], cells, data, task.positive)
+            return replace(report, auc=auc)
+        return report
+
+
+def held_out_report(
+    task: Task,
+    prediction: Prediction,
+    constant: Floats,
+    data: Dataset,
+    curve: Floats,
+    scores: Floats,
+) -> OobReport:
+    """The figures that forests and boosted trees share, beside those of the constant scores."""
+    report = OobReport(len(data), task.loss(prediction.answers, data), curve, scores=scores)
+    baseline = np.broadcast_to(constant, prediction.scores.shape)
+    if not isinstance(task, Classification):
         return replace(
             report,
-            confusion=task.confusion(prediction.answers, data),
-            auc=auc,
-            log_loss=data.mean(task.log_losses(prediction.scores, data.targets)),
-            baseline_log_loss=data.mean(task.log_losses(baseline, data.targets)),
+            figures=_own_figures(task, prediction, data),
+            mae=data.mean(np.abs(prediction.answers - data.targets)),
+            baseline_mae=data.mean(np.abs(task.decide(baseline).answers - data.targets)),
         )
+    return replace(
+        report,
+        confusion=task.confusion(prediction.answers, data),
+        log_loss=data.mean(task.log_losses(prediction.scores, data.targets)),
+        baseline_log_loss=data.mean(task.log_losses(baseline, data.targets)),
+    )
 
 
-def own_figures(task: Task, held_out: Prediction, data: Dataset) -> list[list[Any]]:
+def _own_figures(task: Task, held_out: Prediction, data: Dataset) -> list[list[Any]]:
     """The metrics of a task that is not plain, each beside a constant prediction's."""
     if task.is_plain:
         return []

@@ -7,9 +7,8 @@ import numpy as np
 from forestcli.arrays import Floats
 from forestcli.learn.averaging import as_if_averaged
 from forestcli.learn.calibrate import MOST_RESIDUALS, calibrate
-from forestcli.learn.oob import out_of_fold_scores, own_figures
+from forestcli.learn.oob import held_out_report, out_of_fold_scores
 from forestcli.model.boosted import Boosted
-from forestcli.model.ensemble import OobReport
 from forestcli.model.model import Model, Training
 from forestcli.model.task import Classification, Counts
 from forestcli.threads import Workers
@@ -19,12 +18,10 @@ def with_out_of_fold(model: Model, training: Training, curve: Floats, workers: W
     """curve is the held-out squared error after each round."""
     assert isinstance(model.predictor, Boosted)
     task, data, scores = model.task, training.data, out_of_fold_scores(model, training, workers)
-    answers = task.decide(scores).answers
-    report = OobReport(len(data), task.loss(answers, data), curve[:, None], scores=scores)
-    report = replace(report, figures=own_figures(task, task.decide(scores), data))
-    if isinstance(task, Classification):
-        auc = None if task.positive is None else task.auc(scores, data)
-        report = replace(report, confusion=task.confusion(answers, data), auc=auc)
+    constant = task.mean_scores(data, np.zeros(len(data), np.intp), 1)
+    report = held_out_report(task, task.decide(scores), constant, data, curve[:, None], scores)
+    if isinstance(task, Classification) and task.positive is not None:
+        report = replace(report, auc=task.auc(scores, data))
     intervals = calibrate(model, data, _for_intervals(model, training, scores, workers), workers)
     return replace(model, predictor=replace(model.predictor, oob=report), intervals=intervals)
 

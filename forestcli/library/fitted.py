@@ -143,6 +143,21 @@ class FittedModel:
             if isinstance(note, Notice):
                 self.note(note)
 
+    def training_rows_among(self, rows: Dataset) -> int:
+        """0 if the training rows are not kept."""
+        from forestcli.score.overlap import rows_seen_in_training
+
+        if (training := self.kept_training()) is None:
+            return 0
+        return rows_seen_in_training(rows, training.data, self.model.schema.group is not None)
+
+    def warn_of_training_rows(self, rows: Dataset, harm: str) -> None:
+        if seen := self.training_rows_among(rows):
+            self.warn(
+                f"{seen:,} of these {len(rows):,} rows are training rows, so {harm}. Pass fresh "
+                "rows as --data."
+            )
+
     def leading_features(self, most: int) -> list[int]:
         """By importance. Says so if there were more."""
         from forestcli.explain.importance import ranked_features

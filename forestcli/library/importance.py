@@ -54,7 +54,9 @@ def importance(
             refuse_options("needs rows to shuffle. Add --data", class_=class_)
     else:
         rows = fitted.rows(data, reading, with_target=True)
-        _warn_of_training_rows(fitted, rows)
+        if rows is not data:  # the report reads its own, and has warned of them
+            harm = "a feature that the model only memorised looks important"
+            fitted.warn_of_training_rows(rows, harm)
     groups = _groups(fitted, list(map(list, group)), rows)
     found = measures.importance(model, rows, groups, seed, fitted.workers, measure)
     table = found.table(schema.classes, chosen, top)
@@ -72,20 +74,6 @@ def importance(
         "ignore_option": option,
     }
     return Result(table, layout, details)
-
-
-def _warn_of_training_rows(fitted: "FittedModel", rows: "Dataset") -> None:
-    """A model without out-of-bag rows is sent here for --data, and its own are nearest to hand."""
-    from forestcli.score.overlap import rows_seen_in_training
-
-    if fitted.model.oob or fitted.model.trees.has_surrogates:
-        return
-    training = fitted.kept_training()
-    if training and (seen := rows_seen_in_training(rows, training.data, False)):
-        fitted.warn(
-            f"{seen:,} of these {len(rows):,} rows are training rows, so a feature that the model "
-            "only memorised looks important. Pass fresh rows as --data."
-        )
 
 
 def _groups(

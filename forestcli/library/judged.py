@@ -20,7 +20,6 @@ from forestcli.score.comparison import recoded, rival_errors
 from forestcli.score.evaluation import Evaluation
 from forestcli.score.labelled import Labelled
 from forestcli.score.late_labels import join_labels
-from forestcli.score.overlap import rows_seen_in_training
 
 if TYPE_CHECKING:
     from forestcli.library.fitted import FittedModel
@@ -121,14 +120,14 @@ def _grouped(fitted: "FittedModel", rows: Labelled, group: str | None, matters: 
 
 
 def _seen(fitted: "FittedModel", data: Dataset, refuse: bool) -> int:
-    if (training := fitted.kept_training()) is None:
+    if fitted.kept_training() is None:
         if refuse:
             fitted.warn(
                 f"{fitted.label} is stored without its training rows, so nothing checks that "
                 "these are new to it."
             )
         return 0
-    seen = rows_seen_in_training(data, training.data, fitted.model.schema.group is not None)
+    seen = fitted.training_rows_among(data)
     found = f"{seen:,} of these {len(data):,} rows are training rows"
     if seen and refuse:
         raise InputError(
@@ -136,10 +135,8 @@ def _seen(fitted: "FittedModel", data: Dataset, refuse: bool) -> int:
             "neither model was fitted to."
         )
     if seen:
-        fitted.warn(
-            f"{found}, so the figures are too good. Use fresh rows, a fit with --holdout, or the "
-            "OOB error."
-        )
+        remedy = "Use fresh rows, or give no DATA." if fitted.model.oob else "Use fresh rows."
+        fitted.warn(f"{found}, so the figures are too good. {remedy}")
     return seen
 
 

@@ -46,7 +46,7 @@ def rules(
         )
     if save is not None:
         fitted.session.store.prepare(save)
-    rows = fitted.rows(data, reading, with_target=True)
+    rows = _measured_rows(fitted, data, reading)
     pipeline = _pipeline(fitted, rows, max_rules, max_len, seed)
     if stage:
         return _stage(fitted, pipeline, stage, rows, seed)
@@ -66,6 +66,15 @@ def rule_list(
 ) -> "FittedModel":
     """The list that rules prints, as a model of its own, not yet stored."""
     return _as_model(fitted, _pipeline(fitted, fitted.training().data, max_rules, max_len, seed))
+
+
+def _measured_rows(
+    fitted: "FittedModel", data: "Data | Dataset | None", reading: Reading
+) -> "Dataset":
+    rows = fitted.rows(data, reading, with_target=True)
+    if data is not None and rows is not data:  # the report reads its own, and has warned of them
+        fitted.warn_of_training_rows(rows, "the figures are too good")
+    return rows
 
 
 def _pipeline(
@@ -182,7 +191,7 @@ def _segments(
     from forestcli.view.pages.rules import segments_page
 
     model, task, workers = fitted.model, fitted.model.task, fitted.workers
-    rows, training = fitted.rows(data, reading, with_target=True), fitted.kept_training()
+    rows, training = _measured_rows(fitted, data, reading), fitted.kept_training()
     output = segments.outcome(task) if class_ is None else task.class_number(class_)
     if data is not None and training:
         where = f"on the {len(rows):,} rows given"

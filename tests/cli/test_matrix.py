@@ -182,3 +182,22 @@ def test_under_a_threshold_mistakes_are_the_worst_rows(cli):
 def test_a_rule_list_names_its_deviance_apart_from_that_of_a_row(cli):
     fit(cli, "boost", "count")
     assert "Model deviance per years" in cli("rules m --max-rules 3").out
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_boosting_reports_every_figure_that_a_forest_does(cli, target):
+    reports = {}
+    for kind in ("forest", "boost"):
+        fit(cli, kind, target)
+        reports[kind] = cli("show m --format json").json
+    assert reports["forest"].keys() - reports["boost"].keys() == {"mtry", "min_node_size"}
+    measured = cli("evaluate m --format json").json
+    name = "mae" if "mae" in measured else "log_loss"
+    assert reports["boost"][f"oob_{name}"] == pytest.approx(measured[name])
+
+
+@pytest.mark.parametrize("command", ["importance m", "rules m --max-rules 2", "rules m --segments"])
+def test_training_rows_given_as_data_are_pointed_out(cli, command):
+    fit(cli, "boost", "number")
+    assert "200 of these 200 rows are training rows" in cli(command, "--data old.csv").err
+    assert "training rows" not in cli(command, "--data new.csv").err
