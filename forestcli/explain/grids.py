@@ -25,8 +25,8 @@ def finite(values: Floats) -> Floats:
 def default_grid(
     column: Column, values: Floats, points: int, most_levels: int | None = None
 ) -> Floats:
-    """Every value if they are few. Otherwise spread by rows, by distinct values and by distance
-    alike, so that neither a crowded stretch nor a long tail is skipped."""
+    """Every value if they are few. Otherwise the steps are even in the mean of three measures
+    (rows, distinct values and distance), so that no crowded stretch or long tail is skipped."""
     present = values[~np.isnan(values)]
     if column.kind == "category":
         levels, counts = np.unique(present, return_counts=True)

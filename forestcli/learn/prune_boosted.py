@@ -44,9 +44,7 @@ class BoostedPruner(Pruner):
         margins = np.tile(self._boosted.offset, (self._members, len(data), 1))
 
         def losses(of_rows: Floats) -> Floats:
-            return task.losses(
-                task.decide(self._boosted.additive.linked(of_rows)).answers, data.targets
-            )
+            return task.pruning_losses(self._boosted.additive.linked(of_rows), data.targets)
 
         fitted, held_out = [], []
         for start, stop in zip([0, *rounds], rounds, strict=False):
@@ -57,7 +55,7 @@ class BoostedPruner(Pruner):
                 margins[member] += run.sums(data.values, self._workers)
             fitted.append(data.mean(losses(margins.mean(axis=0))))
             held_out.append(losses(margins[in_bag.argmin(axis=0), np.arange(len(data))]))
-        baseline, weights = task.baseline_loss(data) or 1, data.row_weights
+        baseline, weights = task.pruning_baseline(data) or 1, data.row_weights
         by_round = (self._boosted.trees.sizes // 2).reshape(self._members, self._rounds, -1)
         nsplit = by_round.mean(axis=(0, 2)).cumsum()[rounds - 1] / rounds
         table = CpTable.unvalidated(rounds * np.nan, nsplit, np.array(fitted) / baseline)

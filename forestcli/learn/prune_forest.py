@@ -92,7 +92,7 @@ class ForestPruner(CpPruner):
             score, self._workers.slices(len(data), most_rows), "Scoring each size"
         )
         fitted, covered, total, squares = np.sum(list(parts), axis=0)
-        baseline = task.baseline_loss(data) or 1
+        baseline = task.pruning_baseline(data) or 1
         table = CpTable.unvalidated(cps, nsplit, fitted / (baseline * weights.sum()))
         if not covered[0]:
             return table
@@ -102,8 +102,8 @@ class ForestPruner(CpPruner):
     def _losses(self, scores: Floats, targets: Floats) -> Floats:
         """From (rows, levels, outputs) to (rows, levels)."""
         task = self._model.task
-        answers = (task.decide(task.linked(level)).answers for level in scores.swapaxes(0, 1))
-        return np.column_stack([task.losses(level, targets) for level in answers])
+        levels = (task.linked(level) for level in scores.swapaxes(0, 1))
+        return np.column_stack([task.pruning_losses(level, targets) for level in levels])
 
     def pruned(self, cp: float, training: Training | None) -> Model:
         def prune(index: int) -> Trees:

@@ -10,7 +10,6 @@ from support import (
     WORKERS,
     forest,
     friedman,
-    loss,
     mixed,
     selection,
     write_rows,
@@ -18,8 +17,31 @@ from support import (
 
 from forestcli.learn.boost import fit_boosted
 from forestcli.learn.cart import fit_tree
+from forestcli.learn.held_out import held_out_prediction
 from forestcli.learn.prune_boosted import BoostedPruner
 from forestcli.learn.prune_forest import ForestPruner
+
+
+def relative_errors(model, training):
+    """The MSE or Brier score over a constant's: on the training rows, and held out."""
+    data, n_classes = training.data, model.task.n_classes
+    truth = np.eye(n_classes)[data.labels] if n_classes else data.targets[:, None]
+
+    def error(scores):
+        errors = np.square(scores - truth).sum(axis=1)
+        known = ~np.isnan(errors)
+        return np.average(errors[known], weights=data.row_weights[known])
+
+    constant = error(np.average(truth, axis=0, weights=data.row_weights))
+    both = model.predict(data.values, WORKERS), held_out_prediction(model, training, WORKERS)
+    return [error(prediction.scores) / constant for prediction in both]
+
+
+@pytest.mark.parametrize("options", ["--trees 100", "--model boost"])
+def test_the_default_rule_keeps_what_a_model_knows_of_a_rare_class(cli, options):
+    cli("fit", CHURN, "--target churned", options)
+    figures = {row["metric"]: row["value"] for row in cli("prune churn --format csv").rows}
+    assert float(figures["oob_auc"]) > 0.8
 
 
 @pytest.mark.parametrize(
@@ -97,7 +119,7 @@ def best_subtree(tree, gains, alpha):
 def test_a_forests_table_agrees_with_pruning_and_rescoring(n_classes, weighted):
     rows = mixed(3, 150, n_classes, weighted)
     model, training = forest(rows, trees=15)
-    pruner, data, baseline = ForestPruner(model, WORKERS), rows.data, model.origin.baseline_loss
+    pruner, baseline = ForestPruner(model, WORKERS), model.origin.baseline_loss
     table = pruner.table(training)
     impurity = 1 - np.square(model.task.shares).sum() if n_classes else baseline
     assert (len(table.cp) >= 9, table.nsplit[0], table.cp[-1]) == (True, 0, 0)
@@ -110,8 +132,7 @@ def test_a_forests_table_agrees_with_pruning_and_rescoring(n_classes, weighted):
             kept = best_subtree(tree, tree.gains(0), cp * impurity * tree.covers[0])
             assert smaller.trees.sizes[index] == 2 * len(kept) + 1
         assert nsplit == pytest.approx(smaller.trees.is_split.sum() / 15)
-        assert rel_error == pytest.approx(loss(smaller, data) / baseline)
-        assert xerror == pytest.approx(smaller.oob.loss / baseline)
+        assert [rel_error, xerror] == pytest.approx(relative_errors(smaller, training))
 
 
 def test_the_default_rule_halves_a_forest_for_little_error():
@@ -169,11 +190,10 @@ def test_diagrams_fit_80_columns_and_show_every_node(cli, data, target):
 def test_a_boosted_table_agrees_with_pruning_and_rescoring(n_classes):
     rows = mixed(3, 150, n_classes, weighted=True)
     model, training = fit_boosted(rows, WORKERS, trees=20)
-    pruner, baseline = BoostedPruner(model, model.predictor, WORKERS), model.origin.baseline_loss
+    pruner = BoostedPruner(model, model.predictor, WORKERS)
     table = pruner.table(training)
     assert (table.rounds[0], table.rounds[-1]) == (1, 20)
     for rounds, rel_error, xerror in zip(table.rounds, table.rel_error, table.xerror, strict=True):
         smaller = pruner.pruned(rounds, training)
         assert len(smaller.trees) == len(model.trees) * rounds / 20
-        assert rel_error == pytest.approx(loss(smaller, rows.data) / baseline)
-        assert xerror == pytest.approx(smaller.oob.loss / baseline)
+        assert [rel_error, xerror] == pytest.approx(relative_errors(smaller, training))

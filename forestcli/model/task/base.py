@@ -126,6 +126,17 @@ class Task(ABC):
     def loss(self, answers: Array, data: Dataset) -> float:
         return data.mean(self.losses(answers, data.targets))
 
+    def pruning_losses(self, scores: Floats, targets: Floats) -> Floats:
+        """Each row's loss when the sizes of an ensemble are compared."""
+        return self.losses(self.decide(scores).answers, targets)
+
+    def pruning_baseline(self, data: Dataset) -> float:
+        return self.baseline_loss(data)
+
+    @property
+    def pruning_note(self) -> str:
+        return f"Errors are relative to always predicting {self.baseline_name}."
+
     def observed(self, targets: Floats, output: int) -> Floats:
         """The true values on one output's scale."""
         return targets

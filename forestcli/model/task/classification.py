@@ -84,6 +84,30 @@ class Classification(Task):
     def baseline_loss(self, data: Dataset) -> float:
         return 1 - float(self.mean_scores(data, np.zeros(len(data), np.intp), 1).max())
 
+    @property
+    def _weighs_classes(self) -> bool:
+        return bool(np.ptp(self.decision_weights) > 0)
+
+    def pruning_losses(self, scores: Floats, targets: Floats) -> Floats:
+        # By the plain error rate, a model of a rare class is seldom better than its root.
+        if self._weighs_classes:
+            return super().pruning_losses(scores, targets)
+        return self.squared_errors(scores, targets)
+
+    def pruning_baseline(self, data: Dataset) -> float:
+        if self._weighs_classes:
+            return self.baseline_loss(data)
+        return 1 - float(np.square(self.mean_scores(data, np.zeros(len(data), np.intp), 1)).sum())
+
+    @property
+    def pruning_note(self) -> str:
+        if self._weighs_classes:
+            return (
+                "Errors weigh each class as the model's decision does, and are relative to the "
+                "best constant answer."
+            )
+        return "Errors are Brier scores, relative to always predicting the class shares."
+
     def confusion(self, answers: Array, data: Dataset) -> Floats:
         return confusion_matrix(data.labels, answers, self.n_classes, data.weights)
 

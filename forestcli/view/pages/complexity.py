@@ -66,12 +66,7 @@ def _forest_report(model: Model, label: str, table: CpTable) -> list[Block]:
         "rule",
     ]
     heads = heads[: len(rows[0])]
-    note = f"Errors are relative to always predicting {model.task.baseline_name}."
-    if np.ptp(model.task.decision_weights) > 0:
-        note = (
-            "Errors weigh each class as the model's decision does, and are relative to the best "
-            "constant answer."
-        )
+    note = model.task.pruning_note
     if not measured:
         note += " They are on training rows, so optimistic. Prune, then `evaluate` on fresh rows."
     return [model_heading(model, label), Table(heads, rows, ">>>>><"[: len(heads)]), Prose(note)]
