@@ -1,15 +1,28 @@
-"""Write what joblib.dump would, hashing it on the way, and without copying the arrays."""
+"""Write the bytes that joblib.dump would, without its slow import or its copies of the arrays."""
 
 import os
 import pickle
 from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 import xxhash
-from joblib.numpy_pickle import NUMPY_ARRAY_ALIGNMENT_BYTES, NumpyArrayWrapper
+
+from forestcli.arrays import Array
 
 _PIECE_BYTES = 8 << 20
+_ALIGNMENT = 16
+HEADING_CLASS = ("joblib.numpy_pickle", "NumpyArrayWrapper")
+
+
+class ArrayHeading:
+    """Stands for joblib's class. After it come a count of padding bytes, those, and the array."""
+
+    def __init__(self, array: Array) -> None:
+        self.subclass, self.shape = np.ndarray, array.shape
+        self.order: Literal["C", "F"] = "C"
+        self.dtype, self.allow_mmap = array.dtype, True
+        self.numpy_array_alignment_bytes = _ALIGNMENT
 
 
 class _HashingWriter:
@@ -33,23 +46,32 @@ class _HashingWriter:
 
 class _Pickler(pickle._Pickler):
     framer: Any
+    write: Any
+    memoize: Any
 
     def __init__(self, writer: _HashingWriter) -> None:
         super().__init__(writer, protocol=4)
         self._writer = writer
 
     def save(self, obj: Any, save_persistent_id: bool = True) -> None:
-        """An array is a heading, a count of padding bytes, those bytes, and then its own."""
         save = super().save  # type: ignore[misc]
         if not isinstance(obj, np.ndarray):
             save(obj)
             return
-        save(NumpyArrayWrapper(np.ndarray, obj.shape, "C", obj.dtype, allow_mmap=True))
+        save(ArrayHeading(obj))
         self.framer.commit_frame(force=True)
-        step = NUMPY_ARRAY_ALIGNMENT_BYTES
-        padding = step - (self._writer.tell() + 1) % step
+        padding = _ALIGNMENT - (self._writer.tell() + 1) % _ALIGNMENT
         self._writer.write(bytes([padding]) + b"\xff" * padding)
         self._writer.write(obj.ravel().view(np.uint8).data)
+
+    def save_global(self, obj: Any, name: str | None = None) -> None:
+        if obj is not ArrayHeading:
+            super().save_global(obj, name)  # type: ignore[misc]
+            return
+        for part in HEADING_CLASS:
+            self.save(part)
+        self.write(pickle.STACK_GLOBAL)
+        self.memoize(obj)
 
 
 def dump(contents: object, file: BinaryIO) -> str:

@@ -11,39 +11,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, cast
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import xxhash
 
 from forestcli.arrays import Array
 from forestcli.errors import StoreError
+from forestcli.model.dump import HEADING_CLASS, ArrayHeading, dump
 from forestcli.model.format import FORMAT, decode, encode
 
 _SIGNATURE = b"forestcli:xxh3-128:"
 _TRAILER_BYTES = len(_SIGNATURE) + 32
 _PIECE_BYTES = 8 << 20  # few pieces, because each waits for the GIL while imports go on
-ARRAY_CLASSES = frozenset(
-    [("joblib.numpy_pickle", "NumpyArrayWrapper"), ("numpy", "ndarray"), ("numpy", "dtype")]
-)
+ARRAY_CLASSES = frozenset([HEADING_CLASS, ("numpy", "ndarray"), ("numpy", "dtype")])
 
 
-class _ArrayHeading:
-    """Stands for joblib's NumpyArrayWrapper, which the array's own bytes follow."""
-
-    shape: tuple[int, ...]
-    order: Literal["C", "F"]
-    dtype: np.dtype[Any]
-
-    def array(self, memory: mmap.mmap) -> Array:
-        if self.dtype.hasobject:
-            raise pickle.UnpicklingError("it refers to an array of objects")
-        padding = memory.read_byte()
-        start = memory.tell() + padding
-        view = memoryview(memory).toreadonly()
-        array = np.frombuffer(view, self.dtype, math.prod(self.shape), start)
-        memory.seek(start + array.nbytes)
-        return array.reshape(self.shape, order=self.order)
+def _array_after(heading: ArrayHeading, memory: mmap.mmap) -> Array:
+    """A view of the bytes already read."""
+    if heading.dtype.hasobject:
+        raise pickle.UnpicklingError("it refers to an array of objects")
+    padding = memory.read_byte()
+    start = memory.tell() + padding
+    view = memoryview(memory).toreadonly()
+    array = np.frombuffer(view, heading.dtype, math.prod(heading.shape), start)
+    memory.seek(start + array.nbytes)
+    return array.reshape(heading.shape, order=heading.order)
 
 
 class _Unpickler(pickle._Unpickler):
@@ -59,12 +52,12 @@ class _Unpickler(pickle._Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) not in ARRAY_CLASSES:
             raise pickle.UnpicklingError(f"it refers to {module}.{name}")
-        return getattr(np, name) if module == "numpy" else _ArrayHeading
+        return getattr(np, name) if module == "numpy" else ArrayHeading
 
     def _build(self) -> None:
         pickle._Unpickler.dispatch[pickle.BUILD[0]](cast(Any, self))
-        if isinstance(self.stack[-1], _ArrayHeading):
-            self.stack[-1] = self.stack[-1].array(self._memory)
+        if isinstance(self.stack[-1], ArrayHeading):
+            self.stack[-1] = _array_after(self.stack[-1], self._memory)
 
     dispatch[pickle.BUILD[0]] = _build  # type: ignore[assignment]
 
@@ -78,8 +71,6 @@ class Contents:
 
 def write_file(file: BinaryIO, value: object, about: dict[str, Any]) -> str:
     """Returns the checksum."""
-    from forestcli.model.dump import dump
-
     arrays: dict[str, Array] = {}
     header = {"format": FORMAT, "about": about, "value": encode(value, arrays, "value")}
     checksum = dump({"header": json.dumps(header), "arrays": arrays}, file)

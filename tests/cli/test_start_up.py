@@ -21,6 +21,7 @@ AIR = Path(__file__).parents[2] / "sample_data/airquality.csv"
     [
         (["show", "m", "--tree", "3", "--format", "text"], {"polars"}),
         (["predict", "m", str(AIR), "--interval", "0.5", "--keep", "Day"], set()),
+        (["fit", str(AIR), "--target", "Wind", "--trees", "5"], set()),
     ],
 )
 def test_short_commands_skip_slow_imports(tmp_path, arguments, unused):
