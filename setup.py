@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -23,6 +25,11 @@ if os.environ.get("FORESTCLI_SANITIZE"):
     FLAGS += ["-fno-sanitize-recover=all"]
 else:
     FLAGS += ["-O3", "-g0"]
+# Further builds of a kernel, for wider instructions. model/sweep.py chooses one as it runs.
+WIDER_BUILDS = {
+    "sweep_avx2": ("sweep.py", ["-mavx2"]),
+    "sweep_avx512": ("sweep.py", ["-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"]),
+}
 
 
 def sources() -> list[Path]:
@@ -46,6 +53,21 @@ def is_stale(source: Path, binary: Path) -> bool:
     return not binary.exists() or binary.stat().st_mtime < edited
 
 
+def extensions() -> list[Extension]:
+    builds: dict[str, tuple[str, list[str]]] = {path.stem: (path.name, []) for path in sources()}
+    if sysconfig.get_platform().endswith("x86_64"):
+        builds |= WIDER_BUILDS
+    return [
+        Extension(
+            f"forestcli.kernels.{name}",
+            [str(KERNELS / source)],
+            extra_compile_args=FLAGS + flags,
+            extra_link_args=FLAGS,
+        )
+        for name, (source, flags) in builds.items()
+    ]
+
+
 class BuildKernels(build_ext):
     def run(self) -> None:
         from Cython.Build import cythonize
@@ -56,6 +78,11 @@ class BuildKernels(build_ext):
             for kernel in self.extensions
             if is_stale(Path(kernel.sources[0]), Path(self.get_ext_fullpath(kernel.name)))
         ]
+        for kernel in self.extensions:
+            name = kernel.name.rpartition(".")[2]
+            if name in WIDER_BUILDS:  # Cython names its output after the source
+                self.mkpath(self.build_temp)
+                kernel.sources = [shutil.copy(kernel.sources[0], f"{self.build_temp}/{name}.py")]
         translated = cythonize(
             self.extensions,
             build_dir=self.build_temp,
@@ -70,16 +97,4 @@ class BuildKernels(build_ext):
 
 
 if __name__ == "__main__":
-    setup(
-        license="MIT",
-        cmdclass={"build_ext": BuildKernels},
-        ext_modules=[
-            Extension(
-                f"forestcli.kernels.{source.stem}",
-                [str(source)],
-                extra_compile_args=FLAGS,
-                extra_link_args=FLAGS,
-            )
-            for source in sources()
-        ],
-    )
+    setup(license="MIT", cmdclass={"build_ext": BuildKernels}, ext_modules=extensions())

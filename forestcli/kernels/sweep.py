@@ -1,7 +1,11 @@
 """Score many rows with small trees, by putting each split to a whole block of rows at once.
 
-Rows are bytes here, so the compiler handles 16 of them in an instruction. model/sweep.py makes the
-plan: which byte columns to derive from the features, and the steps that read them.
+Rows are bytes here, so the compiler handles 16 to 64 of them in an instruction: setup.py builds
+this file once for each width. model/sweep.py makes the plan: which byte columns to derive from the
+features, and the steps that read them.
+
+A row's place in a tree is a label. At a split, one child keeps its parent's label and the other
+gets a new one, so that a byte serves 256 leaves.
 """
 
 import cython
@@ -15,33 +19,41 @@ from cython.cimports.forestcli.kernels.buffers import (
     ints,
     longs,
     new_octets,
+    octets,
     u8,
 )
 from cython.cimports.forestcli.kernels.checks import indices, require, shaped
 from cython.cimports.forestcli.kernels.route import (
+    LEVEL_LIST,
+    LEVEL_MASK,
+    UNSEEN_RIGHT,
     Forest,
-    Tree,
     add_value,
     forest_of,
+    is_split,
     n_outputs,
     rows_for,
     tree_at,
 )
 from cython.cimports.libc.string import memset
 
-BLOCK = cython.declare(i64, 512)
-# Rows at node move to if_true or to if_false, by a test of their byte in the column.
-Step = cython.struct(column=i32, node=i32, test=i32, if_false=i32, if_true=i32)
+BLOCK = cython.declare(i64, 1024)
+# Rows with this label add jump to it, if their byte in the column, masked, is above the limit.
+Test = cython.struct(label=u8, jump=u8, mask=i8, limit=i8)
 # Rank columns come first. Each has 255 sorted thresholds, and a code for gaps. A level column's
-# code is the first of the eight levels that it has a bit for, where level -1 is a gap.
+# code is the first of the seven levels that it has a bit for, where level -1 is a gap.
 Plan = cython.struct(
     features=cython.pointer[i32],
     codes=cython.pointer[i32],
     thresholds=cython.pointer[f64],
     n_ranked=i64,
     n_columns=i64,
-    steps=cython.pointer[Step],
+    columns=cython.pointer[i32],
+    tests=cython.pointer[Test],
     starts=cython.pointer[i64],
+    leaves=cython.pointer[i32],
+    values=cython.pointer[f64],
+    width=i64,
 )
 
 
@@ -63,7 +75,7 @@ def rank_byte(x: f64, thresholds: cython.pointer[f64], gap: i32) -> u8:
 @cython.exceptval(check=False)
 def level_byte(x: f64, first: i32) -> u8:
     place: f64 = (-1 if x != x else x) - first
-    return 1 << cython.cast(i32, place) if 0 <= place < 8 else 0
+    return 1 << cython.cast(i32, place) if 0 <= place < 7 else 0
 
 
 @cython.cfunc
@@ -92,70 +104,64 @@ def fill_columns(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def moved(at: u8, rank: i8, node: u8, jump: u8, limit: i8) -> u8:
-    is_here: u8 = -cython.cast(u8, at == node)
-    is_above: u8 = -cython.cast(u8, rank > limit)
-    return at + (is_here & cython.cast(u8, jump - is_above))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def compare_ranks(
-    steps: cython.pointer[Step], count: i32, columns: cython.pointer[u8], at: cython.pointer[u8]
+def take_steps(
+    plan: cython.pointer[Plan],
+    first: i64,
+    count: i32,
+    block: cython.pointer[u8],
+    at: cython.pointer[u8],
 ) -> cython.void:
     """count is a constant of up to four, so that rows stay in registers from step to step."""
-    nodes = cython.declare(u8[4])
-    jumps = cython.declare(u8[4])
-    limits = cython.declare(i8[4])
-    starts = cython.declare(i64[4])
+    tests, columns = cython.declare(Test[4]), cython.declare(cython.pointer[i8][4])
     for k in range(count):
-        nodes[k], jumps[k] = steps[k].node, steps[k].if_false - steps[k].node
-        limits[k], starts[k] = steps[k].test - 128, BLOCK * steps[k].column
+        tests[k] = plan.tests[first + k]
+        columns[k] = cython.cast(cython.pointer[i8], block + BLOCK * plan.columns[first + k])
     for i in range(BLOCK):
-        place: u8 = at[i]
+        label: u8 = at[i]
         for k in range(count):
-            place = moved(place, columns[starts[k] + i], nodes[k], jumps[k], limits[k])
-        at[i] = place
+            byte: i8 = columns[k][i] & tests[k].mask
+            jump: u8 = tests[k].jump
+            jump = jump if byte > tests[k].limit else 0
+            jump = jump if label == tests[k].label else 0
+            label += jump
+        at[i] = label
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def match_levels(step: Step, bits: cython.pointer[u8], at: cython.pointer[u8]) -> cython.void:
-    node: u8 = step.node
-    listed: u8 = step.test
-    jump: u8 = step.if_true - step.node
-    correction: u8 = step.if_false - step.if_true
-    for i in range(BLOCK):
-        is_here: u8 = -cython.cast(u8, at[i] == node)
-        is_unlisted: u8 = -cython.cast(u8, cython.cast(u8, bits[i] & listed) == 0)
-        at[i] += is_here & cython.cast(u8, jump + (is_unlisted & correction))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def add_leaves(
-    tree: cython.pointer[Tree], at: cython.pointer[u8], n: i64, sums: cython.pointer[f64]
+def find_labels(
+    plan: cython.pointer[Plan], tree: i64, block: cython.pointer[u8], at: cython.pointer[u8]
 ) -> cython.void:
-    nodes, width = tree.nodes, n_outputs(tree)
-    four = cython.declare(f64[4])
-    if tree.n_classes == 0:
-        # Four are read before any is written, so that the compiler may pair them.
-        for block in range(n // 4):
-            for k in range(4):
-                four[k] = nodes[at[4 * block + k]].payload.value
-            for k in range(4):
-                sums[4 * block + k] += four[k]
-        for i in range(n - n % 4, n):
-            sums[i] += nodes[at[i]].payload.value
-    else:
-        for i in range(n):
-            add_value(tree, at[i], sums + i * width)
+    memset(at, 0, BLOCK)
+    step, end = plan.starts[tree], plan.starts[tree + 1]
+    while step + 4 <= end:
+        take_steps(plan, step, 4, block, at)
+        step += 4
+    while step < end:
+        take_steps(plan, step, 1, block, at)
+        step += 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_values(
+    values: cython.pointer[f64],
+    width: i64,
+    count: i32,
+    at: cython.pointer[u8],
+    n: i64,
+    sums: cython.pointer[f64],
+) -> cython.void:
+    """Of count trees, a constant."""
+    for i in range(n):
+        total = sums[i]
+        for k in range(count):
+            total += values[k * width + at[k * BLOCK + i]]
+        sums[i] = total
 
 
 @cython.cfunc
@@ -164,57 +170,77 @@ def add_leaves(
 def add_block(
     forest: cython.pointer[Forest],
     plan: cython.pointer[Plan],
-    columns: cython.pointer[u8],
+    block: cython.pointer[u8],
     n: i64,
     sums: cython.pointer[f64],
 ) -> cython.void:
-    at = cython.declare(u8[512])
-    for index in range(forest.n_trees):
-        memset(at, 0, BLOCK)
-        step, end = plan.steps + plan.starts[index], plan.steps + plan.starts[index + 1]
-        while step < end:
-            count: i32 = 0
-            while count < 4 and step + count < end and step[count].column < plan.n_ranked:
-                count += 1
-            if count == 4:
-                compare_ranks(step, 4, columns, at)
-                step += 3
-            elif count:
-                compare_ranks(step, 1, columns, at)
-            else:
-                match_levels(step[0], columns + BLOCK * step.column, at)
-            step += 1
-        tree = tree_at(forest, index)
-        add_leaves(cython.address(tree), at, n, sums)
+    at = block + BLOCK * plan.n_columns
+    index: i64 = 0
+    while index < forest.n_trees:
+        count: i64 = 4 if index + 4 <= forest.n_trees and not forest.all.n_classes else 1
+        for k in range(count):
+            find_labels(plan, index + k, block, at + k * BLOCK)
+        if forest.all.n_classes:
+            tree, leaves = tree_at(forest, index), plan.leaves + index * plan.width
+            for i in range(n):
+                add_value(cython.address(tree), leaves[at[i]], sums + i * tree.n_classes)
+        elif count == 4:
+            add_values(plan.values + index * plan.width, plan.width, 4, at, n, sums)
+        else:
+            add_values(plan.values + index * plan.width, plan.width, 1, at, n, sums)
+        index += count
 
 
 @cython.cfunc
-def check_steps(
+@cython.nogil
+@cython.exceptval(check=False)
+def is_sound(
     forest: cython.pointer[Forest], plan: cython.pointer[Plan], n_steps: i64
-) -> cython.void:
-    """Every row must end at a leaf: each split's last step moves all its rows to its children."""
-    require(plan.starts[0] == 0, "steps from the first tree on")
+) -> cython.bint:
+    """Whether every label that a row can get stands for a leaf."""
     for index in range(forest.n_trees):
-        tree = tree_at(forest, index)
-        position, end = plan.starts[index], plan.starts[index + 1]
-        require(position <= end <= n_steps and tree.size <= 256, "small trees, each with its steps")
+        tree, start, end = tree_at(forest, index), plan.starts[index], plan.starts[index + 1]
+        if not 0 <= start <= end <= n_steps:
+            return False
+        last: u8 = 0
+        for step in range(start, end):
+            last = max(last, cython.cast(u8, plan.tests[step].label + plan.tests[step].jump))
+        if last >= plan.width:
+            return False
+        for label in range(last + 1 if tree.n_classes else 0):
+            leaf = plan.leaves[index * plan.width + label]
+            if not 0 <= leaf < tree.size or is_split(tree.nodes + leaf):
+                return False
+    return True
+
+
+def label_nodes(trees: object, width: i64) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each split's label and jump, and by tree and label the leaves and their values.
+
+    The child that keeps the label is the one for unseen levels, or else the left.
+    """
+    forest = forest_of(trees)
+    require(0 < width <= 256, "labels that fit a byte")
+    moves = np.zeros((len(trees.nodes), 2), np.uint8)
+    leaves, values = np.zeros((len(trees), width), np.int32), np.zeros((len(trees), width))
+    leaf_at, value_at = ints(leaves), doubles(values)
+    for index in range(forest.n_trees):
+        tree = tree_at(cython.address(forest), index)
+        move = cython.cast(cython.pointer[u8], octets(moves)) + 2 * forest.starts[index]
+        last: i64 = 0
         for node in range(tree.size):
-            child: i32 = tree.nodes[node].child
-            is_done: cython.bint = child == node
-            while not is_done:
-                require(position < end, "a step for every split")
-                step = plan.steps[position]
-                is_done = child <= step.if_false <= child + 1
-                sound: cython.bint = step.node == node and 0 <= step.column < plan.n_columns
-                if step.column < plan.n_ranked:
-                    sound &= step.if_false == child
-                else:
-                    sound &= child <= step.if_true <= child + 1 and (
-                        is_done or step.if_false == node
-                    )
-                require(sound, "steps that follow the tree")
-                position += 1
-        require(position == end, "no step without a split")
+            label, code, child = move[2 * node], tree.nodes[node].code, tree.nodes[node].child
+            if is_split(tree.nodes + node):
+                last += 1
+                if last >= width:
+                    raise ValueError("a tree has more leaves than labels")
+                kept: i32 = code & (LEVEL_MASK | LEVEL_LIST) != 0 and code & UNSEEN_RIGHT != 0
+                move[2 * (child + kept)], move[2 * (child + 1 - kept)] = label, last
+                move[2 * node + 1] = last - label
+            else:
+                leaf_at[index * width + label] = node
+                value_at[index * width + label] = tree.nodes[node].payload.value
+    return moves, leaves, values
 
 
 def swept_values(trees: object, sweep: object, table: np.ndarray) -> np.ndarray:
@@ -223,7 +249,12 @@ def swept_values(trees: object, sweep: object, table: np.ndarray) -> np.ndarray:
     rows = rows_for(cython.address(forest.all), table)
     n: i64 = len(table)
     width: i64 = table.shape[1]
-    n_columns, n_ranked, n_steps = len(sweep.features), len(sweep.thresholds), len(sweep.steps)
+    n_steps: i64 = len(sweep.tests)
+    n_columns, n_ranked, n_labels = (
+        len(sweep.features),
+        len(sweep.thresholds),
+        sweep.leaves.shape[1],
+    )
     require(forest.all.fallback == cython.NULL and n_ranked <= n_columns, "a forest and its plan")
     plan = Plan(
         indices(sweep.features, (n_columns,), width, "feature"),
@@ -231,20 +262,27 @@ def swept_values(trees: object, sweep: object, table: np.ndarray) -> np.ndarray:
         doubles(shaped(sweep.thresholds, (n_ranked, 255))),
         n_ranked,
         n_columns,
-        cython.cast(cython.pointer[Step], ints(shaped(sweep.steps, (n_steps, 5)))),
+        indices(sweep.columns, (n_steps,), n_columns, "column"),
+        cython.cast(cython.pointer[Test], octets(shaped(sweep.tests, (n_steps, 4)))),
         longs(shaped(sweep.starts, (forest.n_trees + 1,))),
+        ints(shaped(sweep.leaves, (forest.n_trees, n_labels))),
+        doubles(shaped(sweep.values, (forest.n_trees, n_labels))),
+        n_labels,
     )
-    check_steps(cython.address(forest), cython.address(plan), n_steps)
+    require(
+        is_sound(cython.address(forest), cython.address(plan), n_steps), "steps that end at leaves"
+    )
     outputs: i64 = n_outputs(cython.address(forest.all))
     totals = np.zeros((n, outputs))
-    sums, columns = doubles(totals), new_octets(owner, BLOCK * (n_columns + 1))
+    sums, block = doubles(totals), new_octets(owner, BLOCK * (n_columns + 5))
+    block += -cython.cast(cython.size_t, block) & 63  # so that no load spans two cache lines
     start: i64 = 0
     with cython.nogil:
         while start < n:
             count = min(BLOCK, n - start)
-            fill_columns(cython.address(plan), rows + start * width, width, count, columns)
+            fill_columns(cython.address(plan), rows + start * width, width, count, block)
             add_block(
-                cython.address(forest), cython.address(plan), columns, count, sums + start * outputs
+                cython.address(forest), cython.address(plan), block, count, sums + start * outputs
             )
             start += BLOCK
     return totals

@@ -1,74 +1,113 @@
 """A faster way to score many rows with small trees. kernels/sweep.py follows the plan made here."""
 
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 
 import numpy as np
+from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
-from forestcli.arrays import Array, Floats, Ints, row_major
+from forestcli.arrays import Array, Bytes, Floats, Ints, row_major
 from forestcli.kernels.layout import LEVEL_LIST, LEVEL_MASK, MISSING_RIGHT, UNSEEN_RIGHT
-from forestcli.kernels.sweep import swept_values
 from forestcli.model.conditions import listed_levels
 from forestcli.model.trees import Trees, features_of
 from forestcli.threads import Workers
 
 FEWEST_ROWS = 2_000  # to pay for the plan
-_MOST_NODES, _MOST_THRESHOLDS = 256, 255  # what a byte holds
+_MOST_LEAVES, _MOST_THRESHOLDS, _LEVELS_A_COLUMN = 256, 255, 7  # what a byte holds
+# Builds of the kernel, widest first: name, what the processor needs, and rows in an instruction.
+_WIDER_BUILDS = [("sweep_avx512", "AVX512_SKX", 64), ("sweep_avx2", "AVX2", 32)]
 # Beyond these, walking each row down each tree is quicker.
-_MOST_STEPS_A_TREE, _MOST_COLUMNS_A_TREE = 130, 1
-_ROWS_PER_TASK = 8_192
+_MOST_INSTRUCTIONS_A_DEPTH, _MOST_COLUMNS_A_TREE = 3, 1
+_ROWS_PER_TASK = 16_384
+
+
+@cache
+def usable_kernels() -> list[tuple[ModuleType, int]]:
+    """Each with its rows in an instruction, widest first. All give the same sums."""
+    builds = [(name, rows) for name, needs, rows in _WIDER_BUILDS if __cpu_features__.get(needs)]
+    modules = [(f"forestcli.kernels.{name}", rows) for name, rows in [*builds, ("sweep", 16)]]
+    return [(import_module(name), rows) for name, rows in modules if find_spec(name)]
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
+    kernel: ModuleType
     features: Ints  # of each byte column
     codes: Ints
     thresholds: Floats
-    steps: Ints  # (steps, 5): column, node, test, if false, if true
+    columns: Ints  # of each step
+    tests: Bytes  # (steps, 4): label, jump, mask, limit
     starts: Ints  # of each tree's steps
+    leaves: Ints  # (trees, labels)
+    values: Floats  # of those leaves
 
     def sums(self, trees: Trees, table: Floats, workers: Workers) -> Floats:
         """Exactly those of Trees.sums."""
 
         def of_some(rows: slice) -> Floats:
-            return swept_values(trees, self, row_major(table[rows]))
+            sums: Floats = self.kernel.swept_values(trees, self, row_major(table[rows]))
+            return sums
 
         return np.concatenate(
             list(workers.map(of_some, workers.slices(len(table), _ROWS_PER_TASK)))
         )
 
 
+@dataclass(frozen=True, eq=False)
+class _Steps:
+    sources: Ints  # (columns, 2): feature and code
+    nodes: Ints
+    columns: Ints
+    masks: Bytes
+    limits: Bytes
+
+
 def plan_sweep(trees: Trees) -> Sweep | None:
     """None unless it would be quicker than walking."""
-    if trees.has_surrogates or trees.sizes.max() > _MOST_NODES:
+    most_leaves = (int(trees.sizes.max()) + 1) // 2
+    if trees.has_surrogates or most_leaves > _MOST_LEAVES:
         return None
-    splits = np.flatnonzero(trees.is_split)
-    by_level = trees.records["code"][splits] & (LEVEL_MASK | LEVEL_LIST) > 0
-    ranked, thresholds, rank_steps = _rank_steps(trees.records, splits[~by_level])
-    leveled, level_steps = _level_steps(trees, splits[by_level])
-    level_steps[:, 0] += len(ranked)
-    columns, steps = np.concatenate([ranked, leveled]), np.concatenate([rank_steps, level_steps])
-    if len(steps) > _MOST_STEPS_A_TREE * len(trees) or len(columns) > _MOST_COLUMNS_A_TREE * len(
-        trees
-    ):
+    kernel, rows_at_once = usable_kernels()[0]
+    by_level = trees.records["code"] & (LEVEL_MASK | LEVEL_LIST) > 0
+    ranked, thresholds = _rank_steps(trees.records, np.flatnonzero(trees.is_split & ~by_level))
+    leveled = _level_steps(trees, np.flatnonzero(trees.is_split & by_level))
+    sources = np.concatenate([ranked.sources, leveled.sources])
+    nodes = np.append(ranked.nodes, leveled.nodes)
+    if len(nodes) > _MOST_INSTRUCTIONS_A_DEPTH * rows_at_once * np.log2(trees.sizes).sum():
         return None
-    steps = steps[np.argsort(steps[:, 1], kind="stable")]
-    starts = np.searchsorted(steps[:, 1], trees.starts)
-    steps[:, 1] -= np.repeat(trees.starts[:-1], np.diff(starts))
-    steps[:, 3] = np.where(steps[:, 3] < 0, steps[:, 1], steps[:, 3])
-    features, codes = np.ascontiguousarray(columns.T, np.int32)
-    return Sweep(features, codes, thresholds, steps.astype(np.int32), starts)
+    if len(sources) > _MOST_COLUMNS_A_TREE * len(trees):
+        return None
+    order = np.argsort(nodes, kind="stable")
+    nodes = nodes[order]
+    moves, leaves, values = kernel.label_nodes(trees, most_leaves)
+    tests = np.empty((len(nodes), 4), np.uint8)
+    tests[:, 0], tests[:, 1] = moves.take(nodes, axis=0).T
+    tests[:, 2] = np.append(ranked.masks, leveled.masks)[order]
+    tests[:, 3] = np.append(ranked.limits, leveled.limits)[order]
+    columns = np.append(ranked.columns, leveled.columns + len(thresholds)).astype(np.int32)[order]
+    features, codes = np.ascontiguousarray(sources.T, np.int32)
+    starts = np.searchsorted(nodes, trees.starts)
+    return Sweep(kernel, features, codes, thresholds, columns, tests, starts, leaves, values)
 
 
 def _distinct_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints]:
     """Of numbers from 0: the distinct pairs in order, and each pair's place among them."""
     span = second.max(initial=0) + 1
-    keys, places = np.unique(first.astype(np.int64) * span + second, return_inverse=True)
-    return np.column_stack(np.divmod(keys, span)), places
+    keys = first.astype(np.int64) * span + second
+    if keys.max(initial=0) < 8 * len(keys):  # counting is quicker than sorting
+        is_present = np.bincount(keys) > 0
+        distinct, places = np.flatnonzero(is_present), np.cumsum(is_present)[keys] - 1
+    else:
+        distinct, places = np.unique(keys, return_inverse=True)
+    return np.column_stack(np.divmod(distinct, span)), places
 
 
-def _rank_steps(records: Array, nodes: Ints) -> tuple[Ints, Floats, Ints]:
+def _rank_steps(records: Array, nodes: Ints) -> tuple[_Steps, Floats]:
     """A feature gets a column for each side that gaps take, and for each 255 thresholds."""
-    splits = records[nodes]
+    splits = records.take(nodes)
     sources = 2 * features_of(splits) + (splits["code"] & MISSING_RIGHT > 0)
     values, value_of_split = np.unique(splits["threshold"], return_inverse=True)
     cuts, cut_of_split = _distinct_pairs(sources, value_of_split)
@@ -78,28 +117,26 @@ def _rank_steps(records: Array, nodes: Ints) -> tuple[Ints, Floats, Ints]:
     thresholds = np.full((len(columns), _MOST_THRESHOLDS), np.inf)
     thresholds[column, rank] = values[cuts[:, 1]]
     features, gaps_go_right = np.divmod(columns[:, 0], 2)
-    left = splits["child"]
-    steps = np.column_stack([column[cut_of_split], nodes, rank[cut_of_split], left, left + 1])
-    return np.column_stack([features, 255 * gaps_go_right]), thresholds, steps
+    columns = np.column_stack([features, 255 * gaps_go_right])
+    masks, limits = np.full(len(nodes), 255, np.uint8), (rank ^ 128).astype(np.uint8)[cut_of_split]
+    return _Steps(columns, nodes, column[cut_of_split], masks, limits), thresholds
 
 
-def _level_steps(trees: Trees, nodes: Ints) -> tuple[Ints, Ints]:
-    """A step for each eight levels moves the listed ones, and the last moves all others too."""
-    splits = trees.records[nodes]
+def _level_steps(trees: Trees, nodes: Ints) -> _Steps:
+    """A step for each seven levels moves those that do not go the way of unseen ones."""
+    splits = trees.records.take(nodes)
     pool_starts = trees.pool_starts[np.searchsorted(trees.starts, nodes, "right") - 1]
     splits["start"] += np.where(splits["code"] & LEVEL_LIST, pool_starts, 0).astype(np.int32)
     owners, levels, sides = listed_levels(splits, trees.pool)
-    usual = (splits["code"] & UNSEEN_RIGHT > 0).astype(np.intp)
-    # Gaps are level -1. Every split gets a step for them, so that none is without one.
-    listed = np.append(sides != usual[owners], (splits["code"] & MISSING_RIGHT > 0) != usual)
-    owners = np.append(owners, np.arange(len(splits)))
-    octet, bit = np.divmod(np.append(levels + 1, np.zeros(len(splits), np.intp)), 8)
-    pairs, step = _distinct_pairs(owners, octet)
-    owner, octet = pairs.T
-    columns, column = _distinct_pairs(features_of(splits)[owner], octet)
-    masks = np.bincount(step, listed << bit, len(pairs)).astype(np.intp)
-    is_last = np.diff(owner, append=len(splits)) > 0
-    child, usual = splits["child"][owner], usual[owner]
-    otherwise = np.where(is_last, child + usual, -1)  # -1 stays
-    steps = np.column_stack([column, nodes[owner], masks, otherwise, child + 1 - usual])
-    return np.column_stack([columns[:, 0], 8 * columns[:, 1] - 1]), steps
+    usual = splits["code"] & UNSEEN_RIGHT > 0
+    # Gaps are level -1.
+    moved = np.append(sides != usual[owners], (splits["code"] & MISSING_RIGHT > 0) != usual)
+    owners = np.append(owners, np.arange(len(splits)))[moved]
+    places = np.append(levels + 1, np.zeros(len(splits), np.intp))[moved]
+    group = places // _LEVELS_A_COLUMN
+    pairs, step = _distinct_pairs(owners, group)
+    masks = np.bincount(step, 1 << (places - group * _LEVELS_A_COLUMN), len(pairs)).astype(np.uint8)
+    owner, group = pairs.T
+    columns, column = _distinct_pairs(features_of(splits)[owner], group)
+    columns[:, 1] = _LEVELS_A_COLUMN * columns[:, 1] - 1
+    return _Steps(columns, nodes[owner], column, masks, np.zeros_like(masks))

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from support import WORKERS, forest, selection
 
-from forestcli.kernels.sweep import swept_values
-from forestcli.model.sweep import plan_sweep
+from forestcli.model.sweep import plan_sweep, usable_kernels
 
 
 def small_forest(seed, n_levels, n_classes, depth=4):
@@ -31,7 +30,21 @@ def test_a_sweep_equals_a_walk(n_levels, n_classes):
     on_thresholds = trees.thresholds(0)[:1000]
     new[: len(on_thresholds), 0] = on_thresholds
     new[::9, 1] = n_levels  # unseen
-    assert np.array_equal(plan_sweep(trees).sums(trees, new, WORKERS), trees.sums(new, WORKERS))
+    assert_every_build_agrees(trees, new)
+
+
+def assert_every_build_agrees(trees, rows):
+    sweep, walked = plan_sweep(trees), trees.sums(rows, WORKERS)
+    for kernel, _ in usable_kernels():
+        assert np.array_equal(replace(sweep, kernel=kernel).sums(trees, rows, WORKERS), walked)
+
+
+def test_a_full_tree_of_depth_eight_is_swept():
+    x = (np.arange(4096)[:, None] >> np.arange(8) & 1).astype(float)
+    rows = selection(x, x @ 2.0 ** np.arange(8), [0, 2] * 4, 0)
+    trees = forest(rows, trees=21, mtry=8, min_bucket=1, max_depth=8)[0].trees
+    assert trees.sizes.max() == 511
+    assert_every_build_agrees(trees, x)
 
 
 def test_large_trees_are_walked():
@@ -41,11 +54,19 @@ def test_large_trees_are_walked():
 def test_a_spoiled_plan_is_refused_or_harmless():
     trees, x = small_forest(0, 20, 3)
     sweep, rng, refused = plan_sweep(trees), np.random.default_rng(0), 0
-    for name in ["features", "codes", "steps", "steps", "starts"] * 40:
+    for name in ["features", "codes", "columns", "tests", "leaves", "starts"] * 40:
         spoiled = getattr(sweep, name).copy()
-        spoiled.flat[rng.integers(spoiled.size)] = rng.choice([-1, 0, 3, 255, 2**31 - 1])
+        spoiled.flat[rng.integers(spoiled.size)] = rng.choice([-1, 0, 3, 255, 2**31 - 1]).astype(
+            spoiled.dtype
+        )
         try:
-            swept_values(trees, replace(sweep, **{name: spoiled}), x[:9])
+            sweep.kernel.swept_values(trees, replace(sweep, **{name: spoiled}), x[:9])
         except (ValueError, IndexError):
             refused += 1
-    assert 100 < refused < 200
+    assert 60 < refused < 200
+
+
+@pytest.mark.parametrize("width", [-1, 0, 2, 257])
+def test_labels_must_fit_the_leaves_and_a_byte(width):
+    with pytest.raises(ValueError, match="labels"):
+        usable_kernels()[0][0].label_nodes(small_forest(0, 2, 0)[0], width)
