@@ -8,6 +8,7 @@ import cython
 from cython.cimports.forestcli.kernels.bits import bit_length
 from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, u64
 from cython.cimports.forestcli.kernels.ordering import (
+    FEW,
     entry_key,
     entry_of,
     entry_position,
@@ -16,7 +17,6 @@ from cython.cimports.forestcli.kernels.ordering import (
 from cython.cimports.forestcli.kernels.search import (
     MAX_BUCKETS,
     MAX_CELLS,
-    NO_KEY,
     Bucket,
     Cut,
     Keys,
@@ -29,6 +29,9 @@ from cython.cimports.forestcli.kernels.search import (
 from cython.cimports.libc.string import memset
 
 NO_CUT = cython.declare(f64, -2.0)
+# Key k is in bucket (k - origin) >> shift, from 0 to last.
+Spacing = cython.struct(origin=i32, shift=i32, last=i32)
+Entries = cython.struct(items=cython.pointer[u64], n=i32)
 
 
 @cython.cfunc
@@ -151,12 +154,20 @@ def scan_sorted_gini(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def sorted_rows(search: cython.pointer[Search], keys: Keys) -> cython.pointer[u64]:
+    for i in range(search.n):
+        search.ordered[i] = entry_of(keys.of_row[i], i)
+    return sort_entries(search.ordered, search.n, search.spare, keys.low, keys.high)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def search_sorted(
     search: cython.pointer[Search], keys: Keys, cut: cython.pointer[Cut]
 ) -> cython.void:
-    for i in range(search.n):
-        search.ordered[i] = entry_of(keys.of_row[i], i)
-    entries = sort_entries(search.ordered, search.n, search.spare, keys.low, keys.high)
+    entries = sorted_rows(search, keys)
     if search.scalar:
         scan_sorted_gradients(search, entries, search.n, 0.0, 0.0, cut)
     elif search.like_rpart:
@@ -211,13 +222,23 @@ def search_each_rank(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def fill_buckets(
-    search: cython.pointer[Search], keys: Keys, origin: i32, shift: i32
-) -> cython.void:
+def empty_buckets(search: cython.pointer[Search], keys: Keys, shift: i32) -> Spacing:
+    # The lowest key, often a heap of zeros or gaps, gets bucket 0 to itself.
+    origin = keys.low - (1 << shift) + 1
+    last = (keys.high - origin) >> shift
+    memset(search.buckets, 0, (last + 1) * cython.sizeof(Bucket))
+    return Spacing(origin, shift, last)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def fill_buckets(search: cython.pointer[Search], keys: Keys, spacing: Spacing) -> cython.void:
     buckets, items, links = search.buckets, search.items, search.links
     n: i32 = search.n
     for i in range(n):
-        bucket = buckets + ((keys.of_row[i] - origin) >> shift)
+        bucket = buckets + ((keys.of_row[i] - spacing.origin) >> spacing.shift)
         item = items[i]
         bucket.weight += item.weight
         bucket.gradient += item.gradient
@@ -245,23 +266,17 @@ def could_win(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def open_bucket(
-    search: cython.pointer[Search],
-    keys: Keys,
-    bucket: cython.pointer[Bucket],
-    low: i32,
-    high: i32,
-    cut: cython.pointer[Cut],
-) -> cython.void:
+def sorted_bucket(search: cython.pointer[Search], keys: Keys, spacing: Spacing, b: i32) -> Entries:
     n: i32 = 0
-    link = bucket.head
+    link = search.buckets[b].head
     while link:
         search.ordered[n] = entry_of(keys.of_row[link - 1], link - 1)
         n += 1
         link = search.links[link - 1]
-    if n > 1:
-        entries = sort_entries(search.ordered, n, search.spare, low, high)
-        scan_sorted_gradients(search, entries, n, (bucket - 1).weight, (bucket - 1).gradient, cut)
+    if n < 2:
+        return Entries(search.ordered, n)
+    low, high = spacing.origin + (b << spacing.shift), keys.low + (b << spacing.shift)
+    return Entries(sort_entries(search.ordered, n, search.spare, low, high), n)
 
 
 @cython.cfunc
@@ -273,24 +288,14 @@ def search_buckets(
 ) -> cython.void:
     size_bits = bit_length(search.n)
     bucket_bits = min(size_bits - 2, size_bits // 2 + 2, 10)
-    shift = max(bit_length(keys.high - keys.low) - bucket_bits, 1)
-    # The lowest key, often a heap of zeros or gaps, gets bucket 0 to itself.
-    origin = keys.low - (1 << shift) + 1
-    last = (keys.high - origin) >> shift
-    memset(search.buckets, 0, (last + 1) * cython.sizeof(Bucket))
-    fill_buckets(search, keys, origin, shift)
-    scan_buckets(search, last, keys.low, shift, cut)
+    spacing = empty_buckets(search, keys, max(bit_length(keys.high - keys.low) - bucket_bits, 1))
+    fill_buckets(search, keys, spacing)
+    scan_buckets(search, spacing.last, keys.low, spacing.shift, cut)
     bar = cut.score * (1 - 1e-9)
-    for b in range(1, last + 1):
+    for b in range(1, spacing.last + 1):
         if could_win(search, search.buckets + b, bar):
-            open_bucket(
-                search,
-                keys,
-                search.buckets + b,
-                origin + (b << shift),
-                keys.low + (b << shift),
-                cut,
-            )
+            rows, before = sorted_bucket(search, keys, spacing, b), search.buckets + b - 1
+            scan_sorted_gradients(search, rows.items, rows.n, before.weight, before.gradient, cut)
             bar = cut.score * (1 - 1e-9)
 
 
@@ -325,34 +330,49 @@ def search_class_histogram(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def replace_largest(heap: cython.pointer[i32], size: i32, key: i32) -> cython.void:
-    hole: i32 = 0
-    child: i32 = 1
-    while child < size:
-        child += child + 1 < size and heap[child + 1] > heap[child]
-        if heap[child] <= key:
-            break
-        heap[hole] = heap[child]
-        hole, child = child, 2 * child + 1
-    heap[hole] = key
+def nth_sorted_key(search: cython.pointer[Search], rows: Entries, step: i32, draws: i32) -> i32:
+    """The key that this many draws reach, from the bottom (step 1) or the top (step -1)."""
+    entry: cython.pointer[u64] = rows.items if step > 0 else rows.items + rows.n - 1
+    reached: cython.pointer[u64] = entry
+    # Each row has a draw at least. A fixed number of turns is easier to predict than an exit.
+    for _ in range(min(rows.n, search.min_leaf) - 1):
+        draws -= search.samples[entry_position(entry[0])].draws
+        reached += step * (draws > 0)
+        entry += step
+    return entry_key(reached[0])
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def nth_key(search: cython.pointer[Search], keys: cython.pointer[i32], sign: i32) -> i32:
-    """The key of the min_leaf-th draw from the bottom (sign 1) or the top (sign -1)."""
-    heap = search.links
-    for i in range(search.min_leaf):
-        heap[i] = NO_KEY
-    for i in range(search.n):
-        key = sign * keys[i]
-        draws = search.samples[i].draws if key < heap[0] else 0
-        while draws and key < heap[0]:
-            replace_largest(heap, search.min_leaf, key)
-            draws -= 1
-    return sign * heap[0]
+def count_draws(search: cython.pointer[Search], keys: Keys) -> Spacing:
+    bucket_bits = min(max(bit_length(search.n) - 1, 5), 10)
+    spacing = empty_buckets(search, keys, max(bit_length(keys.high - keys.low) - bucket_bits, 0))
+    buckets, samples, links = search.buckets, search.samples, search.links
+    n: i32 = search.n
+    for i in range(n):
+        bucket = buckets + ((keys.of_row[i] - spacing.origin) >> spacing.shift)
+        bucket.draws += samples[i].draws
+        links[i] = bucket.head
+        bucket.head = i + 1
+    return spacing
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def nth_counted_key(search: cython.pointer[Search], keys: Keys, spacing: Spacing, step: i32) -> i32:
+    """The key that min_leaf draws reach. Only the bucket where they end is sorted."""
+    b: i32 = 0 if step > 0 else spacing.last
+    draws = search.min_leaf
+    while search.buckets[b].draws < draws:
+        draws -= search.buckets[b].draws
+        b += step
+    if b == 0 or spacing.shift == 0:
+        return keys.low + b
+    return nth_sorted_key(search, sorted_bucket(search, keys, spacing, b), step, draws)
 
 
 @cython.cfunc
@@ -361,7 +381,14 @@ def nth_key(search: cython.pointer[Search], keys: cython.pointer[i32], sign: i32
 @cython.exceptval(check=False)
 def merge_ends(search: cython.pointer[Search], keys: Keys) -> Keys:
     """Tie the outermost min_leaf draws at each end, so that no search need count rows."""
-    low, high = nth_key(search, keys.of_row, 1), nth_key(search, keys.of_row, -1)
+    if search.n <= FEW and keys.high - keys.low >= search.n:
+        rows = Entries(sorted_rows(search, keys), search.n)
+        low = nth_sorted_key(search, rows, 1, search.min_leaf)
+        high = nth_sorted_key(search, rows, -1, search.min_leaf)
+    else:
+        spacing = count_draws(search, keys)
+        low = nth_counted_key(search, keys, spacing, 1)
+        high = nth_counted_key(search, keys, spacing, -1)
     for i in range(search.n):
         keys.of_row[i] = min(max(keys.of_row[i], low), high)
     return Keys(keys.of_row, low, high)
