@@ -109,13 +109,16 @@ cdef inline i32 key_at(u8* column, u8 shift, i32 row) noexcept nogil:
 
 
 cdef inline Keys gather_width(u8* column, u8 shift, Sample* samples, i32 n, i32* out) noexcept nogil:
-    cdef i32 low = NO_KEY, high = 0, key
+    """Two rows a turn, which halves the wait for the running low and high."""
+    cdef i32 low, high, first, second
     cdef i64 i
-    for i in range(n):
-        key = key_at(column, shift, samples[i].row)
-        out[i] = key
-        low = min(low, key)
-        high = max(high, key)
+    low = high = out[n - 1] = key_at(column, shift, samples[n - 1].row)
+    for i in range(n >> 1):
+        first = key_at(column, shift, samples[2 * i].row)
+        second = key_at(column, shift, samples[2 * i + 1].row)
+        out[2 * i], out[2 * i + 1] = first, second
+        low = min(low, min(first, second))
+        high = max(high, max(first, second))
     return Keys(out, low, high)
 
 
