@@ -17,7 +17,7 @@ from cython.cimports.forestcli.kernels.search import (
     keys_around,
     open_search,
 )
-from cython.cimports.libc.math import M_2_PI
+from cython.cimports.libc.math import INFINITY, M_2_PI
 
 FEW_LEVELS = cython.declare(i32, 10)  # up to here, levels are treated as in randomForest
 
@@ -140,13 +140,27 @@ def try_feature(
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def draw_features(chooser: cython.pointer[Chooser], n_features: i32) -> cython.void:
+    features = chooser.features
+    for drawn in range(chooser.mtry):
+        other = drawn + random_below(cython.address(chooser.state), n_features - drawn)
+        features[drawn], features[other] = features[other], features[drawn]
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def choose_split(chooser: cython.pointer[Chooser], table: cython.pointer[Columns]) -> Choice:
     """For the node that is loaded in the chooser's search."""
-    choice, features = Choice(Cut(-1.0, 0), -1, False, False, 0), chooser.features
+    choice, search = Choice(Cut(-1.0, 0), -1, False, False, 0), cython.address(chooser.search)
+    draw_features(chooser, table.n_features)
+    # Once two classes are cleanly parted, no other feature can do better.
+    perfect: f64 = search.shares[0] * search.shares[1] if search.n_present == 2 else INFINITY
     for drawn in range(chooser.mtry):
-        other = drawn + random_below(cython.address(chooser.state), table.n_features - drawn)
-        features[drawn], features[other] = features[other], features[drawn]
-        try_feature(chooser, table, features[drawn], cython.address(choice))
+        try_feature(chooser, table, chooser.features[drawn], cython.address(choice))
+        if choice.cut.score >= perfect * (1 - 1e-13):
+            break
     return choice
