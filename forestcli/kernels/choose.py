@@ -3,7 +3,7 @@
 import cython
 from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, new_ints, new_octets
 from cython.cimports.forestcli.kernels.checks import require
-from cython.cimports.forestcli.kernels.choose import Choice, Chooser
+from cython.cimports.forestcli.kernels.choose import Choice, Chooser, prefetch
 from cython.cimports.forestcli.kernels.levels import search_levels
 from cython.cimports.forestcli.kernels.numeric import search_numeric
 from cython.cimports.forestcli.kernels.random import random_below
@@ -20,6 +20,11 @@ from cython.cimports.forestcli.kernels.search import (
 from cython.cimports.libc.math import INFINITY, M_2_PI
 
 FEW_LEVELS = cython.declare(i32, 10)  # up to here, levels are treated as in randomForest
+# In a table too large for the cache, a small node asks for a feature's ranks this many turns early.
+AHEAD = cython.declare(i32, 3)
+LARGE_TABLE_BYTES = cython.declare(i64, 1 << 20)
+SMALL_NODE = cython.declare(i32, 4096)
+CACHE_LINE = cython.declare(i32, 64)
 
 
 @cython.cfunc
@@ -119,14 +124,36 @@ def try_levels(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def gather_drawn(
+    chooser: cython.pointer[Chooser], table: cython.pointer[Columns], drawn: i32
+) -> Keys:
+    """The prefetching stays in here, because GCC deletes a function that does nothing else."""
+    samples, n = chooser.search.samples, chooser.search.n
+    if table.n_bytes > LARGE_TABLE_BYTES and n <= SMALL_NODE and drawn + AHEAD < chooser.mtry:
+        later = chooser.features[drawn + AHEAD]
+        column, shift = table.ranks + table.offsets[later], table.shifts[later]
+        lines: i32 = (table.n_rows << shift) // CACHE_LINE
+        if lines < n:
+            for line in range(lines):
+                prefetch(column + line * CACHE_LINE)
+        else:
+            for i in range(n):
+                prefetch(column + (samples[i].row << shift))
+    return gather(table, chooser.features[drawn], samples, n, chooser.spare_keys)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def try_feature(
     chooser: cython.pointer[Chooser],
     table: cython.pointer[Columns],
-    feature: i32,
+    drawn: i32,
     choice: cython.pointer[Choice],
 ) -> cython.void:
-    search, n_levels = cython.address(chooser.search), table.n_levels[feature]
-    keys = gather(table, feature, search.samples, search.n, chooser.spare_keys)
+    search, feature = cython.address(chooser.search), chooser.features[drawn]
+    keys, n_levels = gather_drawn(chooser, table, drawn), table.n_levels[feature]
     if keys.low == keys.high:
         return
     won = (
@@ -160,7 +187,7 @@ def choose_split(chooser: cython.pointer[Chooser], table: cython.pointer[Columns
     # Once two classes are cleanly parted, no other feature can do better.
     perfect: f64 = search.shares[0] * search.shares[1] if search.n_present == 2 else INFINITY
     for drawn in range(chooser.mtry):
-        try_feature(chooser, table, chooser.features[drawn], cython.address(choice))
+        try_feature(chooser, table, drawn, cython.address(choice))
         if choice.cut.score >= perfect * (1 - 1e-13):
             break
     return choice
