@@ -38,6 +38,7 @@ def open_chooser(
     require(0 < chooser.mtry <= len(table.n_levels), "an mtry from 1 to the number of features")
     chooser.search.n_classes = table.n_classes
     chooser.search.min_leaf = settings.min_bucket
+    chooser.search.whole_weights = table.weights is None
     chooser.search.exhaustive_levels = FEW_LEVELS
     open_search(cython.address(chooser.search), owner, n, most_levels)
     chooser.features = new_ints(owner, len(table.n_levels))

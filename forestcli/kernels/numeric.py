@@ -303,25 +303,59 @@ def search_buckets(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def search_class_histogram(
-    search: cython.pointer[Search], keys: Keys, cut: cython.pointer[Cut]
-) -> cython.void:
+def fill_cells(search: cython.pointer[Search], keys: Keys) -> cython.void:
+    """Add up the weight of each class at each rank."""
+    cells, items, slots = search.cells, search.items, search.slots
     width: i64 = search.n_present
-    last = keys.high - keys.low
-    cells = search.cells
-    memset(cells, 0, (last + 1) * width * cython.sizeof(f64))
+    start: i64 = keys.low * width
     for i in range(search.n):
-        cells[(keys.of_row[i] - keys.low) * width + search.slots[i]] += search.items[i].weight
-    left = search.left
-    memset(left, 0, width * cython.sizeof(f64))
+        cells[keys.of_row[i] * width + slots[i] - start] += items[i].weight
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def scan_cells(
+    search: cython.pointer[Search], last: i32, left: cython.pointer[f64], width: i64
+) -> f64:
+    """Score the cut after each rank, and leave the cells empty. Returns the top score."""
+    cells, scores = search.cells, search.scores
+    for slot in range(width):
+        left[slot] = cells[last * width + slot] = 0
     top: f64 = NO_CUT
     for rank in range(last):
         weight: f64 = 0.0
         for slot in range(width):
             left[slot] += cells[rank * width + slot]
+            cells[rank * width + slot] = 0
             weight += left[slot]
-        search.scores[rank] = class_score(search, weight, left, width)
-        top = max(top, search.scores[rank])
+        scores[rank] = class_score(search, weight, left, width)
+        top = max(top, scores[rank])
+    return top
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def search_class_histogram(
+    search: cython.pointer[Search], keys: Keys, cut: cython.pointer[Cut]
+) -> cython.void:
+    fill_cells(search, keys)
+    last, width = keys.high - keys.low, search.n_present
+    # The commonest widths are passed as constants, so that their totals stay in registers.
+    few = cython.declare(f64[6])
+    if width == 3:
+        top = scan_cells(search, last, few, 3)
+    elif width == 4:
+        top = scan_cells(search, last, few, 4)
+    elif width == 5:
+        top = scan_cells(search, last, few, 5)
+    elif width == 6:
+        top = scan_cells(search, last, few, 6)
+    else:
+        top = scan_cells(search, last, search.left, width)
     if not exceeds(cut.score, top):
         offer(cut, top, keys.low + earliest(search.scores, top))
 

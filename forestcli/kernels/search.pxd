@@ -58,6 +58,7 @@ cdef struct Search:
     i32 exhaustive_levels
     bint information
     bint like_rpart  # break ties as rpart does, at some cost in speed
+    bint whole_weights  # whose sums are exact, and so the same in any order
     # The node.
     Sample* samples
     i32 n
@@ -83,6 +84,7 @@ cdef struct Search:
     u64* spare
     f64* scores
     f64* left
+    f64* parts  # this and cells are all zero between uses
     f64* cells
     Bucket* buckets
     # Level searches; the result is levels[:n_levels], ascending, with their sides.

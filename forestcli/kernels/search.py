@@ -29,6 +29,7 @@ from cython.cimports.forestcli.kernels.search import (
 )
 
 MOST_RANKS = cython.declare(i64, 1 << 26)  # the sorts hold a rank in 26 bits
+PARTS = cython.declare(cython.const[i32], 4)  # in which a class's total is summed
 
 
 @cython.cfunc
@@ -87,6 +88,7 @@ def open_search(
     search.slot_of_class = new_ints(owner, classes)
     search.slots = new_ints(owner, n_rows)
     search.totals = new_doubles(owner, classes)
+    search.parts = new_doubles(owner, PARTS * classes)
     search.shares = new_doubles(owner, classes)
     search.keys = new_ints(owner, longest)
     search.links = new_ints(owner, longest)
@@ -146,25 +148,33 @@ def load_targets(search: cython.pointer[Search]) -> cython.void:
 @cython.exceptval(check=False)
 def tally_classes(search: cython.pointer[Search]) -> cython.void:
     """Number the classes present, so that deep nodes never pay for the absent ones."""
-    samples = search.samples
+    samples, items, slots = search.samples, search.items, search.slots
+    slot_of_class, present, parts = search.slot_of_class, search.present, search.parts
     for slot in range(search.n_present):
-        search.slot_of_class[search.present[slot]] = 0
+        slot_of_class[present[slot]] = 0
     n_present: i32 = 0
     lightest = samples[0].weight
     draws: i64 = 0
-    for i in range(search.n):
-        label = cython.cast(i32, samples[i].target)
-        if search.slot_of_class[label] == 0:
-            search.present[n_present] = label
-            search.totals[n_present] = 0
+    n: i64 = search.n
+    # Rows take turns among parts of a total, so that each need not wait for the one before.
+    turns: i64 = PARTS - 1 if search.whole_weights else 0
+    for i in range(n):
+        sample = samples[i]
+        label = cython.cast(i32, sample.target)
+        if slot_of_class[label] == 0:
+            present[n_present] = label
             n_present += 1
-            search.slot_of_class[label] = n_present
-        slot = search.slot_of_class[label] - 1
-        search.slots[i] = slot
-        search.totals[slot] += samples[i].weight
-        search.items[i].weight = samples[i].weight
-        lightest = min(lightest, samples[i].weight)
-        draws += samples[i].draws
+            slot_of_class[label] = n_present
+        slot = slots[i] = slot_of_class[label] - 1
+        parts[PARTS * slot + (i & turns)] += sample.weight
+        items[i].weight = sample.weight
+        lightest = min(lightest, sample.weight)
+        draws += sample.draws
+    for slot in range(n_present):
+        search.totals[slot] = 0
+        for part in range(PARTS):
+            search.totals[slot] += parts[PARTS * slot + part]
+            parts[PARTS * slot + part] = 0
     search.n_present, search.lightest, search.draws = n_present, lightest, draws
 
 
