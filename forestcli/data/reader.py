@@ -79,7 +79,7 @@ class CsvSource:
 
     def blocks(self) -> Iterator[Block]:
         sep, width = self.cutter.sep, len(self.names)
-        text = self._text + self._stream.read(self._block_bytes, wait=False)
+        text = self._stream.read(self._block_bytes, wait=False, before=self._text)
         while True:
             records = self.cutter.cut(text, final=self._stream.ended)
             if len(records.lines):

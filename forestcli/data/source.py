@@ -111,12 +111,12 @@ class TextStream:
                 f"--encoding {quoted(encoding)} is unknown. Try utf-8, cp1252 or utf-16."
             ) from None
         self._pieces: queue.Queue[bytes | InputError | None] = queue.Queue(_PIECES_AHEAD)
-        self._closed = False
+        self._closed, self._held = False, b""
         self.ended = False
         threading.Thread(target=self._read_ahead, args=(source, encoding), daemon=True).start()
 
-    def read(self, size: int, wait: bool = True) -> bytes:
-        """Wait for some text, then return about size bytes, or less if the source pauses."""
+    def read(self, size: int, wait: bool = True, before: bytes = b"") -> bytes:
+        """Wait for some text, then return before and about size bytes, or less after a pause."""
         pieces: list[bytes] = []
         with contextlib.suppress(queue.Empty):
             while size > 0 and not self.ended:
@@ -128,7 +128,11 @@ class TextStream:
                 else:
                     pieces.append(piece)
                     size -= len(piece)
-        return b"".join(pieces)
+        held, self._held = self._held, b""
+        if size <= 0 and pieces and (end := pieces[-1].rfind(b"\n") + 1):
+            # Text that ends with its line need not be copied again to be cut into records.
+            pieces[-1], self._held = pieces[-1][:end], pieces[-1][end:]
+        return b"".join([before, held, *pieces])
 
     def close(self) -> None:
         self._closed = True

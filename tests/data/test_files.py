@@ -411,12 +411,22 @@ def test_any_bytes_give_a_table_or_a_clean_error(start, pieces):
         assert len(data.values) == len(data.targets) > 0
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_file_of_several_blocks_keeps_every_row(ending):
+    cells = [f"{i}\n{i}" if i % 3 == 0 else str(i) for i in range(150_000)]
+    text = ending.join(["a,b", *(f'1,"{cell}"' for cell in cells)])
+    with Reader(write("long.csv", text.encode()), ReadOptions()) as reader:
+        blocks = [block.text([1])[0].to_list() for block in reader.blocks()]
+    assert len(blocks) > 2
+    assert [cell for block in blocks for cell in block] == cells
+
+
 def in_pieces(text, step, *arguments, **options):
     """What is read if the text arrives so many bytes at a time, or the error."""
 
-    def read_piece(stream, size, wait=True):
+    def read_piece(stream, size, wait=True, before=b""):
         stream.ended = not pieces
-        return pieces.pop().encode() if pieces else b""
+        return before + pieces.pop().encode() if pieces else before
 
     pieces = [text[start : start + step] for start in range(0, len(text), step)][::-1]
     with pytest.MonkeyPatch.context() as patch:
