@@ -21,6 +21,7 @@ from cython.cimports.forestcli.kernels.buffers import (
 )
 from cython.cimports.forestcli.kernels.checks import claim, require, shaped, weights_of, writable
 from cython.cimports.forestcli.kernels.histogram import (
+    AHEAD,
     COUNT_BITS,
     Finder,
     Rows,
@@ -34,6 +35,7 @@ from cython.cimports.forestcli.kernels.histogram import (
     newton_step,
     open_finder,
     plus,
+    prefetch,
     right_is_larger,
 )
 from cython.cimports.forestcli.kernels.losses import (
@@ -486,10 +488,8 @@ class Booster:
         column, shift = columns.ranks + columns.offsets[feature], columns.shifts[feature]
         rows, others = self.rows_of(task), self.others_of(task)
         margins = self.loss.margins + self.margin * self.n_rows
-        for i in range(rows.n):
-            margins[rows.numbers[i]] += steps[sides[key_at(column, shift, rows.numbers[i])]]
-        for i in range(task.n_others):
-            margins[others[i]] += steps[sides[key_at(column, shift, others[i])]]
+        add_steps(rows.numbers, rows.n, column, shift, sides, steps, margins)
+        add_steps(others, task.n_others, column, shift, sides, steps, margins)
 
     @cython.cfunc
     @cython.nogil
@@ -523,12 +523,34 @@ def divide_rows(
     next_left: i64 = 0
     next_right: i64 = left.n
     for i in range(rows.n):
+        if i + AHEAD < rows.n:
+            prefetch(column + rows.numbers[i + AHEAD])
         row = rows.numbers[i]
         side: i64 = sides[key_at(column, shift, row)]
         place: i64 = next_left + ((next_right - next_left) & -side)
         left.numbers[place], left.sums[place] = row, rows.sums[i]
         next_left += 1 - side
         next_right += side
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_steps(
+    numbers: cython.pointer[i32],
+    n: i64,
+    column: cython.pointer[u8],
+    shift: u8,
+    sides: cython.pointer[u8],
+    steps: cython.pointer[f64],
+    margins: cython.pointer[f64],
+) -> cython.void:
+    for i in range(n):
+        if i + AHEAD < n:
+            prefetch(margins + numbers[i + AHEAD])
+            prefetch(column + numbers[i + AHEAD])
+        margins[numbers[i]] += steps[sides[key_at(column, shift, numbers[i])]]
 
 
 @cython.cfunc

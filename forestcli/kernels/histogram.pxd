@@ -5,7 +5,11 @@
 from forestcli.kernels.buffers cimport f64, i32, i64, u8, u64
 from forestcli.kernels.search cimport Columns
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(void* address) noexcept nogil
+
 cdef enum:
+    AHEAD = 48  # rows between asking for one's memory and using it
     COUNT_BITS = 27
     BYTE_BINS = 256
 
@@ -29,7 +33,6 @@ cdef struct Binned:
     Columns columns
     u8* by_row  # the same bins as (rows, features); 0 for a feature that needs more than a byte
     i32* starts  # of each feature's bins in a histogram
-    u8 fetched  # stored only so that the compiler keeps the loads that warm the cache
 
 cdef struct Finder:
     Binned table

@@ -26,6 +26,7 @@ from cython.cimports.forestcli.kernels.histogram import (
     hessian_of,
     newton_step,
     plus,
+    prefetch,
     right_is_larger,
 )
 from cython.cimports.forestcli.kernels.ordering import insertion_sort
@@ -35,7 +36,7 @@ from cython.cimports.libc.math import sqrt
 from cython.cimports.libc.string import memset
 
 # So many features' bins stay in the first cache, and so many rows in the second.
-GROUP = cython.declare(i32, 8)
+GROUP = cython.declare(i32, 5)
 TILE = cython.declare(i32, 1024)
 CACHED_BYTES = cython.declare(i64, 1_000_000)
 SORTED_LEVELS = cython.declare(i32, 16)  # more than this are pooled by their values instead
@@ -77,29 +78,16 @@ def open_finder(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def fetch_rows(table: cython.pointer[Binned], rows: Rows) -> cython.void:
-    """Into the cache. So short a loop has many misses under way at once."""
-    stride: i64 = table.columns.n_features
-    fetched: u8 = 0
-    for i in range(rows.n):
-        row: cython.pointer[u8] = table.by_row + rows.numbers[i] * stride
-        fetched ^= row[0] ^ row[stride - 1]
-    table.fetched = fetched
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def add_rows(
     table: cython.pointer[Binned],
     rows: Rows,
     features: cython.pointer[i32],
     width: i32,
     histogram: cython.pointer[Sums],
+    coming: Rows,
 ) -> cython.void:
-    """For up to GROUP features."""
-    places, bins = cython.declare(i64[8]), cython.declare(cython.pointer[Sums][8])
+    """For up to GROUP features, quickest for a constant. The coming rows are fetched meanwhile."""
+    places, bins = cython.declare(i64[5]), cython.declare(cython.pointer[Sums][5])
     for k in range(width):
         places[k], bins[k] = features[k], histogram + table.starts[features[k]]
     by_row = table.by_row
@@ -107,6 +95,9 @@ def add_rows(
     for i in range(rows.n):
         row: cython.pointer[u8] = by_row + rows.numbers[i] * stride
         sums = rows.sums[i]
+        if i < coming.n:
+            prefetch(by_row + coming.numbers[i] * stride)
+            prefetch(by_row + coming.numbers[i] * stride + stride - 1)
         for k in range(width):
             found = bins[k] + row[places[k]]
             found[0] = plus(found[0], sums)
@@ -131,12 +122,21 @@ def fill_histogram(
     for tile in range((rows.n + TILE - 1) // TILE):
         first: i32 = tile * TILE
         some = Rows(rows.numbers + first, rows.sums + first, min(TILE, rows.n - first))
-        if columns.n_bytes > CACHED_BYTES:
-            fetch_rows(table, some)
+        n_coming: i32 = min(TILE, rows.n - first - some.n) if columns.n_bytes > CACHED_BYTES else 0
         done: i32 = 0
         for group in range(n_groups):
             width: i32 = (n_features - done) // (n_groups - group)
-            add_rows(table, some, features + done, width, histogram)
+            skipped: i32 = n_coming * group // n_groups
+            share: i32 = n_coming * (group + 1) // n_groups - skipped
+            coming = Rows(some.numbers + some.n + skipped, cython.NULL, share)
+            if width == 5:
+                add_rows(table, some, features + done, 5, histogram, coming)
+            elif width == 4:
+                add_rows(table, some, features + done, 4, histogram, coming)
+            elif width == 3:
+                add_rows(table, some, features + done, 3, histogram, coming)
+            else:
+                add_rows(table, some, features + done, width, histogram, coming)
             done += width
     for k in range(n_features):
         feature = features[k]
