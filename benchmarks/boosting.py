@@ -27,6 +27,11 @@ class Table:
     def name(self):
         return self.source.partition("/")[2]
 
+    @property
+    def stem(self):
+        """Of its files. Other sections split some of the same tables in other ways."""
+        return f"boosting/{self.name}"
+
 
 _AFTER_THE_LOAN = (
     "emp_title grade sub_grade installment issue_month loan_status initial_listing_status "
@@ -68,14 +73,15 @@ HELD_OUT = [
 
 
 def prepare(table):
-    if not Path(f"{table.name}-test.csv").exists():
+    if not Path(f"{table.stem}-test.csv").exists():
         kind = "classes" if table.classify else "number"
-        once(f"{PEER} export {table.source} {table.target} {kind} {table.dropped}")
+        Path(table.stem).parent.mkdir(exist_ok=True)
+        once(f"{PEER} export {table.source} {table.stem} {table.target} {kind} {table.dropped}")
 
 
 def loss(table, path):
     """MSE or Brier score of the predictions in a file."""
-    truth = pl.read_csv(f"{table.name}-test.csv", columns=["y"], infer_schema=False)["y"]
+    truth = pl.read_csv(f"{table.stem}-test.csv", columns=["y"], infer_schema=False)["y"]
     found = pl.read_csv(path, infer_schema_length=None)
     if not table.classify:
         return ((truth.cast(float) - found["prediction"]) ** 2).mean()
@@ -89,7 +95,7 @@ def loss(table, path):
 
 def our_loss(table, model):
     options = "--proba" if table.classify else ""
-    once(f"{FORESTCLI} predict {model} {table.name}-test.csv --bare {options} -o predictions.csv")
+    once(f"{FORESTCLI} predict {model} {table.stem}-test.csv --bare {options} -o predictions.csv")
     return loss(table, "predictions.csv")
 
 
@@ -97,7 +103,7 @@ def measure(table):
     """Our loss over each other's, then CatBoost's seconds over ours."""
     prepare(table)
     shutil.rmtree("store", ignore_errors=True)
-    name, losses = table.name, []
+    name, losses = table.stem, []
     our_fit = ours(f"fit {name}.csv --target y --model auto --name auto")
     our_scoring = ours(f"predict auto {name}-many.csv --bare -o predictions.csv")
     for peer in PEERS:
@@ -152,9 +158,9 @@ def our_member(arrays, rounds, depth, rate, row_share, feature_share):
     return *seconds, np.mean((predictions - arrays["test_y"]) ** 2)
 
 
-def member(_):
-    rows = []
-    for size, rounds in ((100_000, 500), (1_000_000, 300)):
+def member(names):
+    rows, sizes = [], [(100_000, 500), (1_000_000, 300)]
+    for size, rounds in [pair for pair in sizes if str(pair[0]) in names] or sizes:
         train, test = (friedman("friedman", n, seed) for n, seed in ((size, 1), (100_000, 2)))
         arrays = {
             "x": train.drop("y"),

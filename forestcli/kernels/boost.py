@@ -1,5 +1,7 @@
 """Run rounds of boosting for one member."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cython
 import numpy as np
 from cython.cimports.forestcli.kernels.buffers import (
@@ -62,13 +64,15 @@ Pending = cython.struct(
 # Trees end to end. sizes holds each one's numbers of nodes and of pool items.
 Finished = cython.struct(nodes=Pool, counts=Pool, weights=Pool, pool=Pool, sizes=Pool)
 KEPT_HISTOGRAMS = cython.declare(i32, 12)
+MOST_THREADS = cython.declare(i32, 4)
+CELLS_A_THREAD = cython.declare(i64, 200_000)  # rows times features, to pay for waking it
 LONGEST_STEP = cython.declare(f64, 4.0)  # under a link, where a hessian near 0 says little
 
 
 @cython.final
 @cython.cclass
 class Booster:
-    """Reusable working memory for one thread."""
+    """Reusable working memory for one member at a time."""
 
     owner: list
     is_idle: cython.bint
@@ -80,6 +84,11 @@ class Booster:
     is_weighted: cython.bint
     mean_weight: f64
     in_bag: cython.pointer[u8]
+    # Spare threads, and the large node that they are summing.
+    threads: i32
+    helpers: object
+    shared_rows: Rows
+    shared_features: i32
     # Settings.
     learning_rate: f64
     max_depth: i32
@@ -128,7 +137,7 @@ class Booster:
         n_bins: i64 = self.finder.table.starts[width]
         self.histograms = cython.cast(
             cython.pointer[Sums],
-            scratch(owner, n_bins * (KEPT_HISTOGRAMS + 1), cython.sizeof(Sums)),
+            scratch(owner, n_bins * (KEPT_HISTOGRAMS + MOST_THREADS), cython.sizeof(Sums)),
         )
         self.pending = cython.cast(
             cython.pointer[Pending], scratch(owner, n + 1, cython.sizeof(Pending))
@@ -146,7 +155,13 @@ class Booster:
         free(self.finished.sizes.items)
 
     def boost(
-        self, settings: object, member: u64, in_bag: object, margins: object, rounds: range
+        self,
+        settings: object,
+        member: u64,
+        in_bag: object,
+        margins: object,
+        rounds: range,
+        threads: i32 = 1,
     ) -> tuple:
         """Add these rounds to the (margins, rows) array.
 
@@ -160,7 +175,10 @@ class Booster:
             self.loss.margins = doubles(writable(margins, (self.loss.n_margins, self.n_rows)))
             require(np.abs(margins).max() < 1e100, "finite margins")
             errors = np.zeros(len(rounds))
-            self.run(settings.seed, member, rounds.start, len(rounds), doubles(errors))
+            self.threads = min(threads, MOST_THREADS)
+            self.helpers = ThreadPoolExecutor(MOST_THREADS - 1)
+            with self.helpers:
+                self.run(settings.seed, member, rounds.start, len(rounds), doubles(errors))
             return self.result(), errors
         finally:
             self.is_idle = True
@@ -331,8 +349,45 @@ class Booster:
     @cython.nogil
     @cython.exceptval(check=False)
     def sum_features(self, task: Pending, count: i32, out: cython.pointer[Sums]) -> cython.void:
-        table = cython.address(self.finder.table)
-        fill_histogram(table, self.rows_of(task), self.features, count, out)
+        table, rows = cython.address(self.finder.table), self.rows_of(task)
+        parts: i64 = min(self.threads, cython.cast(i64, rows.n) * count // CELLS_A_THREAD)
+        self.shared_rows, self.shared_features = rows, count
+        if parts < 2 or not self.sum_in_parts(parts, out):
+            fill_histogram(table, rows, self.features, count, out)
+            return
+        for part in range(1, parts):
+            other = self.histogram_at(KEPT_HISTOGRAMS + part)
+            for k in range(count):
+                for i in range(table.starts[self.features[k]], table.starts[self.features[k] + 1]):
+                    out[i] = plus(out[i], other[i])
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def sum_in_parts(self, parts: i64, out: cython.pointer[Sums]) -> cython.bint:
+        """Sums are integers, so they do not depend on the parts. False if no thread can start."""
+        try:
+            others = [self.helpers.submit(self.help, part, parts) for part in range(1, parts)]
+        except RuntimeError:
+            self.helpers.shutdown()
+            self.threads = 1
+            return False
+        self.sum_part(0, parts, out)
+        for other in others:
+            other.result()
+        return True
+
+    @cython.cfunc
+    def help(self, part: i64, parts: i64) -> cython.void:
+        self.sum_part(part, parts, self.histogram_at(KEPT_HISTOGRAMS + part))
+
+    @cython.cfunc
+    def sum_part(self, part: i64, parts: i64, out: cython.pointer[Sums]) -> cython.void:
+        table, rows = cython.address(self.finder.table), self.shared_rows
+        start, stop = rows.n * part // parts, rows.n * (part + 1) // parts
+        some = Rows(rows.numbers + start, rows.sums + start, stop - start)
+        with cython.nogil:
+            fill_histogram(table, some, self.features, self.shared_features, out)
 
     @cython.cfunc
     @cython.nogil

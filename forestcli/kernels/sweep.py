@@ -54,6 +54,7 @@ Plan = cython.struct(
     leaves=cython.pointer[i32],
     values=cython.pointer[f64],
     width=i64,
+    margins=cython.pointer[i32],  # the one that each tree adds to; NULL if leaves hold class shares
 )
 
 
@@ -173,6 +174,7 @@ def add_block(
     block: cython.pointer[u8],
     n: i64,
     sums: cython.pointer[f64],
+    margin_stride: i64,
 ) -> cython.void:
     at = block + BLOCK * plan.n_columns
     index: i64 = 0
@@ -180,14 +182,17 @@ def add_block(
         count: i64 = 4 if index + 4 <= forest.n_trees and not forest.all.n_classes else 1
         for k in range(count):
             find_labels(plan, index + k, block, at + k * BLOCK)
-        if forest.all.n_classes:
+        values = plan.values + index * plan.width
+        if plan.margins == cython.NULL:
             tree, leaves = tree_at(forest, index), plan.leaves + index * plan.width
             for i in range(n):
-                add_value(cython.address(tree), leaves[at[i]], sums + i * tree.n_classes)
+                add_value(
+                    cython.address(tree), leaves[at[i]], sums + i * n_outputs(cython.address(tree))
+                )
         elif count == 4:
-            add_values(plan.values + index * plan.width, plan.width, 4, at, n, sums)
+            add_values(values, plan.width, 4, at, n, sums)
         else:
-            add_values(plan.values + index * plan.width, plan.width, 1, at, n, sums)
+            add_values(values, plan.width, 1, at, n, sums + plan.margins[index] * margin_stride)
         index += count
 
 
@@ -207,27 +212,31 @@ def is_sound(
             last = max(last, cython.cast(u8, plan.tests[step].label + plan.tests[step].jump))
         if last >= plan.width:
             return False
-        for label in range(last + 1 if tree.n_classes else 0):
+        for label in range(last + 1 if plan.margins == cython.NULL else 0):
             leaf = plan.leaves[index * plan.width + label]
             if not 0 <= leaf < tree.size or is_split(tree.nodes + leaf):
                 return False
     return True
 
 
-def label_nodes(trees: object, width: i64) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each split's label and jump, and by tree and label the leaves and their values.
+def label_nodes(trees: object, width: i64) -> tuple:
+    """Each split's label and jump, the leaves and their values by tree and label, and margins.
 
+    Those are the one output that each tree adds to, or None if some tree adds to several.
     The child that keeps the label is the one for unseen levels, or else the left.
     """
     forest = forest_of(trees)
     require(0 < width <= 256, "labels that fit a byte")
     moves = np.zeros((len(trees.nodes), 2), np.uint8)
     leaves, values = np.zeros((len(trees), width), np.int32), np.zeros((len(trees), width))
-    leaf_at, value_at = ints(leaves), doubles(values)
+    margins = np.zeros(len(trees), np.int32)
+    leaf_at, value_at, margin_at = ints(leaves), doubles(values), ints(margins)
+    is_mixed: cython.bint = False
     for index in range(forest.n_trees):
         tree = tree_at(cython.address(forest), index)
         move = cython.cast(cython.pointer[u8], octets(moves)) + 2 * forest.starts[index]
         last: i64 = 0
+        margin: i32 = -1
         for node in range(tree.size):
             label, code, child = move[2 * node], tree.nodes[node].code, tree.nodes[node].child
             if is_split(tree.nodes + node):
@@ -239,8 +248,17 @@ def label_nodes(trees: object, width: i64) -> tuple[np.ndarray, np.ndarray, np.n
                 move[2 * node + 1] = last - label
             else:
                 leaf_at[index * width + label] = node
-                value_at[index * width + label] = tree.nodes[node].payload.value
-    return moves, leaves, values
+                payload = tree.nodes[node].payload
+                if not tree.n_classes:
+                    value_at[index * width + label] = payload.value
+                elif payload.span.length == 2:
+                    pair = tree.pool + payload.span.start
+                    is_mixed |= margin >= 0 and margin != pair[0]
+                    margin = margin_at[index] = cython.cast(i32, pair[0])
+                    value_at[index * width + label] = pair[1]
+                else:
+                    is_mixed = True
+    return moves, leaves, values, None if is_mixed else margins
 
 
 def swept_values(trees: object, sweep: object, table: np.ndarray) -> np.ndarray:
@@ -268,12 +286,16 @@ def swept_values(trees: object, sweep: object, table: np.ndarray) -> np.ndarray:
         ints(shaped(sweep.leaves, (forest.n_trees, n_labels))),
         doubles(shaped(sweep.values, (forest.n_trees, n_labels))),
         n_labels,
+        cython.NULL,
     )
+    outputs: i64 = n_outputs(cython.address(forest.all))
+    row_stride: i64 = outputs
+    if sweep.margins is not None:
+        plan.margins, row_stride = indices(sweep.margins, (forest.n_trees,), outputs, "margin"), 1
     require(
         is_sound(cython.address(forest), cython.address(plan), n_steps), "steps that end at leaves"
     )
-    outputs: i64 = n_outputs(cython.address(forest.all))
-    totals = np.zeros((n, outputs))
+    totals = np.zeros(n * outputs)
     sums, block = doubles(totals), new_octets(owner, BLOCK * (n_columns + 5))
     block += -cython.cast(cython.size_t, block) & 63  # so that no load spans two cache lines
     start: i64 = 0
@@ -282,7 +304,12 @@ def swept_values(trees: object, sweep: object, table: np.ndarray) -> np.ndarray:
             count = min(BLOCK, n - start)
             fill_columns(cython.address(plan), rows + start * width, width, count, block)
             add_block(
-                cython.address(forest), cython.address(plan), block, count, sums + start * outputs
+                cython.address(forest),
+                cython.address(plan),
+                block,
+                count,
+                sums + start * row_stride,
+                n,
             )
             start += BLOCK
-    return totals
+    return np.ascontiguousarray(totals.reshape((n, outputs), order="F" if row_stride == 1 else "C"))

@@ -28,6 +28,7 @@ class Job:
     in_bag: Bools
     margins: Floats  # (margins, rows), before these rounds
     rounds: range
+    n_members: int = 1  # that run at once, and share the threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,8 @@ Submit = Callable[[Job], Promise]
 class JobRunner:
     """Gives each thread a kernel of its own."""
 
-    def __init__(self, problem: Problem, cancelled: Bytes) -> None:
+    def __init__(self, problem: Problem, cancelled: Bytes, jobs: int = 1) -> None:
+        self._jobs = jobs
         self._problem, self._cancelled, self._local = problem, cancelled, threading.local()
 
     def __call__(self, job: Job) -> Block:
@@ -57,7 +59,7 @@ class JobRunner:
             self._local.kernel = Booster(self._problem, self._cancelled)
         margins = job.margins.copy()
         (nodes, pool, counts, weights, sizes), errors = self._local.kernel.boost(
-            job.settings, job.member, job.in_bag, margins, job.rounds
+            job.settings, job.member, job.in_bag, margins, job.rounds, self._jobs // job.n_members
         )
         starts, pool_starts = _starts(sizes[:, 0]), _starts(sizes[:, 1])
         flags = np.bitwise_or.reduceat(as_records(nodes)["code"], starts[:-1]).astype(np.uint8)
@@ -69,7 +71,7 @@ class JobRunner:
 @contextmanager
 def on_threads(problem: Problem, jobs: int) -> Iterator[Submit]:
     cancelled = np.zeros(1, np.uint8)
-    run, pool = JobRunner(problem, cancelled), ThreadPoolExecutor(jobs)
+    run, pool = JobRunner(problem, cancelled, jobs), ThreadPoolExecutor(jobs)
     try:
         yield lambda job: pool.submit(run, job)
     finally:
@@ -95,7 +97,7 @@ class Members:
         self.nbytes = 0
         margins = np.repeat(offset[:, None], len(bags[0]), axis=1)
         for member, in_bag in enumerate(bags):
-            self._start_next(Job(settings, member, in_bag, margins, range(0)), margins)
+            self._start_next(Job(settings, member, in_bag, margins, range(0), len(bags)), margins)
 
     def _start_next(self, done: Job, margins: Floats) -> None:
         settings, start = self.settings, done.rounds.stop

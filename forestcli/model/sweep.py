@@ -43,6 +43,7 @@ class Sweep:
     starts: Ints  # of each tree's steps
     leaves: Ints  # (trees, labels)
     values: Floats  # of those leaves
+    margins: Ints | None  # the one output that each tree adds to, if each has only one
 
     def sums(self, trees: Trees, table: Floats, workers: Workers) -> Floats:
         """Exactly those of Trees.sums."""
@@ -82,7 +83,7 @@ def plan_sweep(trees: Trees) -> Sweep | None:
         return None
     order = np.argsort(nodes, kind="stable")
     nodes = nodes[order]
-    moves, leaves, values = kernel.label_nodes(trees, most_leaves)
+    moves, *leaves = kernel.label_nodes(trees, most_leaves)
     tests = np.empty((len(nodes), 4), np.uint8)
     tests[:, 0], tests[:, 1] = moves.take(nodes, axis=0).T
     tests[:, 2] = np.append(ranked.masks, leveled.masks)[order]
@@ -90,7 +91,7 @@ def plan_sweep(trees: Trees) -> Sweep | None:
     columns = np.append(ranked.columns, leveled.columns + len(thresholds)).astype(np.int32)[order]
     features, codes = np.ascontiguousarray(sources.T, np.int32)
     starts = np.searchsorted(nodes, trees.starts)
-    return Sweep(kernel, features, codes, thresholds, columns, tests, starts, leaves, values)
+    return Sweep(kernel, features, codes, thresholds, columns, tests, starts, *leaves)
 
 
 def _distinct_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints]:

@@ -4,7 +4,9 @@ import itertools
 import json
 import signal
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -153,6 +155,25 @@ def test_the_model_is_the_same_on_any_number_of_threads(n_classes):
     assert np.array_equal(one.trees.pool, many.trees.pool)
     errors = one.task.squared_errors(one.oob.scores, rows.data.targets)
     assert one.oob.curve[-1, 0] == pytest.approx(rows.data.mean(errors))
+
+
+@pytest.mark.parametrize("mtry", [7, 24])
+def test_spare_threads_that_share_large_nodes_change_nothing(mtry, monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.integers(100, size=(80_001, 24)).astype(float)
+    x[:, 0] = rng.integers(300, size=len(x))
+    rows = selection(x, x[:, 0] % 7 + x[:, 1] / 9 + rng.normal(size=len(x)), [300] + [0] * 23)
+    tasks, submit = [], ThreadPoolExecutor.submit
+
+    def counted(*arguments):
+        tasks.append(threading.current_thread() is not threading.main_thread())
+        return submit(*arguments)
+
+    one = fit_boosted(rows, Workers(1), trees=2, mtry=mtry)[0]
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", counted)
+    many = fit_boosted(rows, Workers(20), trees=2, mtry=mtry)[0]
+    assert any(tasks) and np.array_equal(one.trees.nodes, many.trees.nodes)
+    assert np.array_equal(one.trees.pool.view(np.int64), many.trees.pool.view(np.int64))
 
 
 def test_it_beats_the_forest_on_a_smooth_target_and_its_figure_holds():

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import WORKERS, forest, selection
+from support import WORKERS, forest, mixed, selection
 
+from forestcli.learn.boost import fit_boosted
 from forestcli.model.sweep import plan_sweep, usable_kernels
 
 
@@ -45,6 +46,13 @@ def test_a_full_tree_of_depth_eight_is_swept():
     trees = forest(rows, trees=21, mtry=8, min_bucket=1, max_depth=8)[0].trees
     assert trees.sizes.max() == 511
     assert_every_build_agrees(trees, x)
+
+
+def test_boosted_trees_add_to_their_own_margins():
+    rows = mixed(0, 1100, 3)
+    trees = fit_boosted(rows, WORKERS, trees=7)[0].trees
+    assert plan_sweep(trees).margins.tolist() == [0, 1, 2] * 35
+    assert_every_build_agrees(trees, rows.data.values)
 
 
 def test_large_trees_are_walked():
