@@ -66,6 +66,7 @@ Finished = cython.struct(nodes=Pool, counts=Pool, weights=Pool, pool=Pool, sizes
 KEPT_HISTOGRAMS = cython.declare(i32, 12)
 MOST_THREADS = cython.declare(i32, 4)
 CELLS_A_THREAD = cython.declare(i64, 200_000)  # rows times features, to pay for waking it
+ROWS_A_THREAD = cython.declare(i64, 4_000)  # to pay for adding up its bins
 LONGEST_STEP = cython.declare(f64, 4.0)  # under a link, where a hessian near 0 says little
 
 
@@ -351,6 +352,7 @@ class Booster:
     def sum_features(self, task: Pending, count: i32, out: cython.pointer[Sums]) -> cython.void:
         table, rows = cython.address(self.finder.table), self.rows_of(task)
         parts: i64 = min(self.threads, cython.cast(i64, rows.n) * count // CELLS_A_THREAD)
+        parts = min(parts, rows.n // ROWS_A_THREAD)
         self.shared_rows, self.shared_features = rows, count
         if parts < 2 or not self.sum_in_parts(parts, out):
             fill_histogram(table, rows, self.features, count, out)
