@@ -113,7 +113,9 @@ class ColumnReader:
             values[starts[index] : starts[index + 1]], unsure = blocks[index].numbers(positions)
             return unsure
 
-        return values, np.any(list(self._workers.map(fill, range(len(blocks)))), axis=0)
+        # polars has threads of its own, so more blocks at once would only take more memory.
+        workers = Workers(min(self._workers.jobs, 2))
+        return values, np.any(list(workers.map(fill, range(len(blocks)))), axis=0)
 
 
 def _with_one_meaning(text: str) -> str:
