@@ -1,5 +1,6 @@
 from forestcli.kernels.buffers cimport i32, i64, u8, u64
 from forestcli.kernels.search cimport Columns, Cut, Search
+from forestcli.kernels.shortlist cimport Shortlist
 
 cdef extern from * nogil:
     void prefetch "__builtin_prefetch" (void* address)
@@ -16,6 +17,8 @@ cdef struct Chooser:
     i32 mtry
     u64 state
     i32* features
+    bint shortlists_pay
+    Shortlist shortlist
     i32* spare_keys
     # Of the chosen feature: each row's key, and for a category the node's levels and their sides.
     i32* keys
