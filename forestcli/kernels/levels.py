@@ -41,23 +41,27 @@ def classes_of(search: cython.pointer[Search], level: i64, width: i64) -> cython
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def tally_rows(
-    search: cython.pointer[Search], keys: cython.pointer[i32], width: i64
-) -> cython.void:
-    totals = search.level_totals
-    items = search.items
-    cells = search.level_classes
-    slots = search.slots
+def tally_rows(search: cython.pointer[Search], keys: Keys, width: i64) -> cython.void:
+    totals, cells = search.level_totals, search.level_classes
+    items, slots, levels = search.items, search.slots, keys.of_row
     n: i64 = search.n
+    # Where rows outnumber cells, a level's weight is found sooner from its classes' weights.
+    from_cells: cython.bint = search.whole_weights and 0 < (keys.high - keys.low + 1) * width < n
     for i in range(n):
-        item = items[i]
-        totals[keys[i]].weight += item.weight
+        item, level = items[i], levels[i]
+        if not from_cells:
+            totals[level].weight += item.weight
         if width:
-            cells[keys[i] * width + slots[i]] += item.weight
+            cells[level * width + slots[i]] += item.weight
         else:
-            totals[keys[i]].gradient += item.gradient
-    for i in range(n if search.min_leaf > 1 else 0):
-        totals[keys[i]].draws += search.samples[i].draws
+            totals[level].gradient += item.gradient
+    if from_cells:
+        for level in range(keys.low, keys.high + 1):
+            for slot in range(width):
+                totals[level].weight += cells[level * width + slot]
+    if search.min_leaf > 1:
+        for i in range(n):
+            totals[levels[i]].draws += search.samples[i].draws
 
 
 @cython.cfunc
@@ -290,7 +294,7 @@ def search_subsets(search: cython.pointer[Search], bar: f64, width: i64) -> f64:
 def search_at_width(
     search: cython.pointer[Search], keys: Keys, bar: f64, level_cost: f64, width: i64
 ) -> f64:
-    tally_rows(search, keys.of_row, width)
+    tally_rows(search, keys, width)
     list_levels(search, keys)
     cost: f64 = level_cost * (search.n_levels - 2)
     needed: f64 = bar + cost if bar >= 0 else bar
