@@ -2,9 +2,6 @@ from forestcli.kernels.buffers cimport i32, i64, u8, u64
 from forestcli.kernels.search cimport Columns, Cut, Search
 from forestcli.kernels.shortlist cimport Shortlist
 
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch" (void* address)
-
 cdef struct Choice:
     Cut cut
     i32 feature  # -1 if none of those drawn can split

@@ -10,8 +10,9 @@ from cython.cimports.forestcli.kernels.buffers import (
     octets,
     scratch,
 )
+from cython.cimports.forestcli.kernels.cache import CACHE_LINE, prefetch
 from cython.cimports.forestcli.kernels.checks import require, shaped
-from cython.cimports.forestcli.kernels.choose import Choice, Chooser, prefetch
+from cython.cimports.forestcli.kernels.choose import Choice, Chooser
 from cython.cimports.forestcli.kernels.levels import search_levels
 from cython.cimports.forestcli.kernels.numeric import search_numeric
 from cython.cimports.forestcli.kernels.random import random_below
@@ -34,7 +35,6 @@ FEWEST_TO_SHORTLIST = cython.declare(f64, 3)  # ordered features at a node, on a
 AHEAD = cython.declare(i32, 3)
 LARGE_TABLE_BYTES = cython.declare(i64, 1 << 20)
 SMALL_NODE = cython.declare(i32, 4096)
-CACHE_LINE = cython.declare(i32, 64)
 
 
 @cython.cfunc

@@ -2,7 +2,8 @@
 
 import cython
 import numpy as np
-from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, squared
+from cython.cimports.forestcli.kernels.buffers import doubles, f64, i32, i64, ints, squared, u32
+from cython.cimports.forestcli.kernels.cache import prefetch
 from cython.cimports.forestcli.kernels.checks import (
     indices,
     is_target,
@@ -13,6 +14,8 @@ from cython.cimports.forestcli.kernels.checks import (
 )
 from cython.cimports.forestcli.kernels.route import Tree, add_value, is_split, n_outputs, tree_of
 from cython.cimports.libc.stdint import INT32_MAX
+
+AHEAD = cython.declare(i64, 64)  # rows between asking for memory and using it
 
 
 @cython.cfunc
@@ -58,6 +61,12 @@ def add_tree(
     with cython.nogil:
         for i in range(n):
             row: i64 = chosen[i]
+            if i + AHEAD < n:
+                later: i64 = chosen[i + AHEAD]
+                prefetch(tree.nodes + ends[i + AHEAD])
+                prefetch(
+                    sums + later * outputs + min(cython.cast(u32, leaders[later]), outputs - 1)
+                )
             if is_split(tree.nodes + ends[i]):
                 raise ValueError("a kernel needs leaves, not splits")
             if tree.n_classes and not (
