@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 from support import forest, selection, split_at
 
+from forestcli.learn.bags import Bags
+from forestcli.model.forest import ForestSettings
+
 
 def impurity(y, w, n_classes):
     if n_classes:
@@ -139,3 +142,41 @@ def test_many_levels_of_noise_cost_little_accuracy(n_classes):
         for n_levels in (0, 100)
     )
     assert as_levels < 1.4 * as_numbers  # without the charge for levels it is 1.5 to 2.7 times
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+@pytest.mark.parametrize("min_bucket", [1, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_shortcuts_for_unweighted_rows_change_no_split(seed, min_bucket, n_classes):
+    """Weights turn off the shortlist and the reordered sums, even if all of them are 1."""
+    rng = np.random.default_rng(seed)
+    n, width = 600, [4, 7, 12, 20][seed]
+    values = rng.integers([3, 1000] * 10, size=(n, 20))[:, :width].astype(float)
+    values[rng.random(n) < 0.2, ::3] = np.nan
+    y = rng.integers(3, size=n)
+    if not n_classes:  # many cuts then differ by less than the shortlist's rounding
+        y = y + rng.normal(0, 1e-7, n)
+    n_levels = [3] + [0] * (width - 1)
+    settings = {"trees": 4, "mtry": width, "min_bucket": min_bucket, "min_node_size": 1}
+    plain, weighted = (
+        forest(selection(values, y, n_levels, n_classes, weights), **settings)[0].trees
+        for weights in (None, np.ones(n))
+    )
+    assert np.array_equal(plain.nodes, weighted.nodes)
+
+
+@pytest.mark.parametrize("min_bucket", [2, 7, 60])
+@pytest.mark.parametrize("distinct", [5, 200, 10**6])
+def test_a_leaf_minimum_counts_draws(min_bucket, distinct):
+    """Outliers at either end pull the best cut right up to the minimum."""
+    rng = np.random.default_rng(min_bucket)
+    x = rng.integers(distinct, size=900).astype(float)
+    y = rng.normal(size=len(x))
+    y[x.argmax() if min_bucket % 2 else x.argmin()] = 1e4
+    rows = selection(x[:, None], y)
+    settings = ForestSettings(1, 1, 1, min_bucket=min_bucket, max_depth=1)
+    tree = forest(rows, **vars(settings))[0].trees
+    drawn = np.repeat(np.arange(len(x)), Bags(settings, len(x), None).draw(0))
+    x, y, w = x[drawn], y[drawn], np.ones(len(drawn))
+    allowed = [left for left in divisions(x, 0) if min_bucket <= left.sum() <= len(x) - min_bucket]
+    assert tree.counts[1] == max(allowed, key=lambda left: gain(left, y, w, 0)).sum()
