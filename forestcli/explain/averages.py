@@ -206,14 +206,12 @@ def count_steps(
 
     It is counted on one tree rather than timed, so that it repeats.
     """
-    n_trees = len(model.trees) if isinstance(model.predictor, TreeModel) else 1
+    n_trees = model.predictor.n_trees
     additive = _walkable(model, transform)
     if additive and additive.link:
         queries = _with_each_row(queries)
-    sums = sum(
-        len(q.points) * (len(values) if q.each_row else 1) + len(values) * (q.masses is not None)
-        for q in queries
-    )
+    sums = sum(len(q.points) * (len(values) if q.each_row else 1) for q in queries)
+    sums += sum(len(values) for q in queries if q.masses is not None)
     if sums * model.task.n_outputs > _MOST_SUMS:
         return np.inf
     if additive:

@@ -56,8 +56,11 @@ def column_notes(schema: Schema, left_out: Sequence[Sequence[str]]) -> list[str]
     ):
         if names := [column.name for column in schema.features if column.kind == kind]:
             notes.append(f"{plural}: {listed(names, 12)}")
-    for reason in dict.fromkeys(reason for _, reason in left_out):
-        notes.append(
-            f"Left out ({reason}): {listed([name for name, why in left_out if why == reason], 12)}"
-        )
-    return notes
+    return notes + left_out_notes(left_out, 12)
+
+
+def left_out_notes(left_out: Sequence[Sequence[str]], most_names: int) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in left_out:
+        by_reason.setdefault(reason, []).append(name)
+    return [f"Left out ({why}): {listed(names, most_names)}" for why, names in by_reason.items()]

@@ -28,11 +28,6 @@ class Neighbours:
     proximities: Floats
 
 
-def count_trees(model: Model) -> int:
-    """A rule list counts as one tree, whose leaves are its rules."""
-    return 1 if isinstance(model.predictor, RuleList) else len(model.trees)
-
-
 def _leaves(model: Model, tree: int, values: Floats) -> Ints:
     if isinstance(model.predictor, RuleList):
         return model.predictor.places(values)
@@ -57,7 +52,7 @@ def _shared_leaves(
 
 def affordable_trees(model: Model, training: Floats, values: Floats) -> int:
     """How many can be searched in less time than the fit took, for no more rows than it had."""
-    total, values = count_trees(model), values[: len(training)]
+    total, values = model.predictor.n_trees, values[: len(training)]
     if total <= _FEWEST_TREES or len(values) == 0:
         return total
     pairs, listed = 0, 0

@@ -7,7 +7,6 @@ from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
 from forestcli.explain.averages import Query, Transform, count_steps
 from forestcli.model.model import Model
-from forestcli.model.predictor import TreeModel
 
 _FEWEST_ROWS = 500
 _STEPS_ALWAYS_ALLOWED = 5e7  # a tenth of a second or so, which is less than start-up
@@ -23,9 +22,8 @@ def budget(model: Model) -> float:
 
 def prediction_steps(model: Model) -> float:
     """The work of predicting one row."""
-    n_trees = len(model.trees) if isinstance(model.predictor, TreeModel) else 1
     per_tree = _STEPS_PER_TREE + model.task.n_classes / 4
-    return n_trees * per_tree + len(model.schema.features)
+    return model.predictor.n_trees * per_tree + len(model.schema.features)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from forestcli.arrays import Columns, Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.explain.amounts import amounts_in_pieces, link_scale
+from forestcli.explain.sampling import Sampling
 from forestcli.model.model import Model
 from forestcli.model.predictor import TreeModel
 from forestcli.threads import Workers
@@ -40,7 +41,7 @@ class Summary:
         return table
 
 
-def steps_per_row(model: Model, n_outputs: int, method: str) -> float:
+def _steps_per_row(model: Model, n_outputs: int, method: str) -> float:
     """The work of explaining one row."""
     steps = float(len(model.schema.features))
     if isinstance(model.predictor, TreeModel):
@@ -55,11 +56,18 @@ def steps_per_row(model: Model, n_outputs: int, method: str) -> float:
 
 
 def summarise(
-    model: Model, data: Dataset, outputs: list[int], method: str, seed: int, workers: Workers
+    model: Model,
+    data: Dataset,
+    outputs: list[int],
+    method: str,
+    sampling: Sampling,
+    workers: Workers,
 ) -> Summary:
+    steps = _steps_per_row(model, len(outputs), method)
+    data = sampling.affordable(model, data, lambda some: steps * len(some))
     totals = np.zeros((len(outputs), data.values.shape[1]))
     most = np.clip(_MOST_KEPT_AMOUNTS // totals.size, 50, _MOST_KEPT_ROWS)
-    is_kept, kept = np.random.default_rng(seed).permutation(len(data)) < most, []
+    is_kept, kept = np.random.default_rng(sampling.seed).permutation(len(data)) < most, []
     for rows, amounts in amounts_in_pieces(model, data.values, outputs, method, workers):
         totals += (np.abs(amounts[:, :, 1:]) / len(data)).sum(axis=0)
         kept.append(amounts[is_kept[rows], :, 1:])

@@ -52,7 +52,7 @@ def grow_tree(
         values = class_counts * problem.prior_ratios
         values, predicted = values / values.sum(axis=1, keepdims=True), grown["label"]
         shares = class_counts @ problem.prior_ratios / problem.weights.sum()
-    n_routing = grown["n_surrogates"] * (problem.settings.use_surrogate > 0)
+    n_routing = np.where(problem.settings.use_surrogate > 0, grown["n_surrogates"], 0)
     trees = SurrogateTree.single(
         *(nodes, pool, grown["n"], grown["weight"], problem.table.n_classes),
         values=values,

@@ -183,7 +183,7 @@ def _logistic(
 ) -> tuple[Floats, float, float]:
     n_classes = task.n_classes
     coefficients = _softmax_regression(design, data.labels, n_classes, weights, tolerance)
-    shares = task.mean_scores(data, np.zeros(len(data), np.intp), 1).repeat(len(data), axis=0)
+    shares = task.constant_scores(data).repeat(len(data), axis=0)
     likelihood, null = (
         -float(weights @ task.log_losses(scores, data.targets))
         for scores in (_softmax(design @ coefficients), shares)

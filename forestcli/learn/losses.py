@@ -21,7 +21,7 @@ class Loss:
 
     def start(self, task: Task, data: Dataset) -> Floats:
         """The margins of the best constant."""
-        return self.margins_of(task.mean_scores(data, np.zeros(len(data), np.intp), 1)[0])
+        return self.margins_of(task.constant_scores(data)[0])
 
 
 def _log(means: Floats) -> Floats:

@@ -67,8 +67,7 @@ class Tally:
         loss, weight = np.array(self._history).transpose(1, 0, 2)
         by_class = ratio(loss, weight)[:, : task.n_classes]
         curve = np.column_stack([ratio(loss.sum(axis=1), weight.sum(axis=1)), by_class])
-        one_group = np.zeros(len(self._data), np.intp)
-        constant = task.mean_scores(self._data, one_group, 1)
+        constant = task.constant_scores(self._data)
         report = held_out_report(task, prediction, constant, data, curve, scores)
         if isinstance(task, Classification) and task.positive is not None:
             cells = _cells(trees, self._data)[covered]
@@ -107,7 +106,7 @@ def _own_figures(task: Task, held_out: Prediction, data: Dataset) -> list[list[A
     """The metrics of a task that is not plain, each beside a constant prediction's."""
     if task.is_plain:
         return []
-    constant = task.mean_scores(data, np.zeros(len(data), np.intp), 1).repeat(len(data), axis=0)
+    constant = task.constant_scores(data).repeat(len(data), axis=0)
     baseline, figures = task.metrics(task.decide(constant), data), []
     for name, value in task.metrics(held_out, data).items():
         if name == "r2":

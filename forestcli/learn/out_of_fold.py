@@ -18,7 +18,7 @@ def with_out_of_fold(model: Model, training: Training, curve: Floats, workers: W
     """curve is the held-out squared error after each round."""
     assert isinstance(model.predictor, Boosted)
     task, data, scores = model.task, training.data, out_of_fold_scores(model, training, workers)
-    constant = task.mean_scores(data, np.zeros(len(data), np.intp), 1)
+    constant = task.constant_scores(data)
     report = held_out_report(task, task.decide(scores), constant, data, curve[:, None], scores)
     if isinstance(task, Classification) and task.positive is not None:
         report = replace(report, auc=task.auc(scores, data))

@@ -12,7 +12,6 @@ from forestcli.model.boosted import Boosted
 from forestcli.model.cp_table import CpTable
 from forestcli.model.metrics import relative_error
 from forestcli.model.model import Model, Training
-from forestcli.model.task import Classification
 from forestcli.model.trees import TreesBuilder
 from forestcli.threads import Workers
 
@@ -37,9 +36,8 @@ class BoostedPruner(Pruner):
         assert training
         rounds = np.unique(np.maximum(np.round(_KEPT_SHARES * self._rounds), 1)).astype(int)
         chosen = np.arange(len(training.data))[:: len(training.data) // _MOST_ROWS + 1]
-        data, task = training.data.take(chosen), self._model.task
-        if isinstance(task, Classification):  # with a threshold, each class counts as it costs
-            data = replace(data, weights=data.row_weights * task.decision_weights[data.labels])
+        task = self._model.task
+        data = task.class_weighted(training.data.take(chosen))
         in_bag = training.in_bag(slice(0, len(training.data)), self._members)[:, chosen]
         margins = np.tile(self._boosted.offset, (self._members, len(data), 1))
 

@@ -63,14 +63,12 @@ class ForestPruner(CpPruner):
     def table(self, training: Training | None) -> CpTable:
         assert training
         task = self._model.task
-        data, trees, cps = training.data, self._trees, self._levels()
+        data, trees, cps = task.class_weighted(training.data), self._trees, self._levels()
         first_levels = [
             np.searchsorted(-cps, -tree, "right").astype(np.uint8) for tree in self._complexities
         ]
         starting = sum(np.bincount(first, minlength=len(cps) + 1) for first in first_levels)
         nsplit = np.cumsum(starting)[:-1] / len(trees)
-        if isinstance(task, Classification):  # a balanced forest counts each class alike
-            data = replace(data, weights=data.row_weights * task.decision_weights[data.labels])
         weights = data.row_weights
 
         def score(rows: slice) -> list[Floats]:

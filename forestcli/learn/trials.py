@@ -63,7 +63,7 @@ class Trials:
     def baseline(self) -> float:
         """The loss of the best constant scores."""
         task, data, judged = self._rows.task, self._rows.data, self._judged
-        constant = task.mean_scores(data, np.zeros(len(data), np.intp), 1)
+        constant = task.constant_scores(data)
         scores = np.broadcast_to(constant, (len(judged), task.n_outputs))
         return judged.mean(task.squared_errors(scores, judged.targets))
 

@@ -55,8 +55,9 @@ def explain(
     parts = list(stream)
     pieces = zip(*(part.columns(fitted.model) for part in parts), strict=True)
     columns = [pl.concat(series).to_numpy() for series in pieces] or [[] for _ in names]
-    table = dict(zip(names, columns, strict=True))
-    return Result(dict(table), partial(explanation_blocks, fitted, parts))
+    return Result(
+        dict(zip(names, columns, strict=True)), partial(explanation_blocks, fitted, parts)
+    )
 
 
 def _summary(
@@ -69,18 +70,16 @@ def _summary(
     reading: Reading,
 ) -> Result:
     from forestcli.explain.sampling import Sampling
-    from forestcli.explain.summary import steps_per_row, summarise
+    from forestcli.explain.summary import summarise
     from forestcli.view.pages.contribution_summary import summary_blocks
 
     model, outputs = fitted.model, fitted.model.task.chosen_outputs(class_name)
     if data is None:
         fitted.training("Give some rows as DATA.")
     rows = fitted.rows(data, reading)
-    steps = steps_per_row(model, len(outputs), method)
-    chosen = Sampling(sample, seed).affordable(model, rows, lambda some: steps * len(some))
-    found = summarise(model, chosen, outputs, method, seed, fitted.workers)
-    fitted.note_sample(len(chosen), len(rows))
-    details = {"method": method, "rows_used": len(chosen)}
+    found = summarise(model, rows, outputs, method, Sampling(sample, seed), fitted.workers)
+    fitted.note_sample(found.rows, len(rows))
+    details = {"method": method, "rows_used": found.rows}
     return Result(found.table(model), partial(summary_blocks, model, found), details)
 
 

@@ -41,10 +41,8 @@ def interact(
         raise UsageError("An interaction needs two features, in the model and in --top.")
     outputs = model.task.chosen_outputs(class_)
     named = None if feature is None else model.schema.feature_number(feature)
-    rows, sampling = (
-        fitted.rows(data, reading),
-        Sampling(None if sample is None else int(sample), seed),
-    )
+    rows = fitted.rows(data, reading)
+    sampling = Sampling(None if sample is None else int(sample), seed)
     most = max(top or 0, MOST_FEATURES) if pairs else top or MOST_FEATURES
     features = list(range(n_features)) if n_features <= most else fitted.leading_features(most)
     if named is None:

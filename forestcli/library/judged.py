@@ -13,7 +13,6 @@ from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Data
 from forestcli.errors import InputError, UsageError
 from forestcli.library.options import Reading, read_options, refuse_reading
-from forestcli.model.task import Prediction
 from forestcli.phrases import quoted
 from forestcli.score import results
 from forestcli.score.comparison import recoded, rival_errors
@@ -79,10 +78,7 @@ def _stored(fitted: "FittedModel") -> Judged:
             "fit with --holdout 0.2."
         )
     known = ~np.isnan(found.scores[:, 0])
-    data, prediction = (
-        training.data.take(known),
-        Prediction(found.scores[known], found.answers[known]),
-    )
+    data, prediction = training.data.take(known), found.take(known)
     evaluation = Evaluation(model.task, data, prediction, auc=model.oob.auc if model.oob else None)
     return Judged(Labelled(model.schema, data), evaluation, model.held_out_names[1])
 

@@ -9,7 +9,7 @@ from forestcli.data.reader import Data
 from forestcli.explain.drivers import Driver, drivers, leaders
 from forestcli.explain.rules.pipeline import MAX_RULES
 from forestcli.explain.sampling import Sampling
-from forestcli.explain.summary import steps_per_row, summarise
+from forestcli.explain.summary import summarise
 from forestcli.learn.held_out import has_held_out_prediction
 from forestcli.library.fitted import FittedModel
 from forestcli.library.interact import pairs_among
@@ -124,11 +124,9 @@ def _drivers(
     fitted: FittedModel, rows: Dataset, features: list[int], class_name: str | None
 ) -> tuple[list[Driver], int]:
     model, outputs = fitted.model, fitted.model.task.chosen_outputs(class_name)
-    steps = steps_per_row(model, len(outputs), "path")
     rows = rows.sample(_MOST_SUMMARISED_ROWS, 0)
-    rows = Sampling().affordable(model, rows, lambda some: steps * len(some))
-    summary = summarise(model, rows, outputs, "path", 0, fitted.workers)
-    return drivers(summary, model.schema.features, features), len(rows)
+    summary = summarise(model, rows, outputs, "path", Sampling(), fitted.workers)
+    return drivers(summary, model.schema.features, features), summary.rows
 
 
 def _performance(fitted: FittedModel, tested: Tested, features: list[int]) -> list[Page]:

@@ -112,10 +112,8 @@ def _compared(fitted: "FittedModel", listed: "Model", rows: "Dataset", on_traini
     source, where = fitted.model, f"on {len(rows):,} training rows"
     assert isinstance(listed.predictor, RuleList)
     if not on_training:
-        listed, where = (
-            with_rules(source, listed.predictor, rows),
-            f"on the {len(rows):,} rows given",
-        )
+        listed = with_rules(source, listed.predictor, rows)
+        where = f"on the {len(rows):,} rows given"
         if not fitted.kept_training():
             where += ", which the list was built on"
     assert isinstance(listed.predictor, RuleList)

@@ -14,7 +14,7 @@ from forestcli.data.encode import Encoder
 from forestcli.data.reader import Data, Reader
 from forestcli.errors import InputError, refuse_options
 from forestcli.explain.batches import wanted_rows
-from forestcli.explain.proximity import affordable_trees, count_trees, neighbours
+from forestcli.explain.proximity import affordable_trees, neighbours
 from forestcli.library.options import Reading, read_options, refuse_reading
 from forestcli.library.result import Result
 from forestcli.score.batch import kept_positions, require_no_clash
@@ -52,7 +52,7 @@ def similar_rows(
     else:
         with Reader(data, read_options(reading), model.schema.input_names) as reader:
             asked = _file_rows(Encoder(reader, model.schema), reader, row, keep, training)
-    total = count_trees(model)
+    total = model.predictor.n_trees
     size = sample or affordable_trees(model, training.values, asked.values)
     trees = np.sort(np.random.default_rng(seed).permutation(total)[:size]).tolist()
     found = neighbours(

@@ -27,7 +27,7 @@ class BoostSettings:
     seed: int = 0
     stumps: int = 0  # the first rounds, whose trees have one split and take longer steps
     cuts: int = 0  # tried on an ordered feature at a node, from a random start; 0 for all
-    # In rows that pull a child's value towards its parent's, and a level's towards its node's.
+    # Penalties, in rows: they shrink a child's value to its parent's, and a level's to its node's.
     l2: float = 0.0
     level_l2: float = 0.0
     # In units of the gain that one cut has by chance.

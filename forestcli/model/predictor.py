@@ -32,6 +32,11 @@ class Predictor(ABC):
     def check(self, n_levels: Ints, task: Task) -> None:
         """Raise ValueError unless every shape and index fits these columns and this task."""
 
+    @property
+    def n_trees(self) -> int:
+        """A rule list counts as one tree, whose leaves are its rules."""
+        return 1
+
     def predict(self, values: Floats, task: Task, workers: Workers) -> Prediction:
         return task.decide(self.scores(values, workers))
 
@@ -108,6 +113,10 @@ class TreeModel(Predictor):
     trees: Trees
     pruned_at: float | None = field(default=None, kw_only=True)
     link: str = field(default="identity", kw_only=True)  # a key of LINKS
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.trees)
 
     @cached_property
     def additive(self) -> Additive:

@@ -33,7 +33,7 @@ def _candidates(column: Column, threshold: float, digits: int) -> Iterator[float
     shorter = (
         float(Context(d, rounding).plus(exact)) for d in range(digits, 17) for rounding in roundings
     )
-    return chain([0.0] * (digits == 1), shorter)
+    return chain([0.0], shorter) if digits == 1 else shorter
 
 
 def rounded_threshold(

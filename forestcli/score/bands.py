@@ -35,9 +35,8 @@ def calibration(evaluation: Evaluation) -> Bands:
     """Of a number or rate, or of the probability of the positive or else the predicted class."""
     task, data = evaluation.task, evaluation.data
     outputs = task.explained_outputs(evaluation.prediction)
-    predicted, observed = evaluation.prediction.scores[np.arange(len(data)), outputs], data.targets
-    if task.n_classes:
-        observed = (data.labels == outputs).astype(float)
+    predicted = evaluation.prediction.scores[np.arange(len(data)), outputs]
+    observed = task.observed(data.targets, outputs)
     counts = data.row_weights > 0
     predicted, observed, weights = predicted[counts], observed[counts], data.row_weights[counts]
     bands = _band_numbers(predicted)

@@ -35,7 +35,7 @@ class Samples:
     def excess(self, found: float, trained: float, tests: int = 1) -> bool:
         in_batch = in_training = self.design_effect
         if self.design_effect > 1:
-            # Training shows no longer stretches than this, and a long batch may be a single one.
+            # Training shows no stretch longer than this, and a long batch may be a single one.
             in_batch *= max(self.n / (self.m / FEWEST_STRETCHES), 1)
         counts = found / in_batch, self.n / in_batch, trained / in_training, self.m / in_training
         return chance_of_excess(*counts) < self.alpha / tests

@@ -14,7 +14,6 @@ from forestcli.errors import UsageError
 from forestcli.model.model import Model
 from forestcli.model.task import Prediction
 from forestcli.phrases import listed, quoted
-from forestcli.score.evaluation import smooth_losses
 from forestcli.score.labelled import Labelled
 
 
@@ -85,8 +84,8 @@ def rival_errors(
     task = model.task
     if data.exposures is not None and not other.schema.exposure:
         found = task.decide(found.scores / data.exposures[:, None])
-    if not model.schema.classes or model.schema.classes == other.schema.classes:
-        return found, smooth_losses(task, found.scores, data.targets)
+    if not task.n_classes or model.schema.classes == other.schema.classes:
+        return found, task.smooth_losses(found.scores, data.targets)
     numbers = _class_numbers(other.schema.classes, model.schema)
     shared = numbers < task.n_classes
     scores = np.zeros((len(data), task.n_classes))

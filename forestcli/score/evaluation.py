@@ -22,13 +22,6 @@ _LOSS_KEYS = ("cost", "error", "deviance", "log_rmse", "mse")
 _OF_SCORES = ("auc", "average_precision", "log_loss")
 
 
-def smooth_losses(task: Task, scores: Floats, targets: Floats) -> Floats:
-    """The task's own loss or, for classes, the Brier score, which no threshold affects."""
-    if task.n_classes:
-        return task.squared_errors(scores, targets)
-    return task.losses(scores[:, 0], targets)
-
-
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     task: Task
@@ -45,7 +38,7 @@ class Evaluation:
         return Evaluation(
             self.task,
             replace(self.data, values=self.data.values[:, :0]).take(rows),
-            Prediction(self.prediction.scores[rows], self.prediction.answers[rows]),
+            self.prediction.take(rows),
             self.has_scores,
             covered=None if self.covered is None else self.covered[rows],
             differences=None if self.differences is None else self.differences[rows],
@@ -67,7 +60,7 @@ class Evaluation:
 
     @cached_property
     def losses(self) -> Floats:
-        return self.per_row(smooth_losses(self.task, self.prediction.scores, self.data.targets))
+        return self.per_row(self.task.smooth_losses(self.prediction.scores, self.data.targets))
 
     def per_row(self, losses: Floats) -> Floats:
         """A rate's loss is for one unit of exposure."""

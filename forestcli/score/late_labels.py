@@ -142,7 +142,8 @@ def _prediction(task: Task, values: dict[str, Floats], log: HeldReader) -> tuple
     if task.n_classes == 2:
         scores = np.where(np.isnan(scores), 1 - scores[:, ::-1], scores)
     if np.isnan(scores).any():
-        return Prediction((labels[:, None] == np.arange(task.n_classes)) * 1.0, labels), False
+        is_chosen = labels[:, None] == np.arange(task.n_classes)
+        return Prediction(is_chosen.astype(float), labels), False
     if scores.min() < 0 or scores.max() > 1 + 1e-9:
         raise InputError(
             f"{log.subject} has probabilities outside 0 to 1. Give it as predict wrote it."

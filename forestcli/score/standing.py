@@ -20,7 +20,7 @@ _BEYOND_CHANCE = 1.75
 def constant(evaluation: Evaluation, learned_from: Dataset) -> Evaluation:
     """The same rows, all given the best constant for the rows that it is learned from."""
     task, data = evaluation.task, evaluation.data
-    scores = task.mean_scores(learned_from, np.zeros(len(learned_from), np.intp), 1)
+    scores = task.constant_scores(learned_from)
     return Evaluation(task, data, task.decide(np.broadcast_to(scores, (len(data), scores.size))))
 
 

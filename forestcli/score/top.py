@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from forestcli.arrays import Array, Floats, Ints
+from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.errors import UsageError
 from forestcli.model.model import Model
@@ -30,24 +30,21 @@ class ScoredRows:
     def joined(cls, parts: "list[ScoredRows]") -> "ScoredRows":
         arrays = {
             name: np.concatenate([getattr(part.prediction, name) for part in parts])
-            for name in parts[0]._arrays()
+            for name, array in vars(parts[0].prediction).items()
+            if array is not None
         }
         cells = [pl.concat(series) for series in zip(*(part.cells for part in parts), strict=True)]
         return cls(cells, np.concatenate([part.values for part in parts]), Prediction(**arrays))
 
     def take(self, rows: Ints) -> "ScoredRows":
-        prediction = Prediction(**{name: array[rows] for name, array in self._arrays().items()})
         cells = [series.gather(rows) for series in self.cells]
-        return ScoredRows(cells, self.values[rows], prediction)
+        return ScoredRows(cells, self.values[rows], self.prediction.take(rows))
 
     def scores(self, output: int) -> Floats:
         """A class's probability, or else the prediction as it is written."""
         if self.prediction.exposures is None:
             return self.prediction.scores[:, output]
         return self.prediction.expected
-
-    def _arrays(self) -> dict[str, Array]:
-        return {name: array for name, array in vars(self.prediction).items() if array is not None}
 
 
 def ranking_output(task: Task, class_name: str | None) -> int:

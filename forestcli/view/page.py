@@ -1,6 +1,6 @@
 """A result laid out as data, which the terminal, image and HTML writers each draw in their way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -54,6 +54,16 @@ class Table:
     short_names: bool = False  # may be cut to fit, as they are beside bars
     shades: dict[tuple[int, int], float] = field(default_factory=dict)  # by cell; negative is bad
     wrap_before: str = ""  # words at which text that wraps should start its lines
+
+    @classmethod
+    def of(
+        cls, columns: Mapping[str, Sequence[str]], align: str, bars: Bars | None = None
+    ) -> "Table":
+        return cls(list(columns), rows_of(*columns.values()), align, bars)
+
+
+def rows_of(*columns: Iterable[str]) -> list[list[str]]:
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def facts(rows: Sequence[Sequence[str]]) -> Table:

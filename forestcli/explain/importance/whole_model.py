@@ -18,13 +18,9 @@ _DONORS_WANTED, _MOST_SHUFFLES = 2_000, 10
 _QUICK_WALKS, _FEWEST_QUICK_ROWS = 2_500_000, 2_000
 
 
-def _n_trees(model: Model) -> int:
-    return len(model.trees) if isinstance(model.predictor, TreeModel) else 1
-
-
 def quick_rows(model: Model) -> int:
     """How many rows can be shuffled in much less time than a fit takes."""
-    return max(_QUICK_WALKS // _n_trees(model), _FEWEST_QUICK_ROWS)
+    return max(_QUICK_WALKS // model.predictor.n_trees, _FEWEST_QUICK_ROWS)
 
 
 def model_rises(
@@ -42,7 +38,7 @@ def model_rises(
     """
     data, bags = (rows.data, rows.bags) if isinstance(rows, Training) else (rows, None)
     shuffles = min(max(_DONORS_WANTED // len(data), 1), _MOST_SHUFFLES)
-    if _n_trees(model) == 1:
+    if model.predictor.n_trees == 1:
         shuffles = SINGLE_TREE_SHUFFLES
     donors = [donors_for(rows, seed, number) for number in range(shuffles)]
     chosen = np.flatnonzero(donors[0] >= 0).astype(np.int32)
@@ -108,8 +104,7 @@ def _add_walked(
     scale = (len(view.trees) / view.divisor / voters)[:, None]
 
     def losses(sums: Floats, places: Ints | slice) -> Floats:
-        margins = view.offset + sums * scale[places]
-        scores = margins if view.link is None else view.link(margins)
+        scores = view.linked(view.offset + sums * scale[places])
         return model.task.squared_errors(scores, targets[places])
 
     before = losses(sums, slice(None))

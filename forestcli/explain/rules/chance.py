@@ -20,7 +20,7 @@ def deviances(task: Task, data: Dataset, sets: Ints, n_sets: int) -> Floats:
     squares = np.bincount(sets, weights**2, n_sets)
     sizes = np.bincount(sets, weights, n_sets) ** 2 / np.maximum(squares, 1e-300)
     means = task.mean_scores(data, sets, n_sets)
-    overall = task.mean_scores(data, np.zeros(len(data), np.intp), 1)
+    overall = task.constant_scores(data)
     if not isinstance(task, Classification):
         variance = data.mean((data.targets - overall[0, 0]) ** 2)
         return sizes[:, None] * (means - overall) ** 2 / max(variance, 1e-300)

@@ -21,8 +21,8 @@ _ROWS, _MOST_SYNTHETIC_CELLS = 5_000, 5_000_000
 _PAIRING_TREES, _PAIRING_REACH = 20, 3
 _JITTER = 0.7  # how far a blend may overshoot its two rows
 _LARGEST = 1e300  # leaves room to blend without overflow
-# The weight of the true targets, beside the model's answers. A forest pulls numbers towards their
-# mean, so they need more correcting.
+# The weight of the true targets, beside the model's answers. A forest shrinks numbers towards
+# their mean, so they need more correcting.
 _TRUE_CLASS_SHARE, _TRUE_NUMBER_SHARE = 0.3, 0.7
 
 

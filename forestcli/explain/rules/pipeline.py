@@ -18,7 +18,7 @@ from forestcli.model.ensemble import Ensemble
 from forestcli.model.metrics import ratio
 from forestcli.model.model import Model, Training
 from forestcli.model.rule_list import RuleList, rule_places
-from forestcli.model.task import Classification, Prediction
+from forestcli.model.task import Classification
 from forestcli.threads import Workers
 
 MAX_RULES, MOST_REAL_ROWS = 25, 10_000
@@ -84,9 +84,8 @@ class Pipeline:
         found = paths(self._trees, self._n_levels, self._simplify, None)
         if len(found) > 1:
             found.append(((), 0))
-        nodes = [node for _, node in found]
         at_nodes = self._model.tree_model.node_answers(0, self._model.task)
-        answers = Prediction(at_nodes.scores[nodes], at_nodes.answers[nodes])
+        answers = at_nodes.take(np.array([node for _, node in found], np.intp))
         return RuleList.of([tuple(map(self._simplify, merged(rule))) for rule, _ in found], answers)
 
     def _searched(self) -> RuleList:
@@ -158,7 +157,6 @@ def with_rules(source: Model, rules: RuleList, data: Dataset) -> Model:
 class Comparison:
     """A list and its source on the same rows."""
 
-    rows: int
     list_loss: float
     source_loss: float
     agreement: float  # the share of equal classes, or of the source's variance that is reproduced
@@ -170,4 +168,4 @@ def compare(listed: Model, source: Model, data: Dataset, workers: Workers) -> Co
     echo = replace(data, targets=theirs.astype(float))
     unit = 1 if isinstance(task, Classification) else task.baseline_loss(echo)
     agreement = 1 - task.loss(ours, echo) / unit if unit > 0 else np.nan
-    return Comparison(len(data), task.loss(ours, data), task.loss(theirs, data), agreement)
+    return Comparison(task.loss(ours, data), task.loss(theirs, data), agreement)

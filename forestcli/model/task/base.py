@@ -25,6 +25,10 @@ class Prediction:
         """The answers in the units of the target's column."""
         return self.answers if self.exposures is None else self.answers * self.exposures
 
+    def take(self, rows: Array) -> "Prediction":
+        exposures = None if self.exposures is None else self.exposures[rows]
+        return Prediction(self.scores[rows], self.answers[rows], exposures)
+
 
 @dataclass(frozen=True, eq=False)
 class Task(ABC):
@@ -126,6 +130,18 @@ class Task(ABC):
     def loss(self, answers: Array, data: Dataset) -> float:
         return data.mean(self.losses(answers, data.targets))
 
+    def smooth_losses(self, scores: Floats, targets: Floats) -> Floats:
+        """Each row's own loss or, for classes, its Brier score, which no threshold affects."""
+        return self.losses(scores[:, 0], targets)
+
+    def constant_scores(self, data: Dataset) -> Floats:
+        """The best for all these rows, as (1, outputs)."""
+        return self.mean_scores(data, np.zeros(len(data), np.intp), 1)
+
+    def class_weighted(self, data: Dataset) -> Dataset:
+        """The rows, with each class weighted as the decision weighs it."""
+        return data
+
     def pruning_losses(self, scores: Floats, targets: Floats) -> Floats:
         """Each row's loss when the sizes of an ensemble are compared."""
         return self.losses(self.decide(scores).answers, targets)
@@ -137,8 +153,8 @@ class Task(ABC):
     def pruning_note(self) -> str:
         return f"Errors are relative to always predicting {self.baseline_name}."
 
-    def observed(self, targets: Floats, output: int) -> Floats:
-        """The true values on one output's scale."""
+    def observed(self, targets: Floats, output: int | Ints) -> Floats:
+        """The true values on the scale of one output, or of each row's own."""
         return targets
 
     def explained_outputs(self, prediction: Prediction) -> Ints:

@@ -1,7 +1,7 @@
 """Predicting a class."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,12 @@ class Classification(Task):
     def squared_errors(self, scores: Floats, targets: Floats) -> Floats:
         return np.einsum("ij,ij->i", scores, scores) - 2 * _of_true_class(scores, targets) + 1
 
+    def smooth_losses(self, scores: Floats, targets: Floats) -> Floats:
+        return self.squared_errors(scores, targets)
+
+    def class_weighted(self, data: Dataset) -> Dataset:
+        return replace(data, weights=data.row_weights * self.decision_weights[data.labels])
+
     def log_losses(self, scores: Floats, targets: Floats) -> Floats:
         tiny = np.finfo(float).eps
         return -np.log(np.clip(_of_true_class(scores, targets), tiny, 1 - tiny))
@@ -82,7 +88,7 @@ class Classification(Task):
         return totals / np.where(weights > 0, weights, 1)
 
     def baseline_loss(self, data: Dataset) -> float:
-        return 1 - float(self.mean_scores(data, np.zeros(len(data), np.intp), 1).max())
+        return 1 - float(self.constant_scores(data).max())
 
     @property
     def _weighs_classes(self) -> bool:
@@ -97,7 +103,7 @@ class Classification(Task):
     def pruning_baseline(self, data: Dataset) -> float:
         if self._weighs_classes:
             return self.baseline_loss(data)
-        return 1 - float(np.square(self.mean_scores(data, np.zeros(len(data), np.intp), 1)).sum())
+        return 1 - float(np.square(self.constant_scores(data)).sum())
 
     @property
     def pruning_note(self) -> str:
@@ -135,7 +141,7 @@ class Classification(Task):
     def strata(self, targets: Floats) -> Array:
         return targets
 
-    def observed(self, targets: Floats, output: int) -> Floats:
+    def observed(self, targets: Floats, output: int | Ints) -> Floats:
         return (targets == output).astype(float)
 
     def explained_outputs(self, prediction: Prediction) -> Ints:

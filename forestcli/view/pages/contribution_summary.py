@@ -9,7 +9,7 @@ from forestcli.explain.summary import Summary
 from forestcli.model.model import Model
 from forestcli.phrases import counted
 from forestcli.view.figures import aligned
-from forestcli.view.page import Block, Heading, Prose, Swarm, Table
+from forestcli.view.page import Block, Heading, Prose, Swarm, Table, rows_of
 from forestcli.view.pages.scales import level_name
 from forestcli.view.screen import shortened
 
@@ -72,10 +72,10 @@ def _output_blocks(model: Model, summary: Summary, slot: int) -> list[Block]:
     columns = [model.schema.features[feature] for feature in listed]
     values, amounts = summary.values[:, listed].T, summary.amounts[:, slot, listed].T
     names, ways = [c.name for c in columns], list(map(direction, columns, values, amounts))
-    rows = zip(names, aligned(summary.mean_abs[slot, listed]), ways, strict=True)
+    rows = rows_of(names, aligned(summary.mean_abs[slot, listed]), ways)
     blocks: list[Block] = [
         Heading(f"Contributions to {name}, over {counted(summary.rows, 'row')}"),
-        Table(["feature", "mean size", "direction"], list(map(list, rows)), "<>w"),
+        Table(["feature", "mean size", "direction"], rows, "<>w"),
     ]
     if len(order) > len(listed):
         blocks.append(Prose(f"--format csv lists all {len(order):,} features."))

@@ -12,7 +12,7 @@ from forestcli.explain.reasons import largest
 from forestcli.model.model import Model
 from forestcli.model.task import Classification, Prediction
 from forestcli.view.figures import aligned, digits_to_tell_apart, rounded
-from forestcli.view.page import Bars, Block, Heading, Table
+from forestcli.view.page import Bars, Block, Heading, Table, rows_of
 
 _MOST_STEPS, _REASONS, _ROWS_PER_TABLE = 12, 3, 10_000
 
@@ -46,10 +46,10 @@ def _waterfall(model: Model, title: str, output: int, cells: list[str], amounts:
     totals = amounts[0] + np.append(0, np.cumsum(steps))
     names, ends = ["baseline", *names, "prediction"], np.append(totals, totals[-1])
     effects, running = aligned(steps, 3, signed=True), aligned(ends, digits_to_tell_apart(ends, 4))
-    texts = zip(names, ["", *effects, ""], running, strict=True)
+    rows = rows_of(names, ["", *effects, ""], running)
     starts, figures = np.append(totals[0], totals), [running[0], *effects, running[-1]]
     bars = Bars(title, total_name(model, output), names, ends, starts, figures=figures)
-    return Table(["", "effect", "total"], list(map(list, texts)), "<>>", bars)
+    return Table(["", "effect", "total"], rows, "<>>", bars)
 
 
 def waterfalls(model: Model, part: Explained, prediction: Prediction) -> list[Block]:

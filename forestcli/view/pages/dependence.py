@@ -136,8 +136,7 @@ def _level_dots(model: Model, curve: Curve, output: int, style: Style, alone: bo
             label += f" (overall: {centre})"
     counts = [counted(count, "row") for count in shown.counts[order].tolist()]
     dots = Bars(_title(model, curve, most), label, names, heights, around=mean, counts=counts)
-    cells = list(map(list, zip(*columns.values(), strict=True)))
-    return Table(list(columns), cells, "<>>"[: len(columns)], dots)
+    return Table.of(columns, "<>>"[: len(columns)], dots)
 
 
 def most_varied(means: list[Floats], outputs: list[int]) -> list[int]:

@@ -15,7 +15,7 @@ from forestcli.score.breakdown import FEWEST_ROWS
 from forestcli.score.evaluation import Evaluation
 from forestcli.view.figures import aligned, percent, rounded
 from forestcli.view.formats import records
-from forestcli.view.page import Block, Heading, Prose, Table, facts
+from forestcli.view.page import Block, Heading, Prose, Table, facts, rows_of
 from forestcli.view.pages.common import confusion_blocks
 from forestcli.view.screen import shortened
 
@@ -126,7 +126,6 @@ def segment_blocks(evaluation: Evaluation, by: str, table: Columns) -> list[Bloc
             columns[name] = aligned((segment[name] for segment in shown), 3)
         columns["bias"] = aligned((segment["bias"] for segment in shown), 2, signed=True)
     names = [segment["segment"] + (" *" if segment["too_small"] else "") for segment in shown]
-    rows = [list(row) for row in zip(names, *columns.values(), strict=True)]
     remarks = []
     if evaluation.positive is not None:
         subject = evaluation.task.output_subject(evaluation.positive)
@@ -137,7 +136,7 @@ def segment_blocks(evaluation: Evaluation, by: str, table: Columns) -> list[Bloc
         remarks.append(f"--format csv has all {len(segments):,} segments.")
     blocks: list[Block] = [
         Heading(f"By {by}, worst first"),
-        Table([by, *columns], rows, "<" + ">" * len(columns)),
+        Table([by, *columns], rows_of(names, *columns.values()), "<" + ">" * len(columns)),
     ]
     return [*blocks, Prose(" ".join(remarks))] if remarks else blocks
 
@@ -179,9 +178,8 @@ def threshold_blocks(positive: str, table: dict[str, Floats]) -> list[Block]:
     ]
     if "cost" in table:
         columns.append(aligned(table["cost"]))
-    rows = [list(row) for row in zip(*columns, strict=True)]
     title = Heading(f"Flagging rows as {positive} from a probability up")
-    return [title, Table(list(table), rows, ">" * len(table))]
+    return [title, Table(list(table), rows_of(*columns), ">" * len(table))]
 
 
 def coefficient_blocks(task: Task, linear: Linear, table: Columns) -> list[Block]:

@@ -8,6 +8,7 @@ import numpy as np
 from forestcli.arrays import Columns
 from forestcli.data.schema import Column
 from forestcli.explain.amounts import link_scale
+from forestcli.explain.columns import left_out_notes
 from forestcli.explain.drivers import Driver, Leaders
 from forestcli.model.model import Model
 from forestcli.phrases import counted, listed
@@ -16,7 +17,7 @@ from forestcli.score.evaluation import Evaluation
 from forestcli.score.standing import WeakSegment, mean_miss
 from forestcli.view.figures import aligned, digits_to_tell_apart, percent, rounded
 from forestcli.view.formats import records
-from forestcli.view.page import Bars, Block, Heading, Prose, Table
+from forestcli.view.page import Bars, Block, Heading, Prose, Table, rows_of
 from forestcli.view.pages.evaluation_plots import calibration_chart, gain_chart
 from forestcli.view.screen import shortened
 
@@ -84,16 +85,15 @@ def driver_blocks(model: Model, drivers: Sequence[Driver]) -> list[Block]:
     columns["direction"] = list(map(_direction, drivers))
     columns["raises it most"] = [_extreme(model, driver, 1) for driver in drivers]
     columns["lowers it most"] = [_extreme(model, driver, -1) for driver in drivers]
-    rows = list(map(list, zip(*columns.values(), strict=True)))
     note = (
         f"The most important comes first. In brackets is {_effect_meaning(model)}, on average for "
         "those rows. These are patterns in the data, and need not be causes."
     )
-    return [Heading(title), Table(list(columns), rows, "w" * len(columns)), Prose(note)]
+    return [Heading(title), Table.of(columns, "w" * len(columns)), Prose(note)]
 
 
 def _bar_table(label: str, names: list[str], texts: list[str], bars: Bars) -> Table:
-    return Table(["feature", label], list(map(list, zip(names, texts, strict=True))), "<>", bars)
+    return Table(["feature", label], rows_of(names, texts), "<>", bars)
 
 
 def reliance_blocks(model: Model, leaders: Leaders) -> list[Block]:
@@ -167,27 +167,21 @@ def weak_segment_blocks(overall: Evaluation, segments: Sequence[WeakSegment]) ->
         note += f" Actual and predicted are means of {task.target}."
     if not all(segment.is_clear for segment in segments):
         note += " * Chance could explain this one."
-    rows = list(map(list, zip(*columns.values(), strict=True)))
-    return [title, Table(list(columns), rows, "w" + ">" * (len(columns) - 1)), Prose(note)]
+    return [title, Table.of(columns, "w" + ">" * (len(columns) - 1)), Prose(note)]
 
 
 def column_blocks(model: Model) -> list[Block]:
     schema = model.schema
     names = [schema.names[feature] for feature in schema.inputs]
-    blocks: list[Block] = [Heading("Columns"), Prose(f"Used: {listed(names, _MOST_NAMES)}.")]
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in model.origin.left_out:
-        by_reason.setdefault(reason, []).append(name)
-    for reason, names in by_reason.items():
-        blocks.append(Prose(f"Left out ({reason}): {listed(names, _MOST_NAMES)}."))
-    return blocks
+    notes = [f"Used: {listed(names, _MOST_NAMES)}"]
+    notes += left_out_notes(model.origin.left_out, _MOST_NAMES)
+    return [Heading("Columns"), *(Prose(f"{note}.") for note in notes)]
 
 
 def rule_blocks(model: Model, table: Columns, most: int) -> list[Block]:
     task, n_rules = model.task, len(table["condition"])
-    shown = np.flatnonzero(np.array(table["freq"]) * model.origin.rows > SMALLEST_GROUP - 0.5)[
-        :most
-    ]
+    sizes = np.array(table["freq"]) * model.origin.rows
+    shown = np.flatnonzero(sizes > SMALLEST_GROUP - 0.5)[:most]
     conditions, answers, shares, losses = (
         [table[head][rule] for rule in shown] for head in ("condition", "pred", "freq", "err")
     )
@@ -199,8 +193,7 @@ def rule_blocks(model: Model, table: Columns, most: int) -> list[Block]:
         columns["then"] = aligned(answers, digits_to_tell_apart(answers, 3))
         if task.is_plain:
             columns["typical miss (RMSE)"] = aligned(np.sqrt(losses), 3)
-    rows = list(map(list, zip(*columns.values(), strict=True)))
-    blocks: list[Block] = [Table(list(columns), rows, "w" + ">" * (len(columns) - 1))]
+    blocks: list[Block] = [Table.of(columns, "w" + ">" * (len(columns) - 1))]
     if len(shown) < n_rules:
         blocks.append(
             Prose(f"These are {len(shown)} of the {n_rules:,} rules; `forestcli rules` has all.")

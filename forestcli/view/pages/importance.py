@@ -11,7 +11,7 @@ from forestcli.model.model import Model
 from forestcli.model.task import Classification
 from forestcli.phrases import listed
 from forestcli.view.figures import aligned
-from forestcli.view.page import Bars, Block, Heading, Listing, Prose, Table
+from forestcli.view.page import Bars, Block, Heading, Listing, Prose, Table, rows_of
 
 MOST_BARS = 40
 _MOST_CLASS_COLUMNS = 8
@@ -77,13 +77,12 @@ def importance_blocks(
         del shown["std_error"]
     if np.isnan(result.impurity).all():
         del shown["impurity"]
-    cells = zip(names, *(aligned(shown[head], digits[head]) for head in shown), strict=True)
+    rows = rows_of(names, *(aligned(shown[head], digits[head]) for head in shown))
     title = f"{label}: importance for {model.task.target}"
     if "class" in table:
         title += f" = {table['class'][0]}"
     bars = Bars(title, axis, names, shown["importance"], errors=shown.get("std_error"))
     heads = ["feature", *(head.replace("_", " ") for head in shown)]
-    rows = list(map(list, cells))
     blocks: list[Block] = [Heading(title), Table(heads, rows, "<" + ">" * len(shown), bars)]
 
     classes = [name for name in model.schema.classes if f"importance_{name}" in table]

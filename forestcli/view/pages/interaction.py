@@ -5,7 +5,7 @@ import numpy as np
 from forestcli.explain.interaction import Interaction
 from forestcli.model.model import Model
 from forestcli.view.figures import aligned
-from forestcli.view.page import Bars, Block, Heading, Prose, Table
+from forestcli.view.page import Bars, Block, Heading, Prose, Table, rows_of
 from forestcli.view.pages.importance import MOST_BARS
 
 
@@ -22,16 +22,12 @@ def interaction_blocks(
         else "probability, pooled over classes"
     )
     title = f"{label}: interaction " + ("in pairs" if paired else "of each feature with all others")
-    cells = zip(
-        terms, (f"{value:.4f}" for value in h2[order]), aligned(strength[order]), strict=True
-    )
+    rows = rows_of(terms, (f"{value:.4f}" for value in h2[order]), aligned(strength[order]))
     bars = Bars(title, f"strength, in {unit}", terms, strength[order])
     whole = "the pair's joint effect" if paired else "the prediction's variance"
     return [
         Heading(title),
-        Table(
-            ["pair" if paired else "feature", "H²", "strength"], list(map(list, cells)), "<>>", bars
-        ),
+        Table(["pair" if paired else "feature", "H²", "strength"], rows, "<>>", bars),
         Prose(
             f"H² is the share of {whole} that the interaction explains; "
             "iml prints its square root. strength is the interaction's own standard deviation."

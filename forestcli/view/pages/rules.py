@@ -10,7 +10,7 @@ from forestcli.model.model import Model
 from forestcli.model.rule_list import RuleList
 from forestcli.model.task import Classification, Task
 from forestcli.view.figures import aligned, digits_to_tell_apart, percent, rounded
-from forestcli.view.page import Block, Heading, Prose, Table, facts
+from forestcli.view.page import Block, Heading, Prose, Table, facts, rows_of
 from forestcli.view.pages.common import loss_text
 
 
@@ -24,8 +24,7 @@ def _laid_out(table: Columns, figures: dict[str, list[str]]) -> Table:
         texts[head] = _shares(table[head])
     texts |= figures
     align = "".join({"condition": "w", "pred": "<"}.get(head, ">") for head in table)
-    rows = list(map(list, zip(*texts.values(), strict=True)))
-    return Table(list(table), rows, align, wrap_before="and ")
+    return Table(list(table), rows_of(*texts.values()), align, wrap_before="and ")
 
 
 def rules_table(task: Task, table: Columns) -> Table:
