@@ -88,6 +88,7 @@ class BuildKernels(build_ext):
             build_dir=self.build_temp,
             compiler_directives=DIRECTIVES,
             force=True,
+            include_path=[str(KERNELS.parents[1])],
             nthreads=min(self.parallel or 1, len(self.extensions)),
             quiet=True,
         )
