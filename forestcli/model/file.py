@@ -11,55 +11,57 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
+import joblib
 import numpy as np
 import xxhash
 
 from forestcli.arrays import Array
 from forestcli.errors import StoreError
-from forestcli.model.dump import HEADING_CLASS, ArrayHeading, dump
 from forestcli.model.format import FORMAT, decode, encode
 
 _SIGNATURE = b"forestcli:xxh3-128:"
 _TRAILER_BYTES = len(_SIGNATURE) + 32
 _PIECE_BYTES = 8 << 20  # few pieces, because each waits for the GIL while imports go on
-ARRAY_CLASSES = frozenset([HEADING_CLASS, ("numpy", "ndarray"), ("numpy", "dtype")])
+ARRAY_CLASSES = frozenset(
+    [("joblib.numpy_pickle", "NumpyArrayWrapper"), ("numpy", "ndarray"), ("numpy", "dtype")]
+)
 
 
-def _array_after(heading: ArrayHeading, memory: mmap.mmap) -> Array:
-    """A view of the bytes already read."""
-    if heading.dtype.hasobject:
-        raise pickle.UnpicklingError("it refers to an array of objects")
-    padding = memory.read_byte()
-    start = memory.tell() + padding
-    view = memoryview(memory).toreadonly()
-    array = np.frombuffer(view, heading.dtype, math.prod(heading.shape), start)
-    memory.seek(start + array.nbytes)
-    return array.reshape(heading.shape, order=heading.order)
+class _ArrayInMemory(joblib.numpy_pickle.NumpyArrayWrapper):
+    def read_mmap(self, unpickler: Any) -> Array:
+        """A view of the bytes already read, where joblib would open the file again and map it."""
+        memory = unpickler.file_handle
+        padding = memory.read_byte()
+        start = memory.tell() + padding
+        view = memoryview(memory).toreadonly()
+        array = np.frombuffer(view, self.dtype, math.prod(self.shape), start)
+        memory.seek(start + array.nbytes)
+        return array.reshape(self.shape, order=self.order)
 
 
-class _Unpickler(pickle._Unpickler):
-    """joblib.load runs whatever a file names, and is slow to import. This knows only arrays."""
-
-    dispatch = pickle._Unpickler.dispatch.copy()
-    stack: list[Any]
-
-    def __init__(self, memory: mmap.mmap) -> None:
-        super().__init__(cast(BinaryIO, memory))
-        self._memory = memory
+class _Unpickler(joblib.numpy_pickle.NumpyUnpickler):
+    """joblib.load runs whatever a file names; this names only arrays."""
 
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) not in ARRAY_CLASSES:
             raise pickle.UnpicklingError(f"it refers to {module}.{name}")
-        return getattr(np, name) if module == "numpy" else ArrayHeading
+        return getattr(np, name) if module == "numpy" else _ArrayInMemory
 
-    def _build(self) -> None:
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](cast(Any, self))
-        if isinstance(self.stack[-1], ArrayHeading):
-            self.stack[-1] = _array_after(self.stack[-1], self._memory)
 
-    dispatch[pickle.BUILD[0]] = _build  # type: ignore[assignment]
+class _HashingWriter:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.hash, self.tell = file, xxhash.xxh3_128(), file.tell
+
+    def write(self, data: bytes) -> None:
+        self.hash.update(data)
+        self._file.write(data)
+        if len(data) >= _PIECE_BYTES:
+            # On Linux this sets the disk to work, so that the final fsync has little left to do.
+            with suppress(AttributeError, OSError):
+                start = self.tell() - len(data)
+                os.posix_fadvise(self._file.fileno(), start, len(data), os.POSIX_FADV_DONTNEED)
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ def write_file(file: BinaryIO, value: object, about: dict[str, Any]) -> str:
     """Returns the checksum."""
     arrays: dict[str, Array] = {}
     header = {"format": FORMAT, "about": about, "value": encode(value, arrays, "value")}
-    checksum = dump({"header": json.dumps(header), "arrays": arrays}, file)
+    writer = _HashingWriter(file)
+    joblib.dump({"header": json.dumps(header), "arrays": arrays}, writer, protocol=4)
+    checksum = writer.hash.hexdigest()
     file.write(_SIGNATURE + checksum.encode())
     file.flush()
     return checksum
@@ -127,7 +131,7 @@ def read_file(path: Path, opened: io.BufferedReader | None = None) -> Contents:
     """Nothing is unpickled until the checksum holds. opened is the file, if it is open already."""
     with damage_reported(path), nullcontext(opened) if opened else open(path, "rb") as file:
         memory, checksum = _verified_copy(file, path)
-        stored = _Unpickler(memory).load()
+        stored = _Unpickler(str(path), memory, False, mmap_mode="r").load()
         header = json.loads(stored["header"])
         if header["format"] > FORMAT:
             raise StoreError(

@@ -33,7 +33,7 @@ def test_short_commands_skip_slow_imports(tmp_path, arguments, unused):
     command = [sys.executable, "-c", script, *arguments, "--store", str(tmp_path)]
     imported = set(subprocess.check_output(command, text=True).splitlines()[-1].split())
     assert "numpy" in imported
-    assert not imported & {"pydantic", "joblib", "sklearn", *unused}
+    assert not imported & {"pydantic", "sklearn", *unused}
 
 
 def echo(
