@@ -8,32 +8,17 @@ from forestcli.library.options import checked
 from forestcli.library.result import Result
 
 if TYPE_CHECKING:
-    from forestcli.learn.prune import Pruner
     from forestcli.library.fitted import FittedModel
-
-
-def _pruner(fitted: "FittedModel") -> "Pruner":
-    from forestcli.learn.prune_boosted import BoostedPruner
-    from forestcli.learn.prune_cart import CartPruner
-    from forestcli.learn.prune_forest import ForestPruner
-    from forestcli.model.boosted import Boosted
-    from forestcli.model.cart import Cart
-
-    model = fitted.model
-    if isinstance(model.predictor, Cart):
-        return CartPruner(model, model.predictor, fitted.workers)
-    if isinstance(model.predictor, Boosted):
-        return BoostedPruner(model, model.predictor, fitted.workers)
-    return ForestPruner(model, fitted.workers)
 
 
 @checked
 def printcp(fitted: "FittedModel", *, plot: bool = False) -> Result:
     """Error against tree size: cross-validated for a tree, out of bag for a forest."""
     from forestcli.explain.caveats import tree_caveats
+    from forestcli.learn.prune import pruner_for
     from forestcli.view.pages.complexity import cp_blocks
 
-    pruner = _pruner(fitted)
+    pruner = pruner_for(fitted.model, fitted.workers)
     table = pruner.table(fitted.training() if pruner.needs_rows else None)
     for caveat in tree_caveats(fitted.model):
         fitted.warn(caveat)
@@ -52,12 +37,13 @@ def prune(
 ) -> "FittedModel":
     """A smaller copy, not yet stored."""
     from forestcli.learn.calibrate import widened
+    from forestcli.learn.prune import pruner_for
 
     if sum(choice is not None for choice in (cp, splits, trees, rule)) > 1:
         raise UsageError(
             "--cp, --splits, --trees and --rule each choose the size. Give one of them."
         )
-    pruner, training = _pruner(fitted), fitted.kept_training()
+    pruner, training = pruner_for(fitted.model, fitted.workers), fitted.kept_training()
     level = pruner.level_for(cp, splits, trees)
     if level is None:
         rows = fitted.training("Pass --cp, --splits or --trees.") if pruner.needs_rows else None

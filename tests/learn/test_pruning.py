@@ -18,8 +18,8 @@ from support import (
 from forestcli.learn.boost import fit_boosted
 from forestcli.learn.cart import fit_tree
 from forestcli.learn.held_out import held_out_prediction
-from forestcli.learn.prune_boosted import BoostedPruner
-from forestcli.learn.prune_forest import ForestPruner
+from forestcli.learn.prune.boosted import BoostedPruner
+from forestcli.learn.prune.forest import ForestPruner
 
 
 def relative_errors(model, training):

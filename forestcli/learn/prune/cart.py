@@ -6,7 +6,7 @@ import numpy as np
 
 from forestcli.learn.cart import pruned_intervals
 from forestcli.learn.cart_tree import cut_back
-from forestcli.learn.prune import CpPruner
+from forestcli.learn.prune.base import CpPruner
 from forestcli.model.cart import Cart
 from forestcli.model.cp_table import CpTable
 from forestcli.model.model import Model, Training

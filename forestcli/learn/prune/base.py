@@ -1,4 +1,4 @@
-"""Make a model smaller. Each kind that can be pruned has a Pruner."""
+"""What all pruners share: a table of sizes, and the rules that choose from it."""
 
 from abc import ABC, abstractmethod
 

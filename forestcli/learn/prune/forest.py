@@ -8,7 +8,7 @@ import numpy as np
 from forestcli.arrays import Floats
 from forestcli.kernels.prune import add_pruned_predictions, complexities
 from forestcli.learn.fit import with_oob
-from forestcli.learn.prune import CpPruner
+from forestcli.learn.prune.base import CpPruner
 from forestcli.model.build import kept_nodes, with_leaf_values
 from forestcli.model.cp_table import CpTable
 from forestcli.model.forest import Forest

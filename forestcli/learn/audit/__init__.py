@@ -9,8 +9,8 @@ from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.data.names import loosely
 from forestcli.data.schema import Schema
-from forestcli.learn.codes import class_codes, missing_codes
-from forestcli.learn.sums import formula_leak
+from forestcli.learn.audit.codes import class_codes, missing_codes
+from forestcli.learn.audit.formulas import formula_leak
 from forestcli.phrases import listed, quoted
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _FEWEST_ROWS = 100_000, 100, 30
@@ -27,9 +27,8 @@ def _sample(data: Dataset, n_classes: int) -> Dataset:
     if n_classes:
         labels = data.labels[order]
         each = max(size // n_classes, _RARE_CLASS_ROWS)
-        order = order[
-            np.sort(np.concatenate([np.flatnonzero(labels == k)[:each] for k in range(n_classes)]))
-        ]
+        firsts = [np.flatnonzero(labels == k)[:each] for k in range(n_classes)]
+        order = order[np.sort(np.concatenate(firsts))]
         return data.take(np.random.default_rng(1).permutation(order))
     return data.take(order[:size])
 
