@@ -188,10 +188,11 @@ def _later_note(model: "Model", check: "Check") -> str:
 def _learner(options: Fitting) -> "Callable[..., tuple[Model, Training]]":
     """With the user's settings. Those of other kinds of model are refused."""
     kind = check_option("model", options.get("model", "forest"), choice(*LEARNERS))
-    own = LEARNERS[kind][1].split()
-    for other, (_, names) in LEARNERS.items():
-        foreign = {name: options.get(name) for name in names.split() if name not in own}
-        refuse_options(f"is for --model {other}. Drop it, or fit that", **foreign)
+    for name, value in options.items():
+        takers = [other for other, (_, names) in LEARNERS.items() if name in names.split()]
+        if takers and kind not in takers:
+            reason = f"is for --model {' or '.join(takers)}. Drop it, or change --model"
+            refuse_options(reason, **{name: value})
     if options.get("cluster"):
         require_extra("cluster", "distributed", "--cluster")
     return _bound(kind, options)

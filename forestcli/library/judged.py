@@ -131,7 +131,9 @@ def _seen(fitted: "FittedModel", data: Dataset, refuse: bool) -> int:
             "neither model was fitted to."
         )
     if seen:
-        remedy = "Use fresh rows, or give no DATA." if fitted.model.oob else "Use fresh rows."
+        remedy = "Use fresh rows, or fit with --holdout."
+        if fitted.model.oob:
+            remedy += " With no data, the model's own held-out figures are given."
         fitted.warn(f"{found}, so the figures are too good. {remedy}")
     return seen
 
