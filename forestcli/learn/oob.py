@@ -69,7 +69,7 @@ class Tally:
         curve = np.column_stack([ratio(loss.sum(axis=1), weight.sum(axis=1)), by_class])
         constant = task.constant_scores(self._data)
         report = held_out_report(task, prediction, constant, data, curve, scores)
-        if isinstance(task, Classification) and task.positive is not None:
+        if task.positive is not None:
             cells = _cells(trees, self._data)[covered]
             auc = _auc(prediction.scores[:, task.positive], cells, data, task.positive)
             return replace(report, auc=auc)

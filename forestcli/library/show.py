@@ -105,7 +105,6 @@ def _one_tree(
     import numpy as np
 
     from forestcli.explain.outline import outline
-    from forestcli.model.task import Classification
     from forestcli.view.pages.rpart import side_label
     from forestcli.view.pages.tree import diagram_blocks, drawable_depth, listing
 
@@ -141,7 +140,7 @@ def _one_tree(
         return diagram_blocks(model, index, entries, title, digits or 3)
 
     details = {"model": fitted.label, **model.origin.check_metrics()}
-    if isinstance(model.task, Classification) and model.task.threshold is not None:
+    if model.task.threshold is not None:
         details["threshold"] = model.task.threshold
     return Result(table, layout, details)
 

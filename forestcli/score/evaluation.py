@@ -117,7 +117,7 @@ class Evaluation:
             case "error":
                 wrong = task.losses(self.prediction.answers, rows.targets)
                 return uncertainty.of_share(figure, wrong, rows)
-            case "auc" if self.positive is not None:
+            case "auc" if self.task.positive is not None:
                 return uncertainty.of_share(figure, self.ranking.auc_influences(), rows)
             case "log_loss" if isinstance(task, Classification):
                 losses = task.log_losses(self.prediction.scores, rows.targets)
@@ -132,9 +132,9 @@ class Evaluation:
 
     def bias(self) -> dict[str, float]:
         """The mean true and predicted value, or share and probability of the positive class."""
-        if self.positive is not None:
-            actual = self.data.mean(self.data.targets == self.positive)
-            predicted = self.data.mean(self.prediction.scores[:, self.positive])
+        if self.task.positive is not None:
+            actual = self.data.mean(self.data.targets == self.task.positive)
+            predicted = self.data.mean(self.prediction.scores[:, self.task.positive])
         elif self.task.n_classes:
             return {}
         else:
@@ -144,32 +144,27 @@ class Evaluation:
     # The rest is for two classes.
 
     @property
-    def positive(self) -> int | None:
-        return self.task.positive if isinstance(self.task, Classification) else None
-
-    @property
     def costs(self) -> Costs | None:
-        given = self.task.costs if isinstance(self.task, Classification) else None
-        return Costs(*given) if given else None
+        return Costs(*self.task.costs) if self.task.costs else None
 
     @cached_property
     def flagged(self) -> Bools:
-        return self.prediction.answers == self.positive
+        return self.prediction.answers == self.task.positive
 
     @cached_property
     def _row_costs(self) -> Floats:
         assert self.costs
-        return self.costs.of_rows(self.flagged, self.data.targets == self.positive)
+        return self.costs.of_rows(self.flagged, self.data.targets == self.task.positive)
 
     @cached_property
     def ranking(self) -> Ranking:
-        data, scores = self.data, self.prediction.scores[:, self.positive]
-        return Ranking(scores, data.targets == self.positive, data.row_weights)
+        data, scores = self.data, self.prediction.scores[:, self.task.positive]
+        return Ranking(scores, data.targets == self.task.positive, data.row_weights)
 
     def threshold(self) -> dict[str, float]:
         """The one that these answers follow, if it is of interest and they follow one."""
         task = self.task
-        if not isinstance(task, Classification) or task.positive is None or not self.has_scores:
+        if task.positive is None or not self.has_scores:
             return {}
         if (threshold := task.threshold) is None:
             if not self.costs:

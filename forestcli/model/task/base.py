@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -41,6 +41,11 @@ class Task(ABC):
     score_range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     link: ClassVar[str] = "identity"  # from the mean of a leaf's margins to a score
     is_plain: ClassVar[bool] = True  # its loss is the MSE of the target itself, or the error rate
+
+    # Only two classes have these. Annotations would make them fields of every task.
+    positive = cast("int | None", None)
+    threshold = cast("float | None", None)
+    costs = cast("Sequence[float] | None", None)
 
     @property
     def title(self) -> str:

@@ -106,12 +106,13 @@ def _verdict(model: Model, tested: Tested) -> tuple[str, list[str]]:
         relation = "worse" if high < 0 else "not clearly better"
         return f"{where}.", [f"On new rows the model is {relation} than {baseline}."]
     warnings = []
-    if isinstance(task, Classification) and task.positive is not None:
+    if task.positive is not None:
         is_positive = evaluation.data.targets == task.positive
         actual, flagged = map(evaluation.data.mean, (is_positive, evaluation.flagged))
         if flagged < actual / 5 and not task.costs:
+            answer = task.output_subject(task.positive)
             warnings.append(
-                f"It answers {task.classes[task.positive]} for {percent(flagged)} of rows, though "
+                f"It answers {answer} for {percent(flagged)} of rows, though "
                 f"{percent(actual)} are. Use its probabilities to rank rows, or fit it with the "
                 "cost of each kind of mistake (--cost)."
             )

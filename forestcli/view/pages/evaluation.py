@@ -127,8 +127,8 @@ def segment_blocks(evaluation: Evaluation, by: str, table: Columns) -> list[Bloc
         columns["bias"] = aligned((segment["bias"] for segment in shown), 2, signed=True)
     names = [segment["segment"] + (" *" if segment["too_small"] else "") for segment in shown]
     remarks = []
-    if evaluation.positive is not None:
-        subject = evaluation.task.output_subject(evaluation.positive)
+    if evaluation.task.positive is not None:
+        subject = evaluation.task.output_subject(evaluation.task.positive)
         remarks.append(f"Actual and predicted are shares of {subject}.")
     if shown[-1]["too_small"]:
         remarks.append(f"* Under {FEWEST_ROWS} rows, which is too few to judge.")

@@ -55,8 +55,8 @@ def calibration_chart(evaluation: Evaluation) -> Chart:
     across, up = Axis(f"predicted {task.output_name(0)}"), Axis("observed mean")
     if task.n_classes:
         which = "the predicted class"
-        if evaluation.positive is not None:
-            which = task.output_subject(evaluation.positive)
+        if evaluation.task.positive is not None:
+            which = task.output_subject(evaluation.task.positive)
         ends = np.array([0, min(max(ends[1], (bands.observed + bands.margins).max()), 1)])
         across, up = Axis(f"probability of {which}"), Axis("observed share", limits=(0, ends[1]))
     sizes = " to ".join(f"{n:,}" for n in sorted({bands.rows.min(), bands.rows.max()}))
@@ -70,9 +70,9 @@ def calibration_chart(evaluation: Evaluation) -> Chart:
 
 
 def gain_chart(evaluation: Evaluation) -> Chart:
-    assert evaluation.positive is not None
-    data, name = evaluation.data, evaluation.task.output_subject(evaluation.positive)
-    is_positive = data.targets == evaluation.positive
+    assert evaluation.task.positive is not None
+    data, name = evaluation.data, evaluation.task.output_subject(evaluation.task.positive)
+    is_positive = data.targets == evaluation.task.positive
     found = data.mean(evaluation.flagged & is_positive) / data.mean(is_positive)
     return _by_share(
         evaluation, "Gain", f"share of {name} found", evaluation.ranking.roc()[1], found

@@ -134,8 +134,8 @@ def performance_plots(evaluation: Evaluation) -> list[list[Block]]:
         "On the dotted line, predictions are right on average."
     )
     parts: list[list[Block]] = [[calibration_chart(evaluation), Prose(note)]]
-    if evaluation.positive is not None and evaluation.ranking.has_both:
-        name = evaluation.task.output_subject(evaluation.positive)
+    if evaluation.task.positive is not None and evaluation.ranking.has_both:
+        name = evaluation.task.output_subject(evaluation.task.positive)
         note = (
             f"Going through the rows from the highest probability down, how soon those that are "
             f"{name} are found."
@@ -161,8 +161,8 @@ def weak_segment_blocks(overall: Evaluation, segments: Sequence[WeakSegment]) ->
     for head, values in figures.items():
         columns[head] = list(map(percent, values)) if task.n_classes else aligned(values, 3)
     note = f"The worst segment of each leading feature, among those of {FEWEST_ROWS} rows or more."
-    if overall.positive is not None:
-        note += f" Actual and predicted are shares of {task.output_subject(overall.positive)}."
+    if overall.task.positive is not None:
+        note += f" Actual and predicted are shares of {task.output_subject(overall.task.positive)}."
     elif biases[0]:
         note += f" Actual and predicted are means of {task.target}."
     if not all(segment.is_clear for segment in segments):

@@ -66,8 +66,8 @@ def _figure_facts(
         beside[baseline] = known.get(f"baseline_{name}")
         remarks = [f"{what}: {text(other)}" for what, other in beside.items() if other is not None]
         rows.append((label.format(short), text(value), "; ".join(remarks)))
-    if isinstance(task, Classification) and task.positive is not None:
-        name = task.classes[task.positive]
+    if task.positive is not None:
+        name = task.output_subject(task.positive)
         recall, precision = percent(metrics["oob_recall"]), percent(metrics["oob_precision"])
         rows += [
             ("Recall", recall, f"of rows that are {name}, the share found"),

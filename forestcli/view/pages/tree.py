@@ -81,7 +81,7 @@ def diagram_of(model: Model, entries: list[Entry], title: str, digits: int = 3) 
     low, span = min(means), np.ptp(means) or 1
     value_digits = digits_to_tell_apart(means, digits)
     place = {entry.id: position for position, entry in enumerate(entries)}
-    positive = model.task.positive if isinstance(model.task, Classification) else None
+    positive = model.task.positive
     boxes = []
     for entry in entries:
         label = _class_of(model, entry)
