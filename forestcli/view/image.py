@@ -194,7 +194,14 @@ def _draw_swarm(axes: Any, swarm: Swarm) -> None:
     axes.grid(axis="x")
     _label_axis(axes.xaxis, Axis(stacks.label), stacks.limits)
     axes.set(xlim=_padded(stacks.limits), ylim=(len(labels) - 0.5, -0.5))
-    axes.figure.legend(loc="outside lower center", ncols=4, frameon=False, markerscale=1.6)
+    # The swarms of a figure share one legend.
+    figure = axes.figure
+    drawn = {line.get_label(): line for each in figure.axes for line in each.lines}
+    figure.legends.clear()
+    handles = [drawn[mark.meaning] for mark in MARKS if mark.meaning in drawn]
+    figure.legend(
+        handles=handles, loc="outside lower center", ncols=4, frameon=False, markerscale=1.6
+    )
 
 
 def _draw_diagram(axes: Any, diagram: Diagram) -> None:

@@ -220,6 +220,12 @@ def test_summary_shows_direction_without_colour(cli, store):
     assert in_first_band[0] < 0 < in_first_band[1]
 
 
+def test_the_swarms_of_many_classes_share_a_legend():
+    figure = draw_figure(fitted("forest", "grade").explain(summary=True).blocks)
+    assert len(figure.axes) == 3
+    assert [len(legend.texts) for legend in figure.legends] == [4]
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("options", [{"cp": 1}, {}])
 def test_summary_draws_one_row_and_a_model_with_no_splits(options):
