@@ -73,6 +73,12 @@ class Dataset:
         weighted = np.nan_to_num(by_row) * self.row_weights
         return weighted if self.groups is None else np.bincount(self.units, weighted).astype(float)
 
+    def standard_error(self, by_row: Floats) -> float:
+        """Of the weighted mean of the values that are not NaN. A group's rows vary together."""
+        weight = self.row_weights[~np.isnan(by_row)].sum()
+        mean = self.unit_sums(by_row).sum() / weight
+        return float(np.linalg.norm(self.unit_sums(by_row - mean)) / weight)
+
     def deal_folds(self, count: int, seed: int) -> Ints:
         """Each row's fold, at random, with whole units together and like numbers of rows."""
         places = np.random.default_rng(seed).permutation(self.n_units)

@@ -46,8 +46,7 @@ def _doubt(rows: Selection, boosted: Outcome, forest: Trial) -> float:
     if boosted.forward or oob is None or oob.scores is None or np.isnan(forest.loss):
         return 0
     gaps = forest.errors - rows.task.squared_errors(oob.scores, rows.data.targets)
-    gaps = (gaps * rows.data.row_weights / rows.data.row_weights.mean())[~np.isnan(gaps)]
-    return float(gaps.std() / np.sqrt(len(gaps)))
+    return rows.data.standard_error(gaps)
 
 
 def _forest_trial(rows: Selection, seed: int, workers: Workers) -> Trial:

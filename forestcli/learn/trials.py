@@ -78,9 +78,7 @@ class Trials:
 
     def noise(self, one: Trial, other: Trial) -> float:
         """The standard error of the difference between their losses."""
-        gaps = one.errors - other.errors
-        deviations = self._judged.unit_sums(gaps - self._mean(gaps))
-        return float(np.linalg.norm(deviations) / self._judged.row_weights[~np.isnan(gaps)].sum())
+        return self._judged.standard_error(one.errors - other.errors)
 
     def _judge(self, settings: ForestSettings, grown: GrownForest) -> Trial:
         """The mean of k trees has an endless forest's squared error, plus the trees' variance / k.

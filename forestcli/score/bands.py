@@ -6,9 +6,9 @@ import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.score.evaluation import Evaluation
+from forestcli.score.uncertainty import Z_95
 
 _MOST_BANDS, _FEWEST_ROWS = 10, 20
-_Z = 1.96
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,4 +52,4 @@ def calibration(evaluation: Evaluation) -> Bands:
         rows = 1 / sums(shares**2)
         shrunk = (means * rows + 2) / (rows + 4)
         variances = shrunk * (1 - shrunk) / (rows + 4)
-    return Bands(np.bincount(bands), sums(shares * predicted), means, _Z * np.sqrt(variances))
+    return Bands(np.bincount(bands), sums(shares * predicted), means, Z_95 * np.sqrt(variances))

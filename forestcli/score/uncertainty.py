@@ -10,16 +10,16 @@ from forestcli.data.dataset import Dataset
 Interval = tuple[float, float]
 
 FEWEST_UNITS = 5
-_Z = 1.959964
+Z_95 = 1.959964
 
 
 def _student(degrees: int) -> float:
     """The 97.5% quantile of t, by Fisher's series. scipy is slow to import."""
     terms = (
-        _Z,
-        (_Z**3 + _Z) / 4,
-        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
-        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
+        Z_95,
+        (Z_95**3 + Z_95) / 4,
+        (5 * Z_95**5 + 16 * Z_95**3 + 3 * Z_95) / 96,
+        (3 * Z_95**7 + 19 * Z_95**5 + 17 * Z_95**3 - 15 * Z_95) / 384,
     )
     return sum(term / degrees**power for power, term in enumerate(terms))
 
@@ -62,7 +62,7 @@ def of_share(share: float, influences: Floats, data: Dataset) -> Interval:
     half = margin(influences, data)
     if math.isnan(half):
         return half, half
-    slack = _Z**2 / data.n_units
+    slack = Z_95**2 / data.n_units
     if half > 0 and 0 < share < 1:
         slack = half**2 / (share * (1 - share))
     reach = math.sqrt(max(slack * share * (1 - share), 0) + slack**2 / 4)
