@@ -16,6 +16,7 @@ from forestcli.data.keys import ONLY_PEOPLE, PEOPLE, Key, Naming, names_a_code, 
 FEWEST_VALUES, _MANY_VALUES = 15, 30
 _HANDFUL, _FEW_ROWS, _MANY_ROWS = 5, 25, 50  # for each value, on average
 _MOST_PAIRS, _MOST_CELLS = 2_000, 400_000
+_ENOUGH_PAIRS = 20_000  # to draw those from
 
 
 def units_of(values: Floats) -> Ints:
@@ -97,7 +98,8 @@ def repeats_of(
     if not is_label and not 2 <= rows_each <= _FEW_ROWS:
         return None
     rng = np.random.default_rng(0)
-    pairs = _pairs(rows, values, min(_MOST_PAIRS, _MOST_CELLS // data.values.shape[1] + 50), rng)
+    most = min(_MOST_PAIRS, _MOST_CELLS // data.values.shape[1] + 50)
+    pairs = _pairs(rows, values, len(distinct), most, rng)
     strangers = rng.choice(rows, (2, max(pairs.shape[1], 200)))
     within, chance = _agreement(data.values, pairs), _agreement(data.values, strangers)
     varied = chance < 0.95
@@ -133,9 +135,11 @@ def _is_label(key: Key, named: Naming, distinct: Floats, is_first: bool) -> bool
     return named > Naming.PLAIN or is_first or bool(counts_up)
 
 
-def _pairs(rows: Ints, values: Floats, most: int, rng: np.random.Generator) -> Ints:
+def _pairs(rows: Ints, values: Floats, n_values: int, most: int, rng: np.random.Generator) -> Ints:
     """Rows that share a value, at random, as (2, pairs)."""
-    shuffled = rng.permutation(len(rows))
+    # Sorting is slow. A share of the rows holds at least that share squared of the pairs.
+    share = min(np.sqrt(_ENOUGH_PAIRS / (len(rows) - n_values)), 1)
+    shuffled = rng.permutation(len(rows))[: round(share * len(rows))]
     order = shuffled[np.argsort(values[shuffled], kind="stable")]
     starts = rng.permutation(np.flatnonzero(np.diff(values[order]) == 0))[:most]
     return rows[order[[starts, starts + 1]]]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from forestcli.arrays import Floats, Ints
+from forestcli.arrays import Bools, Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.kernels.oob import add_tree
 from forestcli.model.boosted import Boosted
@@ -17,6 +17,7 @@ from forestcli.model.trees import Trees
 from forestcli.threads import Workers
 
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_TREES_BEFORE_SORTING = 8
 
 
 class Tally:
@@ -122,20 +123,34 @@ def _cells(trees: Trees, data: Dataset) -> Ints:
     """A number from 1 that rows of both classes share if the trees cannot tell them apart, or 0."""
     rows, keys = np.arange(len(data), dtype=np.int32), np.zeros(len(data), np.uint64)
     cells = np.zeros(len(data), np.intp)
-    features = Dataset(data.values, np.zeros(len(data)), rows).hashes()
     for count in range(1, len(trees) + 1):
-        keys *= _HASH_MULTIPLIER
         keys += trees.final_nodes(count - 1, data.values, rows).astype(np.uint64)
-        # Sorting costs more than walking, so settled rows are dropped only now and then.
-        if count.bit_count() == 1 or count == len(trees):
-            found = np.unique(keys, return_inverse=True)[1]
-            ones = np.bincount(found, data.targets[rows])
-            mixed = ((ones > 0) & (ones < np.bincount(found)))[found]
+        keys *= _HASH_MULTIPLIER
+        # Dropping the settled rows costs more than walking, so it is done only now and then.
+        if count.bit_count() > 1 and count < len(trees):
+            continue
+        # A few bits of each key settle most rows without a sort.
+        slots = keys >> np.uint64(64 - (4 * len(data)).bit_length())
+        mixed = _holds_both_classes(slots.astype(np.intp), data.targets[rows])
+        rows, keys = rows[mixed], keys[mixed]
+        if count >= min(_TREES_BEFORE_SORTING, len(trees)):
+            _, first, found = np.unique(keys, return_index=True, return_inverse=True)
+            features = Dataset(data.values[rows], np.zeros(len(rows)), rows).hashes()
+            mixed = _holds_both_classes(found, data.targets[rows])
+            are_equal = (features == features[first[found]])[mixed].all()
             rows, keys, found = rows[mixed], keys[mixed], found[mixed]
-            if len(np.unique(features[rows])) == len(np.unique(found)):
+            if are_equal:
                 break  # no tree can part equal rows
     cells[rows] = found + 1
     return cells
+
+
+def _holds_both_classes(slots: Ints, targets: Floats) -> Bools:
+    """For each row, whether its slot has a row of the other class."""
+    classes = targets.astype(np.intp)
+    seen = np.zeros((slots.max(initial=0) + 1, 2), bool)
+    seen[slots, classes] = True
+    return seen[slots, 1 - classes]
 
 
 def _auc(scores: Floats, cells: Ints, data: Dataset, positive: int) -> float | None:
