@@ -4,14 +4,9 @@ The other searches skip cuts by bounds that hold only for squared error, so thes
 """
 
 import cython
-from cython.cimports.forestcli.kernels.buffers import f64, i32, u64
-from cython.cimports.forestcli.kernels.ordering import (
-    entry_key,
-    entry_of,
-    entry_position,
-    order_by_score,
-    sort_entries,
-)
+from cython.cimports.forestcli.kernels.buffers import f64, i32
+from cython.cimports.forestcli.kernels.numeric import sorted_rows
+from cython.cimports.forestcli.kernels.ordering import entry_key, entry_position, order_by_score
 from cython.cimports.forestcli.kernels.search import (
     Bucket,
     Cut,
@@ -50,16 +45,6 @@ def add_row(
     bucket.weight += search.samples[row].weight
     bucket.gradient += search.samples[row].weight * search.samples[row].target
     bucket.draws += 1
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def sorted_rows(search: cython.pointer[Search], keys: Keys) -> cython.pointer[u64]:
-    for i in range(search.n):
-        search.ordered[i] = entry_of(keys.of_row[i], i)
-    return sort_entries(search.ordered, search.n, search.spare, keys.low, keys.high)
 
 
 @cython.cfunc
