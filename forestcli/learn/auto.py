@@ -62,9 +62,8 @@ def _forest_trial(rows: Selection, seed: int, workers: Workers) -> Trial:
 
 def _linear_loss(rows: Selection, boosted: Model, training: Training) -> float:
     """On the rows that judged the others: the boosted model's folds, or the latest."""
-    data, trees = rows.data, boosted.trees
-    traffic = np.bincount(trees.features, trees.counts * trees.is_split, data.values.shape[1])
-    features = sorted(np.argsort(-traffic, kind="stable")[:MOST_FEATURES].tolist())
+    data = rows.data
+    features = boosted.trees.leading_features(data.values.shape[1], MOST_FEATURES)
     if (later := rows_to_judge(rows, False)) is not None:
         bags = [~later]
     else:

@@ -24,13 +24,8 @@ _TRIAL_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
 def _leading_features(trees: Trees, n_features: int) -> list[int]:
-    """Those whose splits the most rows pass through, in the first few trees."""
-    first = slice(trees.starts[min(len(trees), 5)])
-    sample = Trees.single(
-        trees.nodes[first], trees.pool, trees.counts[first], trees.weights, trees.n_classes
-    )
-    traffic = np.bincount(sample.features, sample.counts * sample.is_split, n_features)
-    return sorted(np.argsort(-traffic, kind="stable")[:_MOST_FEATURES].tolist())
+    """Of the first few trees, which is enough and quicker."""
+    return trees.some(0, min(len(trees), 5)).leading_features(n_features, _MOST_FEATURES)
 
 
 def calibrate(

@@ -162,6 +162,11 @@ class Trees:
             return gains
         return values.split_gains(self, index, self.node_values(index))
 
+    def leading_features(self, n_features: int, most: int) -> list[int]:
+        """Those whose splits the most rows pass through, in the order of the columns."""
+        traffic = np.bincount(self.features, self.counts * self.is_split, n_features)
+        return sorted(np.argsort(-traffic, kind="stable")[:most].tolist())
+
     def final_nodes(
         self, index: int, table: Floats, rows: Ints | None = None, gaps: bool = True
     ) -> Ints:
