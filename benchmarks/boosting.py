@@ -138,9 +138,9 @@ def boosting(names):
 def our_member(arrays, rounds, depth, rate, row_share, feature_share):
     """Seconds, CPU seconds and test MSE. Binning is counted, as it is in the peers' fits."""
     from forestcli.data.dataset import Dataset
-    from forestcli.learn.bins import MOST_BINS, binned
-    from forestcli.learn.losses import SQUARED
-    from forestcli.learn.members import Members, on_threads
+    from forestcli.learn.boost.bins import MOST_BINS, binned
+    from forestcli.learn.boost.losses import SQUARED
+    from forestcli.learn.boost.members import Members, on_threads
     from forestcli.learn.ranks import rank_table
     from forestcli.model.boosted import BoostSettings
     from forestcli.threads import Workers, available_cores

@@ -1,1 +1,1 @@
-"""Fitting: forests, CART, pruning, out-of-bag estimates and the scikit-learn bridge."""
+"""Fitting: forests, boosted trees, CART, pruning, held-out estimates and imports."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from forestcli.learn.boost import Outcome, boost
+from forestcli.learn.boost.fit import Outcome, boost
 from forestcli.learn.fit import ranked
 from forestcli.learn.forest import grow_on_threads
 from forestcli.learn.forest_fit import fit_forest, forest_settings

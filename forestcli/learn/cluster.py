@@ -15,9 +15,9 @@ import numpy as np
 from distributed import Client, WorkerPlugin, get_worker
 
 from forestcli.errors import ForestError
-from forestcli.learn.bins import Problem
+from forestcli.learn.boost.bins import Problem
+from forestcli.learn.boost.members import Block, Job, JobRunner, Submit
 from forestcli.learn.forest import Backend, GrownTree, TreeGrower
-from forestcli.learn.members import Block, Job, JobRunner, Submit
 from forestcli.learn.ranks import RankedTable
 from forestcli.model.forest import ForestSettings
 from forestcli.threads import Workers

@@ -17,7 +17,7 @@ def held_out_prediction(model: Model, training: Training, workers: Workers) -> P
     if not has_held_out_prediction(model, training):
         return None
     if isinstance(model.predictor, Cart):
-        from forestcli.learn.cart import cross_validated
+        from forestcli.learn.cart.fit import cross_validated
 
         return cross_validated(model, model.predictor, training.data, workers)
     return model.task.decide(oob_scores(model, training, workers))

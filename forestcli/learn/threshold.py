@@ -6,9 +6,9 @@ import numpy as np
 
 from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
+from forestcli.learn.boost.out_of_fold import with_out_of_fold
 from forestcli.learn.fit import with_oob
 from forestcli.learn.held_out import held_out_prediction
-from forestcli.learn.out_of_fold import with_out_of_fold
 from forestcli.model.boosted import Boosted
 from forestcli.model.costs import Costs
 from forestcli.model.model import Model, Training

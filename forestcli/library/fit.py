@@ -80,12 +80,12 @@ LEARNERS = {
         "tune engine cluster",
     ),
     "boost": (
-        "forestcli.learn.boost:fit_boosted",
+        "forestcli.learn.boost.fit:fit_boosted",
         "seed max_depth min_bucket trees mtry sample_fraction learning_rate cluster",
     ),
     "auto": ("forestcli.learn.auto:fit_best", "seed cluster"),
     "tree": (
-        "forestcli.learn.cart:fit_tree",
+        "forestcli.learn.cart.fit:fit_tree",
         "seed max_depth min_bucket cp min_split xval folds criterion priors loss max_compete "
         "max_surrogate use_surrogate surrogate_style",
     ),

@@ -26,8 +26,8 @@ from forestcli.explain.grids import default_grid, inside_hull
 from forestcli.explain.importance import Groups, importance
 from forestcli.explain.sampling import Sampling
 from forestcli.kernels.permute import shuffled
-from forestcli.learn.boost import fit_boosted
-from forestcli.learn.cart import fit_tree
+from forestcli.learn.boost.fit import fit_boosted
+from forestcli.learn.cart.fit import fit_tree
 from forestcli.model.predictor import Additive
 
 BANDS = reference("forest/bands.json")

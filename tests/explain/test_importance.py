@@ -8,8 +8,8 @@ from support import AIR, CHURN, WORKERS, forest, installed, mixed, selection
 
 import forestcli
 from forestcli.explain.importance import Groups, importance, ranked_features, whole_model
-from forestcli.learn.boost import fit_boosted
-from forestcli.learn.cart import fit_tree
+from forestcli.learn.boost.fit import fit_boosted
+from forestcli.learn.cart.fit import fit_tree
 from forestcli.threads import Workers
 
 

@@ -27,7 +27,7 @@ from forestcli.explain.rules.distil import unseen_scores
 from forestcli.explain.rules.measure import Measurer
 from forestcli.explain.rules.patterns import frequent_patterns
 from forestcli.explain.rules.pipeline import Pipeline
-from forestcli.learn.cart import fit_tree
+from forestcli.learn.cart.fit import fit_tree
 from forestcli.model.conditions import Condition
 from forestcli.model.task import Classification, Regression
 from forestcli.view.page import Table

@@ -31,9 +31,9 @@ from forestcli.kernels.layout import LOGISTIC, POISSON, SOFTMAX, SQUARED
 from forestcli.kernels.records import scan_records
 from forestcli.kernels.shapley import TreeExplainer
 from forestcli.kernels.shapley_tables import add_tabulated
-from forestcli.learn.bins import binned
-from forestcli.learn.cart_problem import Problem
-from forestcli.learn.cart_tree import grow_tree
+from forestcli.learn.boost.bins import binned
+from forestcli.learn.cart.problem import Problem
+from forestcli.learn.cart.tree import grow_tree
 from forestcli.model.boosted import BoostSettings
 from forestcli.model.cart import TreeSettings
 from forestcli.model.forest import ForestSettings

@@ -13,7 +13,7 @@ from support import WORKERS, forest, mixed
 from forestcli.kernels import values
 from forestcli.kernels.cart import CartGrower
 from forestcli.kernels.grow import Grower
-from forestcli.learn.cart_problem import Problem
+from forestcli.learn.cart.problem import Problem
 from forestcli.model.cart import TreeSettings
 from forestcli.model.forest import ForestSettings
 

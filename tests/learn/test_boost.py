@@ -25,14 +25,14 @@ from support import (
 )
 
 import forestcli
-from forestcli.learn import boost as boosting
-from forestcli.learn import losses
 from forestcli.learn.auto import fit_best
-from forestcli.learn.bins import binned
-from forestcli.learn.boost import fit_boosted
+from forestcli.learn.boost import fit as boosting
+from forestcli.learn.boost import losses
+from forestcli.learn.boost.bins import binned
+from forestcli.learn.boost.fit import fit_boosted
+from forestcli.learn.boost.members import Job, JobRunner
 from forestcli.learn.fit import ranked
 from forestcli.learn.forest_fit import fit_forest
-from forestcli.learn.members import Job, JobRunner
 from forestcli.model.boosted import BoostSettings
 from forestcli.model.links import LINKS
 from forestcli.threads import Workers

@@ -15,8 +15,8 @@ from support import (
     write_rows,
 )
 
-from forestcli.learn.boost import fit_boosted
-from forestcli.learn.cart import fit_tree
+from forestcli.learn.boost.fit import fit_boosted
+from forestcli.learn.cart.fit import fit_tree
 from forestcli.learn.held_out import held_out_prediction
 from forestcli.learn.prune.boosted import BoostedPruner
 from forestcli.learn.prune.forest import ForestPruner

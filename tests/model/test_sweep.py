@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import WORKERS, forest, mixed, selection
 
-from forestcli.learn.boost import fit_boosted
+from forestcli.learn.boost.fit import fit_boosted
 from forestcli.model.sweep import plan_sweep, usable_kernels
 
 

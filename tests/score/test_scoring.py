@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 from support import AIR, CHURN, COMMAND, IRIS, WORKERS, forest, mixed, selection, write, write_rows
 
-from forestcli.learn.cart import fit_tree
+from forestcli.learn.cart.fit import fit_tree
 
 HEADER, *LINES = CHURN.read_text().splitlines()
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import forestcli
-from forestcli.learn.averaging import as_if_averaged
+from forestcli.learn.boost.averaging import as_if_averaged
 
 
 def daily(seed, n=1000, trend=0.0):

@@ -6,7 +6,7 @@ import numpy as np
 
 from forestcli.arrays import Floats
 from forestcli.errors import UsageError
-from forestcli.learn.out_of_fold import with_out_of_fold
+from forestcli.learn.boost.out_of_fold import with_out_of_fold
 from forestcli.learn.prune.base import Pruner
 from forestcli.model.boosted import Boosted
 from forestcli.model.cp_table import CpTable

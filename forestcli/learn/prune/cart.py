@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from forestcli.learn.cart import pruned_intervals
-from forestcli.learn.cart_tree import cut_back
+from forestcli.learn.cart.fit import pruned_intervals
+from forestcli.learn.cart.tree import cut_back
 from forestcli.learn.prune.base import CpPruner
 from forestcli.model.cart import Cart
 from forestcli.model.cp_table import CpTable

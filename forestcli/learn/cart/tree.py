@@ -6,7 +6,7 @@ import numpy as np
 
 from forestcli.arrays import Array, Bools, Bytes, Floats, Ints
 from forestcli.kernels.cart import CartGrower
-from forestcli.learn.cart_problem import Problem
+from forestcli.learn.cart.problem import Problem
 from forestcli.model.build import kept_nodes, ranges
 from forestcli.model.cart import Cart
 from forestcli.model.cp_table import CpTable

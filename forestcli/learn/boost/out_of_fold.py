@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from forestcli.arrays import Floats
-from forestcli.learn.averaging import as_if_averaged
+from forestcli.learn.boost.averaging import as_if_averaged
 from forestcli.learn.calibrate import MOST_RESIDUALS, calibrate
 from forestcli.learn.oob import held_out_report, out_of_fold_scores
 from forestcli.model.boosted import Boosted

@@ -12,7 +12,7 @@ import numpy as np
 
 from forestcli.arrays import Bools, Bytes, Floats, Ints
 from forestcli.kernels.boost import Booster
-from forestcli.learn.bins import Problem
+from forestcli.learn.boost.bins import Problem
 from forestcli.model.boosted import BoostSettings
 from forestcli.model.trees import Trees, as_records
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from forestcli.arrays import Bools, Floats
-from forestcli.learn.bins import MOST_BINS, Problem, binned
-from forestcli.learn.boost_settings import block_size, candidates
+from forestcli.learn.boost.bins import MOST_BINS, Problem, binned
+from forestcli.learn.boost.losses import loss_for
+from forestcli.learn.boost.members import Members, Submit, on_threads
+from forestcli.learn.boost.out_of_fold import with_out_of_fold
+from forestcli.learn.boost.settings import block_size, candidates
 from forestcli.learn.fit import new_model, ranked
 from forestcli.learn.forward import rows_to_judge
-from forestcli.learn.losses import loss_for
-from forestcli.learn.members import Members, Submit, on_threads
-from forestcli.learn.out_of_fold import with_out_of_fold
 from forestcli.learn.selection import Selection
 from forestcli.memory import available_bytes, require_memory
 from forestcli.model.boosted import Boosted, BoostSettings

@@ -11,8 +11,8 @@ from forestcli.data.dataset import Dataset
 from forestcli.errors import InputError, UsageError, refuse_options
 from forestcli.kernels.cart import CartGrower
 from forestcli.learn.calibrate import MOST_RESIDUALS, calibrate
-from forestcli.learn.cart_problem import Problem
-from forestcli.learn.cart_tree import grow_tree, with_cp_table
+from forestcli.learn.cart.problem import Problem
+from forestcli.learn.cart.tree import grow_tree, with_cp_table
 from forestcli.learn.fit import new_model
 from forestcli.learn.selection import Selection
 from forestcli.model.cart import Cart, TreeSettings

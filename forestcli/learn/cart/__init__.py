@@ -1,0 +1,1 @@
+"""One tree as rpart grows it."""
