@@ -54,6 +54,8 @@ class Column:
     is_flag: bool = False  # a number that was only ever 0 or 1, for which true and false will do
     source: str = ""  # the date feature that it is worked out from, if files do not hold it
     part: str = ""  # which of that date's calendar.PARTS it is
+    offsets: tuple[int, ...] = ()  # minutes east of UTC of a part's training clocks; none for UTC
+    variants: tuple[str, ...] = ()  # a few other spellings of its levels that training held
 
     def text(self, value: float) -> str:
         """An encoded value as a file would hold it."""

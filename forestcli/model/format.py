@@ -38,7 +38,10 @@ RECORDS: dict[str, tuple[type, str]] = {
         "features target file_columns na decimal date_format weights sep group time time_is_given "
         "exposure has_full_header",
     ),
-    "column": (Column, "name kind levels unit date_order clock is_flag source part"),
+    "column": (
+        Column,
+        "name kind levels unit date_order clock is_flag source part offsets variants",
+    ),
     "regression": (Regression, "target"),
     "log regression": (LogRegression, "target"),
     "counts": (Counts, "target rate exposure"),
