@@ -116,7 +116,7 @@ def _top(
 
 
 def build_app(arguments: Sequence[str]) -> typer.Typer:
-    """Only the command in use is built in full; the others need just a line in --help."""
+    """Only the command in use is built. Without one, each needs just a line in --help."""
     settings: dict[str, Any] = {
         "cls": QuickGroup,
         "rich_markup_mode": None,
@@ -126,10 +126,12 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
     app = typer.Typer(**settings, context_settings={"help_option_names": _HELP})
     app.callback()(_top)
     completing = "_FORESTCLI_COMPLETE" in os.environ
-    for name, summary in COMMANDS.items():
-        if not (completing or name in arguments[:1]):
+    in_use = [name for name in COMMANDS if completing or name in arguments[:1]]
+    if not in_use:
+        for name, summary in COMMANDS.items():
             app.command(name, short_help=summary)(lambda: None)
-            continue
+    for name in in_use:
+        summary = COMMANDS[name]
         module = importlib.import_module(
             f"forestcli.cli.{name}_" if name == "import" else f"forestcli.cli.{name}"
         )

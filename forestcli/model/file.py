@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import joblib
 import numpy as np
 import xxhash
 
@@ -29,25 +28,31 @@ ARRAY_CLASSES = frozenset(
 )
 
 
-class _ArrayInMemory(joblib.numpy_pickle.NumpyArrayWrapper):
-    def read_mmap(self, unpickler: Any) -> Array:
-        """A view of the bytes already read, where joblib would open the file again and map it."""
-        memory = unpickler.file_handle
-        padding = memory.read_byte()
-        start = memory.tell() + padding
-        view = memoryview(memory).toreadonly()
-        array = np.frombuffer(view, self.dtype, math.prod(self.shape), start)
-        memory.seek(start + array.nbytes)
-        return array.reshape(self.shape, order=self.order)
+class _StoredArray:
+    """joblib's record of an array, whose bytes follow it in the file after some padding."""
+
+    memory: mmap.mmap
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        padding = self.memory.read_byte()
+        start = self.memory.tell() + padding
+        view = memoryview(self.memory).toreadonly()
+        array = np.frombuffer(view, state["dtype"], math.prod(state["shape"]), start)
+        self.memory.seek(start + array.nbytes)
+        self.array = array.reshape(state["shape"], order=state["order"])
 
 
-class _Unpickler(joblib.numpy_pickle.NumpyUnpickler):
-    """joblib.load runs whatever a file names; this names only arrays."""
+class _Unpickler(pickle.Unpickler):
+    """joblib.load runs whatever a file names; this names only arrays, and copies none."""
+
+    def __init__(self, memory: mmap.mmap) -> None:
+        super().__init__(memory)
+        self._stored_array = type("StoredArray", (_StoredArray,), {"memory": memory})
 
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) not in ARRAY_CLASSES:
             raise pickle.UnpicklingError(f"it refers to {module}.{name}")
-        return getattr(np, name) if module == "numpy" else _ArrayInMemory
+        return getattr(np, name) if module == "numpy" else self._stored_array
 
 
 class _HashingWriter:
@@ -73,6 +78,8 @@ class Contents:
 
 def write_file(file: BinaryIO, value: object, about: dict[str, Any]) -> str:
     """Returns the checksum."""
+    import joblib  # a tenth of start-up, which reading is spared
+
     arrays: dict[str, Array] = {}
     header = {"format": FORMAT, "about": about, "value": encode(value, arrays, "value")}
     writer = _HashingWriter(file)
@@ -131,14 +138,15 @@ def read_file(path: Path, opened: io.BufferedReader | None = None) -> Contents:
     """Nothing is unpickled until the checksum holds. opened is the file, if it is open already."""
     with damage_reported(path), nullcontext(opened) if opened else open(path, "rb") as file:
         memory, checksum = _verified_copy(file, path)
-        stored = _Unpickler(str(path), memory, False, mmap_mode="r").load()
+        stored = _Unpickler(memory).load()
         header = json.loads(stored["header"])
         if header["format"] > FORMAT:
             raise StoreError(
                 f"{path} has model format {header['format']}, and this forestcli reads up to "
                 f"{FORMAT}. Upgrade forestcli."
             )
-        value, arrays = header["value"], stored["arrays"]
+        value = header["value"]
+        arrays = {name: each.array for name, each in stored["arrays"].items()}
         if header["format"] == 1:
             from forestcli.model.migration import from_format_1
 

@@ -115,26 +115,25 @@ def encode(value: Any, arrays: dict[str, Array], path: str) -> Any:
             key: encode(getattr(value, attribute), arrays, f"{path}.{key}")
             for key, attribute in ATTRIBUTES[name].items()
         }
-    if _holds_records(value, *_NAMES):
+    if isinstance(value, (list, tuple)) and value and type(value[0]) in _NAMES:
         return [encode(item, arrays, f"{path}.{i}") for i, item in enumerate(value)]
     return value.item() if isinstance(value, np.generic) else value
 
 
 def decode(stored: Any, arrays: dict[str, Array]) -> Any:
     """Lists come back as tuples."""
-    if _holds_records(stored, dict):
-        return tuple(decode(item, arrays) for item in stored)
+    if isinstance(stored, list):
+        if stored and isinstance(stored[0], dict):
+            return tuple(decode(item, arrays) for item in stored)
+        return tuple(stored)
     if not isinstance(stored, dict):
-        return tuple(stored) if isinstance(stored, list) else stored
+        return stored
     if "array" in stored:
         array = np.asarray(arrays[stored["array"]])
         if array.dtype.kind not in "fiu" or not (array.dtype.isnative and array.flags.c_contiguous):
             raise ValueError(f"{stored['array']} is not a plain array")
         return array
     name = stored["record"]
-    parts = {key: part for key, part in stored.items() if key != "record"}
-    return RECORDS[name][0](**{ATTRIBUTES[name][k]: decode(v, arrays) for k, v in parts.items()})
-
-
-def _holds_records(value: Any, *kinds: type) -> bool:
-    return isinstance(value, list | tuple) and len(value) > 0 and isinstance(value[0], kinds)
+    keys = ATTRIBUTES[name]
+    parts = {keys[key]: decode(part, arrays) for key, part in stored.items() if key != "record"}
+    return RECORDS[name][0](**parts)

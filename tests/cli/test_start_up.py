@@ -20,7 +20,7 @@ AIR = Path(__file__).parents[2] / "sample_data/airquality.csv"
     ("arguments", "unused"),
     [
         (["show", "m", "--tree", "3", "--format", "text"], {"polars"}),
-        (["predict", "m", str(AIR), "--interval", "0.5", "--keep", "Day"], set()),
+        (["predict", "m", str(AIR), "--interval", "0.5", "--keep", "Day"], {"joblib"}),
         (["fit", str(AIR), "--target", "Wind", "--trees", "5"], set()),
     ],
 )

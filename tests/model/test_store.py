@@ -246,7 +246,8 @@ def test_a_foreign_object_is_refused_even_with_a_good_checksum(cli, foreign):
     joblib.dump({"header": "{}", "arrays": {"x": foreign}}, "evil.joblib")
     body = Path("evil.joblib").read_bytes()
     write("evil.joblib", body + b"forestcli:xxh3-128:" + xxhash.xxh3_128_hexdigest(body).encode())
-    assert "it refers to" in cli("show evil.joblib", status=1).err
+    refusal = "OBJECT array" if isinstance(foreign, np.ndarray) else "it refers to"
+    assert refusal in cli("show evil.joblib", status=1).err
     write("plain.joblib", pickle.dumps(foreign))
     assert "not a forestcli model" in cli("show plain.joblib", status=1).err
     assert not Path("ran").exists()
