@@ -1,21 +1,26 @@
 """A date's hour, weekday and month, as features of their own.
 
-They come from the encoded date alone, so one instant has the same parts however it is written.
+A date is an instant, which orders the rows. Its parts follow the clock as it is written, so that a
+rush hour stays where it is when the clocks change.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from forestcli.arrays import Floats, Ints
+from forestcli.data.cells import Cells
 from forestcli.data.dataset import Dataset
+from forestcli.data.dates import read_offsets
 from forestcli.data.names import folded
 from forestcli.data.schema import SECONDS_PER_DAY, Column, Kind, Schema
 
 _FEWEST_ROWS, _FEWEST_VALUES = 50, 3
 _FEWEST_MONTH_DAYS = 8  # monthly dates fall on every weekday, and it means nothing
 _THURSDAY = 3  # the first day of 1970
+MINUTES_PER_DAY = 1440
+_WINTER = (11, 0, 1)  # December to February
 
 
 @dataclass(frozen=True)
@@ -49,10 +54,56 @@ def _whole_hours(days: Floats) -> Ints:
     return np.rint(days * (SECONDS_PER_DAY * 1000)).astype(np.int64) // 3_600_000
 
 
-def fill_calendar(schema: Schema, values: Floats) -> None:
-    """Write the derived features of these rows, whose other features are there already."""
+def offset_for_utc(trained: tuple[int, ...]) -> int | None:
+    """What turns a time written in UTC into training's clock, unless it had several."""
+    if not trained or 0 in trained:
+        return 0
+    return trained[0] if len(trained) == 1 else None
+
+
+def clock_offsets(cells: Cells, trained: tuple[int, ...], date_format: str | None) -> Floats:
+    """In a later file, the minutes from each instant to the clock that its parts follow."""
+    offsets = read_offsets(cells, date_format)
+    if (in_utc := offsets == 0).any():
+        if (usual := offset_for_utc(trained)) is None:
+            raise cells.error(
+                cells.measured.filter(in_utc),
+                "which is in UTC, but the model learned local hours and days, at several offsets",
+                "Write each time with its local offset, as in training",
+            )
+        offsets[in_utc] = usual
+    return offsets
+
+
+def _on_clock(days: Floats, offsets: Floats | None) -> Floats:
+    return days if offsets is None else days + np.nan_to_num(offsets) / MINUTES_PER_DAY
+
+
+def _training_offsets(column: Column, days: Floats, offsets: Floats | None) -> tuple[int, ...]:
+    if offsets is None or column.clock == "local":
+        return ()
+    found = tuple(np.unique(offsets[~np.isnan(offsets)]).astype(int).tolist())
+    if found == (60,):
+        months = _months(_whole_hours(days[~np.isnan(days)])) % 12
+        if not np.isin(months, _WINTER).any():
+            return 0, 60  # it may be London's summer
+    if found == (0,):
+        return ()
+    return found or (0,)
+
+
+def fill_calendar(
+    schema: Schema, values: Floats, offsets: Mapping[str, Floats] | None = None
+) -> None:
+    """Write the derived features of these rows, whose other features are there already.
+
+    offsets has each row's minutes east of UTC, by the date's name.
+    """
     for feature, source in schema.sources.items():
-        part, days = PARTS[schema.features[feature].part], values[:, source]
+        column, days = schema.features[feature], values[:, source]
+        if offsets and column.offsets:
+            days = _on_clock(days, offsets[column.source])
+        part = PARTS[column.part]
         known = ~np.isnan(days)
         values[:, feature] = np.nan
         values[known, feature] = part.steps(_whole_hours(days[known])) % part.length + part.first
@@ -85,7 +136,10 @@ def _free_name(wanted: str, taken: Collection[str]) -> str:
 
 
 def with_calendar(
-    schema: Schema, data: Dataset, unwanted: Collection[str] = ()
+    schema: Schema,
+    data: Dataset,
+    unwanted: Collection[str] = (),
+    offsets: Mapping[str, Floats] | None = None,
 ) -> tuple[Schema, Dataset]:
     """With each date's covered parts after the other features, but for those named unwanted."""
     taken = {folded(name) for name in (*schema.file_columns, *schema.names)}
@@ -93,17 +147,21 @@ def with_calendar(
     for column, values in zip(schema.features, data.values.T, strict=True):
         if column.kind != "date":
             continue
-        for part in _covered_parts(values):
+        written = offsets.get(column.name) if offsets else None
+        clocks = _training_offsets(column, values, written)
+        for part in _covered_parts(_on_clock(values, written)):
             name, levels = _free_name(f"{column.name}.{part}", taken), PARTS[part].levels
             taken.add(folded(name))
             if folded(name) not in refused:
                 kind: Kind = "category" if levels else "number"
-                added.append(Column(name, kind, levels, source=column.name, part=part))
+                added.append(
+                    Column(name, kind, levels, source=column.name, part=part, offsets=clocks)
+                )
     if not added:
         return schema, data
     schema = replace(schema, features=(*schema.features, *added))
     values = np.pad(data.values, ((0, 0), (0, len(added))))
-    fill_calendar(schema, values)
+    fill_calendar(schema, values, offsets)
     return schema, replace(data, values=values)
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 import numpy as np
@@ -34,6 +34,7 @@ _NAMED_SHORT_YEAR = re.compile(
     rf"(\d\d?[-/. ]?)?{_MONTH}[a-z]*(?(1)[-/. ]?|(?:[-/ ]\d\d?(?:,? |[-/])|-))\d\d"
 )
 _NAMED_ZONE = r"^\d{4}-\d\d-\d\d[T ]\d"  # or any other ending that needs a format
+_COULD_BE_ZONED = r":.*[-+ZT]"
 _FIRST_YEAR = re.compile(r"%(\d{4})y")
 _DOUBTFUL_YEARS = range(2040, 2069)  # what %y makes of 40 to 68, which are as often births
 _WEEKDAY = re.compile(r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? ")
@@ -72,7 +73,7 @@ def _formatted_days(text: str, *formats: str) -> float:
     return np.nan
 
 
-def _stated_days(text: str, date_format: str) -> float:
+def _stated_moment(text: str, date_format: str) -> datetime | None:
     """As strptime, but %Z is UTC on every machine, and %1930y is a year from 1930 to 2029."""
     pattern, first_year = _FIRST_YEAR.sub("%y", date_format), _FIRST_YEAR.search(date_format)
     for zone in ("UTC", "GMT") if "%Z" in pattern else ("",):
@@ -80,9 +81,16 @@ def _stated_days(text: str, date_format: str) -> float:
             moment = datetime.strptime(text, pattern.replace("%Z", zone))
             if first_year:
                 start = int(first_year[1])
-                return _days(moment.replace(year=start + (moment.year - start) % 100))
+                return moment.replace(year=start + (moment.year - start) % 100)
             if "%y" not in pattern or moment.year not in _DOUBTFUL_YEARS:
-                return _days(moment)
+                return moment
+    return None
+
+
+def _stated_days(text: str, date_format: str) -> float:
+    with contextlib.suppress(OverflowError):
+        if moment := _stated_moment(text, date_format):
+            return _days(moment)
     return np.nan
 
 
@@ -113,23 +121,30 @@ def _readings(date: str) -> tuple[float, float]:
     return days, days
 
 
+def _parts(cells: pl.Series) -> pl.DataFrame:
+    return cells.str.normalize("NFKC").str.extract_groups(_MOMENT).struct.unnest()
+
+
+def _number(name: str) -> pl.Expr:
+    return pl.col(name).cast(pl.Float64).fill_null(0)
+
+
+def _offset() -> pl.Expr:
+    """In minutes east of UTC."""
+    sign = 1 - 2 * pl.col("sign").eq_missing("-")
+    return (_number("zone_hour") * 60 + _number("zone_minute")) * sign
+
+
 def _both_readings(cells: pl.Series, date_format: str | None) -> tuple[Floats, Floats]:
-    parts = cells.str.normalize("NFKC").str.extract_groups(_MOMENT).struct.unnest()
-
-    def number(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Float64).fill_null(0)
-
+    parts = _parts(cells)
     afternoon = pl.col("half").str.to_lowercase().eq_missing("pm")
     hour = (
         pl.when(pl.col("half").is_null())
-        .then(number("hour"))
-        .otherwise(number("hour") % 12 + 12 * afternoon)
-    )
-    zone = (number("zone_hour") * 60 + number("zone_minute")) * (
-        1 - 2 * pl.col("sign").eq_missing("-")
+        .then(_number("hour"))
+        .otherwise(_number("hour") % 12 + 12 * afternoon)
     )
     seconds = (
-        parts.select((hour * 60 + number("minute") - zone) * 60 + number("second"))
+        parts.select((hour * 60 + _number("minute") - _offset()) * 60 + _number("second"))
         .to_series()
         .to_numpy()
     )
@@ -200,6 +215,20 @@ def read_dates(
         problem = f"but {others} the {'month' if order == 'mdy' else 'day'} first"
         raise cells.error(odd, problem, "Write them in one way and name it with --date-format")
     return cells.spread(days), replace(column, date_order=order, clock=_clock(cells, column.clock))
+
+
+def read_offsets(cells: Cells, date_format: str | None) -> Floats:
+    """Of dates that read_dates takes: minutes east of UTC, or NaN where no zone is written."""
+    texts = cells.distinct
+    if "%z" not in (date_format or "") and not texts.str.contains(_COULD_BE_ZONED).any():
+        return np.full(len(cells.raw), np.nan)
+    found = _parts(texts).select(pl.when(pl.col("zone").is_not_null()).then(_offset()))
+    offsets = found.to_series().to_numpy(writable=True)
+    if date_format and "%z" in date_format:
+        for place, text in enumerate(texts):
+            if moment := _stated_moment(text, date_format):
+                offsets[place] = (moment.utcoffset() or timedelta()) / timedelta(minutes=1)
+    return cells.spread(offsets)
 
 
 def _unknown_spelling(cells: Cells, odd: pl.Series, date_format: str | None) -> InputError:

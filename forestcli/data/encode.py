@@ -1,12 +1,13 @@
 """Encode a later file with the types that were decided at fit."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from forestcli.arrays import Floats, row_major
 from forestcli.data.blocks import Block
-from forestcli.data.calendar import fill_calendar
+from forestcli.data.calendar import clock_offsets, fill_calendar
 from forestcli.data.cells import Cells, Problems
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
@@ -18,6 +19,7 @@ from forestcli.data.reader import Data, Reader
 from forestcli.data.schema import Column, Schema
 from forestcli.data.times import read_times
 from forestcli.data.totals import refuse_footer
+from forestcli.data.units_row import units_error, units_in
 from forestcli.errors import InputError
 from forestcli.phrases import listed, nearest, quoted
 
@@ -25,7 +27,9 @@ from forestcli.phrases import listed, nearest, quoted
 class Encoder:
     """Matches columns by name, so that neither neighbours nor column order change a row."""
 
-    def __init__(self, reader: Reader, schema: Schema, with_target: bool = False) -> None:
+    def __init__(
+        self, reader: Reader, schema: Schema, with_target: bool = False, with_exposure: bool = True
+    ) -> None:
         self._reader, self._schema = reader, schema
         self._columns = [*schema.features, schema.target] if with_target else list(schema.features)
         had_row_names = schema.file_columns[:1] == ("",) and not schema.has_full_header
@@ -34,22 +38,26 @@ class Encoder:
             _name_by_position(reader, schema)
         if with_target and schema.weights and reader.positions(schema.weights):
             self._columns.append(Column(schema.weights))
-        self.exposure = None  # the column, if these rows have it; it comes last
-        if schema.exposure and (with_target or reader.positions(schema.exposure.name)):
-            self.exposure = schema.exposure
-            self._columns.append(schema.exposure)
+        self.exposure = schema.exposure if with_exposure else None  # it comes last
+        if self.exposure:
+            _require_exposure(reader, self.exposure.name, with_target)
+            self._columns.append(self.exposure)
         read = {i: column for i, column in enumerate(self._columns) if not column.source}
         positions = _positions(reader, [column.name for column in read.values()])
         self._positions = dict(zip(read, positions, strict=True))
         self._numeric = [i for i, column in read.items() if column.kind == "number"]
         self._source = ColumnReader(reader, schema)
         self.coders = {i: LevelCoder(c) for i, c in read.items() if c.kind == "category"}
+        self._clocks = {c.source: c.offsets for c in schema.features if c.offsets}
+        self._date_format = reader.options.date_format or schema.date_format
         self._rows_read = 0
 
     def __iter__(self) -> Iterator[tuple[Block, Dataset]]:
         n_features = len(self._schema.features)
         for block in self._reader.blocks():
             table = self._encode(block)
+            if not self._rows_read:
+                self._refuse_units(block)
             others = list(table[:, n_features:].T.copy())
             exposures = others.pop() if self.exposure else None
             targets, weights, *_ = [*others, None, None]
@@ -61,6 +69,12 @@ class Encoder:
             if self.exposure:
                 check_exposures(data, self.exposure.name)
             yield block, data
+
+    def _refuse_units(self, first: Block) -> None:
+        columns = (*self._schema.features, self._schema.target)
+        known = chain(self._schema.na, self._reader.options.na, *(c.levels for c in columns))
+        if units_in(self._reader, first, known):
+            raise units_error(self._reader, first)
 
     def _encode(self, block: Block) -> Floats:
         numeric = [self._positions[i] for i in self._numeric]
@@ -77,12 +91,14 @@ class Encoder:
             or position in doubtful
         ]
         texts = self._source.cells([block], [self._positions[i] for i in careful])
-        problems = Problems()
+        problems, offsets = Problems(), {}
         for i, cells in zip(careful, texts, strict=True):
             with problems.of(cells.name):
                 table[:, i] = self._read(i, cells)
+                if (name := self._columns[i].name) in self._clocks:
+                    offsets[name] = clock_offsets(cells, self._clocks[name], self._date_format)
         problems.report()
-        fill_calendar(self._schema, table)
+        fill_calendar(self._schema, table, offsets)
         return table
 
     def _read(self, i: int, cells: Cells) -> Floats:
@@ -94,9 +110,17 @@ class Encoder:
         if column.kind == "number":
             is_feature = i < len(self._schema.features)
             return self._source.number_reader.read(cells, column, not is_feature)[0]
-        date_format = self._reader.options.date_format or self._schema.date_format
-        days, self._columns[i] = read_dates(cells, column, date_format)
+        days, self._columns[i] = read_dates(cells, column, self._date_format)
         return days
+
+
+def _require_exposure(reader: Reader, name: str, with_target: bool) -> None:
+    if not reader.positions(name):
+        rates = "" if with_target else ", or one of 1s to get the rates"
+        raise InputError(
+            f"{reader.subject} lacks {quoted(name)}, the exposure that the model's counts are "
+            f"over. Add that column{rates}."
+        )
 
 
 def _name_by_position(reader: Reader, schema: Schema) -> None:
@@ -150,7 +174,7 @@ def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
 
     Counts then become rates.
     """
-    encoder = Encoder(reader, schema, with_target)
+    encoder = Encoder(reader, schema, with_target, with_exposure=with_target)
     parts, last = [], None
     for block, part in encoder:
         parts.append(vars(part))

@@ -12,12 +12,14 @@ from forestcli.arrays import Floats
 from forestcli.data.blocks import Block
 from forestcli.data.cells import NUMBER_GAPS, SPREADSHEET_ERROR, Cells, Problems
 from forestcli.data.columns import ColumnReader
-from forestcli.data.dates import look_like_dates, read_dates
+from forestcli.data.dates import look_like_dates, read_dates, read_offsets
 from forestcli.data.durations import outlast_the_day
 from forestcli.data.levels import LevelCoder, are_truth_values, learn_levels
 from forestcli.data.numbers import demanded_mark, dissect, look_like_numbers, singular
 from forestcli.data.schema import Column, Kind
 from forestcli.data.times import look_like_times, read_times
+from forestcli.data.twins import without_twins
+from forestcli.data.units_row import units_error, units_in
 from forestcli.errors import InputError
 from forestcli.limits import MAX_LEVELS
 from forestcli.phrases import quoted
@@ -40,6 +42,7 @@ class Inferred:
     column: Column
     values: Floats
     is_identifier: bool = False
+    offsets: Floats | None = None  # of a date's zones, as read_offsets gives them
 
 
 def _all_distinct(values: Floats) -> bool:
@@ -59,6 +62,13 @@ def _number(name: str, values: Floats, unit: str = "") -> Inferred:
         values,
         is_identifier and not (values % 1 > 0).any(),
     )
+
+
+def _without_twins(found: Inferred, target: Inferred | None) -> Inferred:
+    if found.is_identifier or not found.column.levels:
+        return found
+    outcome = (target.column, target.values) if target else None
+    return Inferred(*without_twins(found.column, found.values, outcome))
 
 
 def _is_mostly(cells: Cells, sample: pl.Series, matches: pl.Series) -> bool:
@@ -124,6 +134,12 @@ class Inference:
         plain = self._plain_numbers([p for p in positions if p not in categorical])
         rest = [p for p in positions if p not in plain]
         texts = dict(zip(rest, self._source.cells(self._blocks, rest), strict=True))
+        units = units_in(self._source.reader, self._blocks[0], self._source.reader.options.na)
+        if units and target >= 0:
+            if units[target]:
+                raise units_error(self._source.reader, self._blocks[0])
+            # The row has no target, so it will be left out. Its cells must not become levels.
+            texts = {p: replace(c, raw=c.raw.clone().scatter(0, None)) for p, c in texts.items()}
         kinds: dict[int, Kind] = dict.fromkeys(categorical, "category")
         kinds.update((p, _kind_of(texts[p], self._date_format)) for p in rest if p not in kinds)
         self._settle_mark([texts[p] for p in rest if kinds[p] == "number"], list(plain))
@@ -136,6 +152,10 @@ class Inference:
             with problems.of(cells.name):
                 found[p] = self._from_text(cells, kinds.get(p, "number"), p == target)
         problems.report()
+        if target in found:
+            found[target] = _without_twins(found[target], None)
+        for p in found.keys() - {target, *categorical}:
+            found[p] = _without_twins(found[p], found.get(target))
         return found
 
     def category(self, position: int) -> Inferred:
@@ -197,7 +217,7 @@ class Inference:
             return Inferred(Column(cells.name, "time"), read_times(cells))
         if kind == "date":
             values, column = read_dates(cells, None, self._date_format)
-            return Inferred(column, values)
+            return Inferred(column, values, offsets=read_offsets(cells, self._date_format))
         present = len(cells.raw) - cells.raw.null_count()
         distinct = len(cells.written)
         if distinct > MAX_LEVELS:

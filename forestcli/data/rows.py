@@ -9,7 +9,7 @@ from datetime import date
 import numpy as np
 
 from forestcli.arrays import Floats
-from forestcli.data.calendar import fill_calendar
+from forestcli.data.calendar import fill_calendar, offset_for_utc
 from forestcli.data.cells import SPREADSHEET_ERROR
 from forestcli.data.frames import EXACT_INTEGERS, plain_value
 from forestcli.data.levels import LevelCoder
@@ -137,6 +137,8 @@ def _date(column: Column, schema: Schema) -> _Coder:
     if schema.date_format:
         return _left_to_reader(column, schema)
     markers = schema.markers(column.name)
+    clocks = [part.offsets for part in schema.features if part.source == column.name]
+    takes_utc = all(offset_for_utc(offsets) == 0 for offsets in clocks)
 
     def code(value: int | float | str) -> float | None:
         if not isinstance(value, str) or value in markers:
@@ -150,7 +152,7 @@ def _date(column: Column, schema: Schema) -> _Coder:
             return None
         if hour is None:
             return days
-        if column.clock == "zoned" and not zone:
+        if (column.clock == "zoned" and not zone) or (zone and not takes_utc):
             return None
         return (days * SECONDS_PER_DAY + _seconds(hour, minute, second)) / SECONDS_PER_DAY
 

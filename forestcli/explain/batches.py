@@ -63,7 +63,7 @@ def explain_file(
     method: str,
     workers: Workers,
 ) -> Iterator[Explained]:
-    encoder, schema = Encoder(reader, model.schema), model.schema
+    encoder, schema = Encoder(reader, model.schema, with_exposure=False), model.schema
     positions = [reader.position(name) for name in schema.input_names]
     for cells, data in wanted_rows(encoder, reader.name, positions + kept, wanted):
         written = dict(zip(schema.inputs, cells, strict=False))

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from forestcli.arrays import Columns, columns_of
+from forestcli.data.levels import LevelCoder
 from forestcli.data.schema import Column, Schema
 from forestcli.model.profile import MISSING, Profile
 from forestcli.model.task import Task
-from forestcli.phrases import counted, listed
+from forestcli.phrases import counted, listed, quoted
 
 
 def _levels(column: Column) -> str:
@@ -56,6 +57,14 @@ def column_notes(schema: Schema, left_out: Sequence[Sequence[str]]) -> list[str]
     ):
         if names := [column.name for column in schema.features if column.kind == kind]:
             notes.append(f"{plural}: {listed(names, 12)}")
+    for column in (schema.target, *schema.features):
+        if column.variants:
+            variant = column.variants[0]
+            level = column.text(LevelCoder(column).code(variant))
+            others = ", and likewise for others" if len(column.variants) > 1 else ""
+            notes.append(
+                f"In {quoted(column.name)}, {quoted(variant)} is read as {quoted(level)}{others}."
+            )
     return notes + left_out_notes(left_out, 12)
 
 

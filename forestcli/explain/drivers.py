@@ -53,18 +53,7 @@ class Driver:
     size: float  # its mean absolute contribution
     segments: list[str]  # from low values to high, without the small ones
     means: Floats  # of their contributions
-    trend: int  # 1 if they rise with the value, -1 if they fall, and else 0
-
-
-def _trend(means: Floats) -> int:
-    """Only if what runs against the trend is small beside it."""
-    if len(means) < 2 or not np.ptp(means):
-        return 0
-    for sign in (1, -1):
-        setbacks = np.maximum.accumulate(sign * means) - sign * means
-        if setbacks.max() <= np.ptp(means) / 4:
-            return sign
-    return 0
+    trend: int | None  # see Summary.trend
 
 
 def drivers(summary: Summary, columns: Sequence[Column], features: Sequence[int]) -> list[Driver]:
@@ -78,8 +67,7 @@ def drivers(summary: Summary, columns: Sequence[Column], features: Sequence[int]
         sizes = np.bincount(segments.of_rows)
         kept = np.flatnonzero(sizes >= _FEWEST_ROWS)
         means = np.bincount(segments.of_rows, summary.amounts[:, slot, feature])[kept] / sizes[kept]
-        is_known = kept < len(segments.names) - 1  # the last segment is of missing values
-        trend = 0 if column.kind == "category" else _trend(means[is_known])
+        trend = None if column.kind == "category" else summary.trend(slot, feature)
         names = [segments.names[number] for number in kept.tolist()]
         found.append(Driver(feature, column, summary.outputs[slot], size, names, means, trend))
     return found

@@ -14,6 +14,25 @@ from forestcli.threads import Workers
 
 _MOST_KEPT_ROWS, _MOST_KEPT_AMOUNTS = 2_000, 5_000_000
 _STEPS_PER_SPLIT, _STEPS_PER_SHAP_NODE = 3, 5
+_MOST_BANDS, _BAND_ROWS = 10, 10
+
+
+def _trend(values: Floats, amounts: Floats) -> int | None:
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(counts) < 2 or not np.ptp(amounts):
+        return None
+    n_bands = np.clip(len(values) // _BAND_ROWS, 2, _MOST_BANDS)
+    middles = (np.cumsum(counts) - counts / 2) / len(values)  # so that ties share a band
+    bands = np.unique((middles * n_bands).astype(int), return_inverse=True)[1][places]
+    amounts = amounts / np.abs(amounts).max()
+    means = np.bincount(bands, amounts) / np.bincount(bands)
+    if np.ptp(means) < (amounts - means[bands]).std():
+        return 0  # rows of like value differ more than the bands do
+    for sign in (1, -1):
+        setbacks = np.maximum.accumulate(sign * means) - sign * means
+        if setbacks.max() <= np.ptp(means) / 4:
+            return sign
+    return 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +47,14 @@ class Summary:
     def order(self) -> Ints:
         """For each output, the features from the largest mean down."""
         return np.argsort(-self.mean_abs, kind="stable")
+
+    def trend(self, slot: int, feature: int) -> int | None:
+        """1 if contributions rise with an ordered feature, -1 if they fall, and else 0.
+
+        What runs against the trend must be small beside it. None if nothing varies.
+        """
+        known = ~np.isnan(self.values[:, feature])
+        return _trend(self.values[known, feature], self.amounts[known, slot, feature])
 
     def table(self, model: Model) -> Columns:
         order = self.order

@@ -51,7 +51,8 @@ def similar_rows(
         asked = _training_rows(training, row)
     else:
         with Reader(data, read_options(reading), model.schema.input_names) as reader:
-            asked = _file_rows(Encoder(reader, model.schema), reader, row, keep, training)
+            encoder = Encoder(reader, model.schema, with_exposure=False)
+            asked = _file_rows(encoder, reader, row, keep, training)
     total = model.predictor.n_trees
     size = sample or affordable_trees(model, training.values, asked.values)
     trees = np.sort(np.random.default_rng(seed).permutation(total)[:size]).tolist()

@@ -131,9 +131,11 @@ def test_a_weight_is_as_good_as_copies_of_the_row():
 
 def test_rows_without_exposure():
     model, row = fit_counts("tree"), {"x": 0.5, "zone": "a", "junk": 0.5}
-    with pytest.warns(Warning, match="no column 'years'"):
-        ((prediction, rate),) = model.predict(row).rows()
+    with refused("lacks 'years'.*1s to get the rates"):
+        model.predict(row)
+    ((prediction, rate),) = model.predict(row | {"years": 1}).rows()
     assert prediction == rate
+    assert len(model.explain(row).to_polars()) and len(model.explain(row, similar=1).to_polars())
     found = model.predict([row | {"years": years} for years in (0, 2, None)])
     assert found["prediction"].to_list() == [0, 2 * rate, None]
     with refused("lacks 'years'"):

@@ -14,7 +14,7 @@ from forestcli.view.pages.scales import level_name
 from forestcli.view.screen import shortened
 
 _MOST_LISTED, _MOST_DRAWN, _MOST_CLASSES = 20, 10, 6
-_CLEAR_CORRELATION, _COMMON_LEVEL = 0.5, 0.02
+_COMMON_LEVEL = 0.02
 _NO_SIZE = 3
 
 
@@ -47,23 +47,15 @@ def _extreme_levels(column: Column, values: Floats, amounts: Floats) -> str:
     )
 
 
-def direction(column: Column, values: Floats, amounts: Floats) -> str:
+def _direction(column: Column, summary: Summary, slot: int, feature: int) -> str:
     """In a few words, how a feature's contribution goes with its value."""
-    if not amounts.any():
+    if not (amounts := summary.amounts[:, slot, feature]).any():
         return ""
     if column.kind == "category":
-        return _extreme_levels(column, values, amounts)
-    known = ~np.isnan(values)
-    ranks, amount_ranks = _ranks(values[known]), _ranks(amounts[known])
-    if not known.any() or not np.ptp(ranks) or not np.ptp(amount_ranks):
-        return ""
-    # Where most rows have one value, their scatter would drown a rank correlation.
-    sizes = amounts[known] / np.abs(amounts[known]).max()
-    correlation = max((np.corrcoef(ranks, each)[0, 1] for each in (amount_ranks, sizes)), key=abs)
-    if abs(correlation) < _CLEAR_CORRELATION:
-        return "mixed"
+        return _extreme_levels(column, summary.values[:, feature], amounts)
     subject = "higher" if column.kind == "number" else "later"
-    return f"{subject} raises it" if correlation > 0 else f"{subject} lowers it"
+    words = {None: "", 0: "mixed", 1: f"{subject} raises it", -1: f"{subject} lowers it"}
+    return words[summary.trend(slot, feature)]
 
 
 def _output_blocks(model: Model, summary: Summary, slot: int) -> list[Block]:
@@ -71,7 +63,8 @@ def _output_blocks(model: Model, summary: Summary, slot: int) -> list[Block]:
     listed = order[:_MOST_LISTED]
     columns = [model.schema.features[feature] for feature in listed]
     values, amounts = summary.values[:, listed].T, summary.amounts[:, slot, listed].T
-    names, ways = [c.name for c in columns], list(map(direction, columns, values, amounts))
+    names = [column.name for column in columns]
+    ways = [_direction(c, summary, slot, f) for c, f in zip(columns, listed, strict=True)]
     rows = rows_of(names, aligned(summary.mean_abs[slot, listed]), ways)
     blocks: list[Block] = [
         Heading(f"Contributions to {name}, over {counted(summary.rows, 'row')}"),

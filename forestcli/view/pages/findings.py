@@ -61,7 +61,7 @@ def _direction(driver: Driver) -> str:
     if driver.column.kind == "category":
         return "depends on which"
     if not driver.trend:
-        return "no single direction" if len(driver.means) > 1 else "too few rows to say"
+        return "no single direction" if driver.trend == 0 else "-"
     more = "higher" if driver.column.kind == "number" else "later"
     return f"▲ {more} raises it" if driver.trend > 0 else f"▼ {more} lowers it"
 
