@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from forestcli.errors import InputError, RefusedError, refuse_options
-from forestcli.library.options import Names, Reading, checked
+from forestcli.library.option_rules import RULES
+from forestcli.library.options import Names, Reading, check_option, checked
 from forestcli.library.result import Result
 
 if TYPE_CHECKING:
@@ -119,7 +120,6 @@ def _deciding(fitted: "FittedModel", cost: Any, threshold: float | None) -> "Fit
 
 
 def _opened(fitted: "FittedModel", against: Any) -> "FittedModel | None":
-    from forestcli.library.options import RULES, check_option
     from forestcli.score.comparison import require_comparable
 
     if against is None:

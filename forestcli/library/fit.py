@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from forestcli.errors import UsageError, refuse_options, require_extra
 from forestcli.library.fitted import FittedModel
-from forestcli.library.options import Names, Reading, check_option, checked, choice, read_options
+from forestcli.library.option_rules import choice
+from forestcli.library.options import Names, Reading, check_option, checked, read_options
 from forestcli.library.result import Result
 from forestcli.library.session import Folder, Session
 

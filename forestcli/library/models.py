@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from forestcli.errors import StoreError
 from forestcli.library.fitted import FittedModel
-from forestcli.library.options import check_option, checked, whole
+from forestcli.library.option_rules import whole
+from forestcli.library.options import check_option, checked
 from forestcli.library.result import Result
 from forestcli.library.session import Folder, Session
 
