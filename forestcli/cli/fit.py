@@ -49,7 +49,7 @@ def run(
     Example: forestcli fit sample_data/airquality.csv --target Ozone --name ozone
     """
     from forestcli.library.fit import dry_run_in, fit_in
-    from forestcli.model.store import name_from_path
+    from forestcli.model.store.names import name_from_path
 
     options: dict[str, Any] = {
         "model": kind,

@@ -41,7 +41,7 @@ def run(
     Example: forestcli import forest.joblib --data train.csv --target price
     """
     from forestcli.library.importing import import_in
-    from forestcli.model.store import name_from_path
+    from forestcli.model.store.names import name_from_path
 
     name = name_from_path(str(file)) if name is None else name
     session.store.prepare(name)

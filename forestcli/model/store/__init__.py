@@ -6,10 +6,7 @@ NAME/prod.tag                        holds a version number
 """
 
 import contextlib
-import errno
 import os
-import re
-import stat
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -26,71 +23,27 @@ from forestcli.files import (
 )
 from forestcli.model.file import damage_reported, write_file
 from forestcli.model.model import Model, Training
+from forestcli.model.store.disk import (
+    create_store,
+    failure_reported,
+    hard_link,
+    listing,
+    mode_within,
+    nearest_existing,
+)
+from forestcli.model.store.names import (
+    MODEL_SUFFIX,
+    NAME,
+    REMOVED_SUFFIX,
+    TAG_SUFFIX,
+    check_name,
+    name_from_path,
+)
 from forestcli.model.stored import DATA_SUFFIX, HeldFile, Stored, Version
 from forestcli.phrases import listed, nearest, quoted
 from forestcli.version import __version__
 
-_NAME = re.compile(r"\w[\w.+-]{0,99}")
-_MODEL, _REMOVED, _TAG = ".joblib", ".removed", ".tag"
 _ABANDONED_AFTER_SECONDS = 3600
-
-
-def check_name(name: str, what: str = "name") -> None:
-    if not _NAME.fullmatch(name) or name.endswith(_MODEL) or (what == "tag" and name.isdigit()):
-        raise UsageError(
-            f"{quoted(name)} cannot be a {what}. "
-            "Use up to 100 letters, digits and . _ + -, starting with a letter."
-        )
-
-
-def name_from_path(path: str) -> str:
-    stem = re.sub(
-        r"(\.(csv|tsv|txt|parquet|joblib|pkl|pickle|gz|zst|bz2|xz))+$",
-        "",
-        Path(path).name,
-        flags=re.IGNORECASE,
-    )
-    is_pipe = path == "-" or path.startswith(("/dev/", "/proc/"))
-    return "model" if is_pipe else re.sub(r"[^\w.+-]+", "-", stem).strip(".+-")[:80] or "model"
-
-
-def _listing(folder: Path) -> list[Path]:
-    """Unlike glob, this does not pass off a forbidden folder as an empty one."""
-    try:
-        return sorted(folder.iterdir())
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError as error:
-        raise StoreError(
-            f"Cannot read {folder}: {error.strerror}. "
-            "Ask its owner for permission, or choose another --store."
-        ) from None
-
-
-def _nearest_existing(path: Path) -> Path:
-    return next(each for each in (path, *path.absolute().parents) if os.path.lexists(each))
-
-
-def _link(existing: Path, new: Path) -> None:
-    try:
-        os.link(existing, new)
-    except OSError as error:
-        if error.errno in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS, errno.EXDEV, errno.EMLINK):
-            raise OSError(errno.ENOTSUP, "its file system cannot make hard links") from None
-        raise
-
-
-@contextlib.contextmanager
-def _failure_reported(attempt: str, outcome: str = "") -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        remedy = "Point --store or FORESTCLI_STORE at another folder."
-        if isinstance(error, PermissionError):
-            remedy = "Ask its owner for permission, or choose another --store."
-        elif error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            remedy = "Free some space (`forestcli models gc`), or choose another --store."
-        raise StoreError(f"Cannot {attempt}: {error.strerror}. {outcome}{remedy}") from None
 
 
 class Store:
@@ -100,7 +53,7 @@ class Store:
     def names(self) -> list[str]:
         return [
             path.name
-            for path in _listing(self.folder)
+            for path in listing(self.folder)
             if os.access(path, os.R_OK | os.X_OK) and self.versions(path.name)
         ]
 
@@ -108,33 +61,33 @@ class Store:
         """Folders that may hold models, but are closed to this user."""
         return [
             path
-            for path in _listing(self.folder)
+            for path in listing(self.folder)
             if path.name != "lost+found"
             and path.is_dir()
             and not os.access(path, os.R_OK | os.X_OK)
         ]
 
     def versions(self, name: str) -> list[Version]:
-        return [self._version(name, number) for number in self._numbers(name, _MODEL)]
+        return [self._version(name, number) for number in self._numbers(name, MODEL_SUFFIX)]
 
     def tags(self, name: str) -> dict[str, int]:
         found = {}
-        for path in _listing(self.folder / name):
-            if path.suffix == _TAG:
+        for path in listing(self.folder / name):
+            if path.suffix == TAG_SUFFIX:
                 with contextlib.suppress(FileNotFoundError), damage_reported(path):
                     found[path.stem] = int(path.read_text())
         return found
 
     def resolve(self, reference: str) -> Version:
         """name, name@3, name@tag, or the path of a .joblib file."""
-        if reference.endswith(_MODEL) or os.sep in reference:
+        if reference.endswith(MODEL_SUFFIX) or os.sep in reference:
             with contextlib.suppress(FileNotFoundError), damage_reported(Path(reference)):
                 os.stat(reference)  # a forbidden file is not a missing one
             if not Path(reference).is_file():
                 raise StoreError(f"There is no model file {reference!r}. Check the path.")
             return Version(name_from_path(reference), None, Path(reference))
         name, at, wanted = reference.partition("@")
-        versions = self.versions(name) if _NAME.fullmatch(name) else []
+        versions = self.versions(name) if NAME.fullmatch(name) else []
         if not versions:
             similar = nearest(name, self.names())
             hint = (
@@ -164,11 +117,11 @@ class Store:
     def prepare(self, name: str) -> None:
         """Fail now, rather than after a long fit, if the name or the folder will not do."""
         check_name(name)
-        top, inner = _nearest_existing(self.folder), _nearest_existing(self.folder / name)
-        with _failure_reported(f"save in {inner}"), temporary_file(top, 0o600) as (_, path):
+        top, inner = nearest_existing(self.folder), nearest_existing(self.folder / name)
+        with failure_reported(f"save in {inner}"), temporary_file(top, 0o600) as (_, path):
             link = temporary_name(inner)
             try:
-                _link(path, link)
+                hard_link(path, link)
             finally:
                 link.unlink(missing_ok=True)
 
@@ -180,11 +133,11 @@ class Store:
             "forestcli": __version__,
         }
         with (
-            _failure_reported(f"save in {self.folder}", "Nothing was stored. "),
+            failure_reported(f"save in {self.folder}", "Nothing was stored. "),
             contextlib.ExitStack() as files,
         ):
-            self._create_folder()
-            mode = self._mode(0o666)
+            create_store(self.folder)
+            mode = mode_within(self.folder, 0o666)
             data_file, data_path = files.enter_context(temporary_file(self.folder, mode))
             model_file, model_path = files.enter_context(temporary_file(self.folder, mode))
             data_checksum = None if training is None else write_file(data_file, training, {})
@@ -201,8 +154,10 @@ class Store:
         check_name(tag, "tag")
         version = self._stored_version(reference)
         with (
-            _failure_reported(f"tag {version.label} in {self.folder}"),
-            atomic_file(version.path.with_name(tag + _TAG), self._mode(0o666)) as file,
+            failure_reported(f"tag {version.label} in {self.folder}"),
+            atomic_file(
+                version.path.with_name(tag + TAG_SUFFIX), mode_within(self.folder, 0o666)
+            ) as file,
         ):
             file.write(b"%d\n" % (version.number or 0))
         return version
@@ -210,8 +165,8 @@ class Store:
     def untag(self, name: str, tag: str) -> None:
         version = self._stored_version(f"{name.partition('@')[0]}@{tag}")
         check_name(tag, "tag")
-        with _failure_reported(f"remove the tag {tag} in {self.folder}"):
-            version.path.with_name(tag + _TAG).unlink()
+        with failure_reported(f"remove the tag {tag} in {self.folder}"):
+            version.path.with_name(tag + TAG_SUFFIX).unlink()
             sync_folder(version.path.parent)
 
     def remove(self, reference: str, force: bool) -> list[Version]:
@@ -255,14 +210,14 @@ class Store:
         yield from self.folder.glob(f"*/.forestcli-*{TEMPORARY_SUFFIX}")
         for path in self.folder.glob(f"*/*{DATA_SUFFIX}"):
             number = path.name.removesuffix(DATA_SUFFIX)
-            if number.isdecimal() and not path.with_name(number + _MODEL).exists():
+            if number.isdecimal() and not path.with_name(number + MODEL_SUFFIX).exists():
                 yield path
 
     def _version(self, name: str, number: int) -> Version:
-        return Version(name, number, self.folder / name / f"{number}{_MODEL}")
+        return Version(name, number, self.folder / name / f"{number}{MODEL_SUFFIX}")
 
     def _numbers(self, name: str, *endings: str) -> list[int]:
-        files = [path.name.partition(".") for path in _listing(self.folder / name)]
+        files = [path.name.partition(".") for path in listing(self.folder / name)]
         return sorted(
             int(number)
             for number, dot, rest in files
@@ -278,39 +233,27 @@ class Store:
             )
         return version
 
-    def _mode(self, most: int) -> int:
-        """What we add is no more open than the store's folder. The umask applies as well."""
-        return (self.folder.stat().st_mode | stat.S_IRWXU) & most
-
-    def _create_folder(self) -> None:
-        existing = _nearest_existing(self.folder).absolute()
-        with contextlib.suppress(FileExistsError):
-            self.folder.mkdir(mode=0o700, parents=True)
-            (self.folder / ".gitignore").write_text("*\n")
-            for parent in self.folder.absolute().parents:
-                if parent.is_relative_to(existing):
-                    sync_folder(parent)
-
     def _publish(self, name: str, model_path: Path, data_path: Path) -> Version:
         """Linking fails if the name is taken, so the data file claims a number for this save."""
         folder = self.folder / name
-        folder.mkdir(mode=self._mode(0o777), exist_ok=True)
+        folder.mkdir(mode=mode_within(self.folder, 0o777), exist_ok=True)
         sync_folder(self.folder)
         while True:
             version = self._version(
-                name, max(self._numbers(name, _MODEL, DATA_SUFFIX, _REMOVED), default=0) + 1
+                name,
+                max(self._numbers(name, MODEL_SUFFIX, DATA_SUFFIX, REMOVED_SUFFIX), default=0) + 1,
             )
             with contextlib.suppress(FileExistsError), contextlib.ExitStack() as undo:
                 for temporary, path in ((data_path, version.data_path), (model_path, version.path)):
-                    _link(temporary, path)
+                    hard_link(temporary, path)
                     undo.callback(path.unlink)
                     sync_folder(folder)
                 undo.pop_all()
                 return version
 
     def _delete(self, version: Version) -> None:
-        with _failure_reported(f"delete {version.label} in {self.folder}"):
-            version.path.with_suffix(_REMOVED).touch(self._mode(0o666))
+        with failure_reported(f"delete {version.label} in {self.folder}"):
+            version.path.with_suffix(REMOVED_SUFFIX).touch(mode_within(self.folder, 0o666))
             sync_folder(version.path.parent)
             version.path.unlink(missing_ok=True)
             version.data_path.unlink(missing_ok=True)
