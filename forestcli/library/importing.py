@@ -60,7 +60,7 @@ def import_in(
     from forestcli.data.encode import encode_all
     from forestcli.learn.imports.assemble import imported_model
     from forestcli.learn.imports.class_names import naming_note
-    from forestcli.learn.imports.columns import HeldReader, matched
+    from forestcli.learn.imports.columns import TrainingReader, matched
     from forestcli.learn.imports.files import read_file, read_live, refusals_of
     from forestcli.learn.imports.level_order import order_warnings
 
@@ -68,8 +68,8 @@ def import_in(
     subject = str(path) if path else f"this {type(original).__name__}"
     with refusals_of(subject):
         foreign = read_file(path) if path else read_live(original)
-    with HeldReader(data, read_options(reading), [target]) as reader:
-        reader.blocks()  # so that a fault in the data is not laid to the model
+    with TrainingReader(data, read_options(reading), [target]) as reader:
+        reader.require_rows()  # so that a fault in the data is not laid to the model
         with refusals_of(subject):
             match = matched(foreign, reader, data, target, features)
         rows = encode_all(reader, match.schema, with_target=True)

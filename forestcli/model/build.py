@@ -1,10 +1,12 @@
 """Make forest trees from dense arrays: for imports, pruning and rebalancing."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from forestcli.arrays import Bools, Floats, Ints
-from forestcli.kernels.values import reachable
-from forestcli.model.trees import LEVEL_LIST, SPLIT, Trees, as_records
+from forestcli.kernels.values import reachable, sum_upwards
+from forestcli.model.trees import LEVEL_LIST, SPLIT, Trees, TreesBuilder, as_records
 
 
 def with_leaf_values(
@@ -59,3 +61,17 @@ def kept_nodes(tree: Trees, stays_split: Bools) -> tuple[Ints, Ints]:
     records = as_records(nodes)
     records["child"] = new_number[np.where(stays_split[kept], records["child"], kept)]
     return kept, nodes
+
+
+def node_sums(tree: Trees, values: Floats, amounts: Floats | None = None) -> Floats:
+    """The amounts of the rows that pass through each node of one tree, or else their number."""
+    sums = np.bincount(tree.final_nodes(0, values), amounts, len(tree.nodes)).astype(float)
+    sum_upwards(tree, 0, sums)
+    return sums
+
+
+def joined(trees: Iterable[Trees], n_classes: int) -> Trees:
+    builder = TreesBuilder(n_classes)
+    for tree in trees:
+        builder.add(tree)
+    return builder.finish()

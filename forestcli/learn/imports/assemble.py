@@ -10,25 +10,20 @@ from forestcli.data.dataset import Dataset
 from forestcli.learn.fit import new_model, with_oob
 from forestcli.learn.imports.class_names import in_model_order
 from forestcli.learn.imports.columns import Matched
+from forestcli.learn.imports.folding import Folder, Range
 from forestcli.learn.imports.foreign import Bagging, Boosting, Foreign, Unsupported
-from forestcli.learn.imports.nodes import Folder, Range, converted, for_margin
+from forestcli.learn.imports.nodes import converted, for_margin
 from forestcli.learn.scales import as_rates
 from forestcli.learn.selection import Selection
 from forestcli.learn.tasks import task_for
 from forestcli.model.boosted import BoostSettings
+from forestcli.model.build import joined
 from forestcli.model.forest import Forest, ForestSettings
 from forestcli.model.imported import ImportedBoosted
 from forestcli.model.model import Model, Training, pack_bag
 from forestcli.model.predictor import PlainTree, TreeModel
-from forestcli.model.trees import Trees, TreesBuilder
+from forestcli.model.trees import Trees
 from forestcli.threads import Workers
-
-
-def _joined(trees: Iterable[Trees], n_classes: int) -> Trees:
-    builder = TreesBuilder(n_classes)
-    for tree in trees:
-        builder.add(tree)
-    return builder.finish()
 
 
 def _as_log_odds(model: Foreign, boosting: Boosting) -> Foreign:
@@ -58,7 +53,7 @@ def _predictor(model: Foreign, match: Matched, data: Dataset) -> TreeModel:
         singles = (converted(tree, 0, data.values) for tree in raw)
         return _boosted(model, model.ensemble, singles, len(match.levels))
     n_classes = len(model.classes)
-    trees = _joined((converted(tree, n_classes, data.values) for tree in raw), n_classes)
+    trees = joined((converted(tree, n_classes, data.values) for tree in raw), n_classes)
     if model.ensemble is None:
         return PlainTree(trees)
     settings = ForestSettings(len(trees), engine="imported", **model.ensemble.settings(len(data)))
@@ -71,9 +66,9 @@ def _boosted(
     n_margins = len(boosting.offset)
     if n_margins > 1:
         pairs = zip(singles, model.trees, strict=True)
-        trees = _joined((for_margin(ours, own.margin, n_margins) for ours, own in pairs), n_margins)
+        trees = joined((for_margin(ours, own.margin, n_margins) for ours, own in pairs), n_margins)
     else:
-        trees = _joined(singles, 0)
+        trees = joined(singles, 0)
     depth = max(int(trees.depths(index).max()) for index in range(len(trees)))
     # The leaves include the learning rate, and nothing else of the fit is needed.
     settings = BoostSettings(boosting.rounds, 1, depth, n_features, 1, 1, members=1)

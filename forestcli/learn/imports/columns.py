@@ -1,15 +1,14 @@
 """Match a model's features and classes to the columns of the data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from forestcli.arrays import Ints
-from forestcli.data.blocks import Block
 from forestcli.data.columns import ColumnReader
+from forestcli.data.held import HeldReader
 from forestcli.data.levels import LevelCoder
 from forestcli.data.names import TRUTH_VALUES, loosely, split_names, tidy
 from forestcli.data.reader import Reader
@@ -23,23 +22,18 @@ _FLAGS = {"0", "1", "0.0", "1.0", *TRUTH_VALUES}
 _MOST_FLAG_SPELLINGS = 12
 
 
-class HeldReader(Reader):
-    """Keeps its rows, because the schema depends on them and a pipe is read only once."""
+class TrainingReader(HeldReader):
+    """Keeps its rows, because the schema depends on them."""
 
-    @cached_property
-    def _held(self) -> list[Block]:
-        if not (blocks := list(super().blocks())):
+    def require_rows(self) -> None:
+        if not self.held:
             raise InputError(f"{self.subject} has a header but no rows. Give it some.")
-        return blocks
-
-    def blocks(self) -> Iterator[Block]:
-        return iter(self._held)
 
     def distinct(self, name: str, most: int | None = None) -> list[str]:
-        """None, if there is no such column: encoding then names all that are absent."""
+        """Empty if there is no such column: encoding then names all that are absent."""
         if not self.positions(name):
             return []
-        cells = ColumnReader(self).cells(self._held, [self.position(name)])[0]
+        cells = ColumnReader(self).cells(self.held, [self.position(name)])[0]
         found = dict.fromkeys(tidy(cell) for cell in cells.written[:most])
         return [text for text in found if text and text not in cells.na]
 
@@ -87,7 +81,7 @@ def _level_order(data: Any, name: str) -> list[str] | None:
     return None if levels is None else [level_text(level) for level in levels]
 
 
-def _raw_inputs(sources: list[Source], reader: HeldReader, target: str) -> list[Input]:
+def _raw_inputs(sources: list[Source], reader: TrainingReader, target: str) -> list[Input]:
     """A feature that the data lack may be pandas' dummy for a level of a column that they have."""
     taken = {target, *(source.name for source in sources)}
     spare = [Source(name, reader.distinct) for name in reader.names if name and name not in taken]
@@ -112,7 +106,9 @@ def _dummy(name: str, column: Source) -> Input | None:
     return Input(column).encoded(levels, codes, 0) if sum(codes) == 1 else None
 
 
-def _column(source: Source, inputs: list[Input], reader: HeldReader) -> tuple[Column, list[Any]]:
+def _column(
+    source: Source, inputs: list[Input], reader: TrainingReader
+) -> tuple[Column, list[Any]]:
     """And its levels as the model holds them."""
     if all(each.levels is None for each in inputs):
         cells = {text.lower() for text in reader.distinct(source.name, _MOST_FLAG_SPELLINGS)}
@@ -153,7 +149,7 @@ def _target(model: Foreign, source: Source) -> tuple[Column, bool]:
 
 
 def matched(
-    model: Foreign, reader: HeldReader, data: Any, target: str, features: Sequence[str]
+    model: Foreign, reader: TrainingReader, data: Any, target: str, features: Sequence[str]
 ) -> Matched:
     target = reader.names[reader.position(target)]
     names, warnings = _names(model, reader, target, features), []

@@ -7,6 +7,7 @@ import numpy as np
 from forestcli.arrays import Floats
 from forestcli.learn.imports.foreign import Unsupported
 from forestcli.model.boosted import Boosted
+from forestcli.model.build import node_sums
 from forestcli.model.model import Model
 from forestcli.phrases import listed, quoted
 from forestcli.threads import Workers
@@ -39,15 +40,11 @@ def _unproven(model: Model, values: Floats, guessed: Collection[int]) -> list[in
         hessians = _hessians(boosted, margins)
         for k in range(per_round):
             tree, own = trees.tree(start + k), hessians[:, k * margins.shape[1] // per_round]
-            sums = np.bincount(tree.final_nodes(0, values), own, len(tree.nodes))
-            parents = tree.parents()
-            for node in range(len(sums) - 1, 0, -1):
-                sums[parents[node]] += sums[node]
-            errors = np.abs(sums - tree.covers) / tree.covers[0]
+            errors = np.abs(node_sums(tree, values, own) - tree.covers) / tree.covers[0]
             wrong = np.flatnonzero(errors > _TOLERANCE)
             if len(wrong) == 0:
                 continue
-            feature = int(tree.features[parents[wrong[0]]])
+            feature = int(tree.features[tree.parents()[wrong[0]]])
             if wrong[0] == 0 or feature not in used or errors[wrong[0]] < _CLEARLY_WRONG:
                 return used
             raise Unsupported(

@@ -9,10 +9,10 @@ from forestcli.errors import UsageError
 from forestcli.learn.boost.out_of_fold import with_out_of_fold
 from forestcli.learn.prune.base import Pruner
 from forestcli.model.boosted import Boosted
+from forestcli.model.build import joined
 from forestcli.model.cp_table import CpTable
 from forestcli.model.metrics import relative_error
 from forestcli.model.model import Model, Training
-from forestcli.model.trees import TreesBuilder
 from forestcli.threads import Workers
 
 _KEPT_SHARES = np.array([0, 0.02, 0.05, 0.1, 0.15, 0.22, 0.3, 0.4, 0.5, 0.65, 0.8, 1])
@@ -65,13 +65,13 @@ class BoostedPruner(Pruner):
 
     def pruned(self, level: float, training: Training | None) -> Model:
         source, rounds = self._boosted, min(int(level), self._rounds)
-        builder = TreesBuilder(source.trees.n_classes)
-        for member in range(self._members):
-            trees = source.additive.member(member).trees
-            for index in range(rounds * self._per_round):
-                builder.add(trees.tree(index))
+        members = [source.additive.member(member).trees for member in range(self._members)]
+        kept = (
+            member.tree(index) for member in members for index in range(rounds * self._per_round)
+        )
+        trees = joined(kept, source.trees.n_classes)
         settings = replace(source.settings, trees=rounds)
-        smaller = replace(source, trees=builder.finish(), settings=settings, oob=None)
+        smaller = replace(source, trees=trees, settings=settings, oob=None)
         model = replace(self._model, predictor=smaller, intervals=None)
         if training is None or source.oob is None:
             return model

@@ -9,13 +9,13 @@ from forestcli.arrays import Floats
 from forestcli.kernels.prune import add_pruned_predictions, complexities
 from forestcli.learn.fit import with_oob
 from forestcli.learn.prune.base import CpPruner
-from forestcli.model.build import kept_nodes, with_leaf_values
+from forestcli.model.build import joined, kept_nodes, with_leaf_values
 from forestcli.model.cp_table import CpTable
 from forestcli.model.forest import Forest
 from forestcli.model.metrics import relative_error
 from forestcli.model.model import Model, Training
 from forestcli.model.task import Classification, Counts
-from forestcli.model.trees import Trees, TreesBuilder
+from forestcli.model.trees import Trees
 from forestcli.threads import Workers
 
 # Of all splits, the shares that the table's levels keep. Most of the choice is among large trees.
@@ -117,13 +117,10 @@ class ForestPruner(CpPruner):
                 tree.n_classes,
             )
 
-        builder = TreesBuilder(self._trees.n_classes)
-        for tree in self._workers.map(prune, range(len(self._trees)), "Pruning"):
-            builder.add(tree)
-        source = self._model.tree_model
-        smaller = replace(source, trees=builder.finish(), pruned_at=max(cp, source.pruned_at or 0))
+        each = self._workers.map(prune, range(len(self._trees)), "Pruning")
+        source, trees = self._model.tree_model, joined(each, self._trees.n_classes)
+        smaller = replace(source, trees=trees, pruned_at=max(cp, source.pruned_at or 0))
         if isinstance(smaller, Forest):
             smaller = replace(smaller, oob=None, tuning=())
-        origin = replace(self._model.origin, checks=())  # they were of the whole trees
-        model = replace(self._model, predictor=smaller, origin=origin, intervals=None)
+        model = replace(self._model, predictor=smaller, intervals=None)
         return with_oob(model, training, self._workers) if training else model
