@@ -77,7 +77,9 @@ class Dataset:
         """Of the weighted mean of the values that are not NaN. A group's rows vary together."""
         weight = self.row_weights[~np.isnan(by_row)].sum()
         mean = self.unit_sums(by_row).sum() / weight
-        return float(np.linalg.norm(self.unit_sums(by_row - mean)) / weight)
+        deviations = self.unit_sums(by_row - mean) / weight
+        scale = float(np.abs(deviations).max()) or 1.0  # squares of squared errors can overflow
+        return scale * float(np.linalg.norm(deviations / scale))
 
     def deal_folds(self, count: int, seed: int) -> Ints:
         """Each row's fold, at random, with whole units together and like numbers of rows."""

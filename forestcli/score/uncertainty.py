@@ -30,9 +30,7 @@ def margin(influences: Floats, data: Dataset) -> float:
     count = np.count_nonzero(weights)
     if count < FEWEST_UNITS:
         return math.nan
-    totals = data.unit_sums(influences - data.mean(influences)) / weights.sum()
-    scale = float(np.abs(totals).max()) or 1.0  # squares of squared errors can overflow
-    spread = scale * math.sqrt(np.square(totals / scale).sum() * count / (count - 1))
+    spread = data.standard_error(influences) * math.sqrt(count / (count - 1))
     return _student(int(count) - 1) * spread
 
 
