@@ -6,12 +6,7 @@ import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.errors import UsageError
-from forestcli.explain.contributions import (
-    contribution_name,
-    contributions,
-    path_contributions,
-    row_pieces,
-)
+from forestcli.explain.contributions import contributions, path_contributions, row_pieces
 from forestcli.model.model import Model
 from forestcli.model.rule_list import RuleList
 from forestcli.threads import Workers
@@ -27,8 +22,8 @@ def link_scale(model: Model) -> str | None:
 
 def total_name(model: Model, output: int) -> str:
     """What one output's contributions add up to."""
-    if link_scale(model):
-        return contribution_name(model, output)
+    if scale := link_scale(model):
+        return f"{scale} of {model.task.output_subject(output)}"
     return model.task.output_name(output)
 
 

@@ -9,23 +9,12 @@ from forestcli.arrays import Floats, Ints, row_major
 from forestcli.kernels.paths import add_path_contributions
 from forestcli.kernels.shapley import POINTS_PER_PASS, TreeExplainer
 from forestcli.kernels.shapley_tables import MOST_NODES, POINTS, add_tabulated
-from forestcli.model.model import Model
 from forestcli.model.predictor import Additive
 from forestcli.threads import Workers
 
 _SUMS_PER_TASK, _MOST_PATH_ROWS = 1_000_000, 16_384
 _SHAP_NODES_PER_TASK, _FEWEST_SHAP_ROWS = 50_000_000, 64
 _TABULATED_ROWS = 2_000  # enough to pay for the tables, and few enough for the cache
-
-
-def contribution_name(model: Model, output: int) -> str:
-    """What one output's contributions add up to."""
-    link = model.tree_model.additive.link
-    return (
-        f"{link.scale} of {model.task.output_subject(output)}"
-        if link
-        else model.task.output_name(output)
-    )
 
 
 def path_contributions(

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from forestcli.arrays import Floats, Ints
-from forestcli.explain.contributions import contribution_name
+from forestcli.explain.amounts import link_scale, total_name
 from forestcli.learn.bags import Bags
 from forestcli.model.boosted import Boosted
 from forestcli.model.cart import Cart
@@ -144,8 +144,10 @@ def _steps(model: Model, index: int) -> tuple[Prediction, str]:
     output = outputs[int(np.abs(values).sum(axis=0).argmax())]
     margins, signs = model.tree_model.additive.margins_of(np.array([output]))
     steps = values[:, margins] * signs
-    name = contribution_name(model, output)
-    return Prediction(steps, steps[:, 0]), f"the {name}" if model.tree_model.additive.link else name
+    name = total_name(model, output)
+    if link_scale(model):
+        name = f"the {name}"
+    return Prediction(steps, steps[:, 0]), name
 
 
 def outline(

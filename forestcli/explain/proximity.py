@@ -10,7 +10,6 @@ from forestcli.arrays import Floats, Ints
 from forestcli.explain.sampling import budget
 from forestcli.kernels.proximity import nearest_rows
 from forestcli.model.model import Model
-from forestcli.model.rule_list import RuleList
 from forestcli.threads import Workers
 
 _FEWEST_TREES, _TRIAL_TREES = 50, 8
@@ -28,17 +27,12 @@ class Neighbours:
     proximities: Floats
 
 
-def _leaves(model: Model, tree: int, values: Floats) -> Ints:
-    if isinstance(model.predictor, RuleList):
-        return model.predictor.places(values)
-    return model.trees.final_nodes(tree, values)
-
-
 def _shared_leaves(
     model: Model, training: Floats, values: Floats, most: int | None, tree: int
 ) -> tuple[Ints, Ints, Ints]:
     """Of only the leaves that values reach: each row's, their sizes, and their training rows."""
-    ends, training_ends = _leaves(model, tree, values), _leaves(model, tree, training)
+    ends = model.predictor.leaves(tree, values)
+    training_ends = model.predictor.leaves(tree, training)
     reached = np.bincount(ends, minlength=training_ends.max() + 1) > 0
     numbers, rows = np.cumsum(reached) - 1, np.flatnonzero(reached[training_ends])
     places = numbers[training_ends[rows]]

@@ -198,10 +198,10 @@ def _add_classes(evaluation: "Evaluation", found: _Findings, shown: bool) -> Non
     found.metrics |= class_metrics(task, confusion)
     found.details |= {"classes": task.classes, "confusion": confusion}
     blocks = pages.class_blocks(task, confusion, data.weights is not None)
-    if task.positive is not None and evaluation.has_scores:
+    if task.positive_name is not None and evaluation.has_scores:
         thresholds = evaluation.thresholds()
         found.details["thresholds"] = records(dict(thresholds))
-        blocks += pages.threshold_blocks(task.classes[task.positive], thresholds)
+        blocks += pages.threshold_blocks(task.positive_name, thresholds)
     if shown:
         found.blocks += blocks
 

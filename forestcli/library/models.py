@@ -92,7 +92,7 @@ class Models:
 
 def _described(version: "Version", tags: dict[str, int]) -> dict[str, Any]:
     from forestcli.model.stored import Stored
-    from forestcli.score.evaluation import headline
+    from forestcli.score.fit_figures import headline
 
     facts = dict.fromkeys(_HEADS.split(), "") | {
         "name": version.name,

@@ -221,8 +221,7 @@ def _details(fitted: FittedModel, tested: Tested | None) -> list[Page]:
                 confusion = task.confusion(evaluation.prediction.answers, evaluation.data)
                 weighted = evaluation.data.weights is not None
                 blocks += evaluation_pages.class_blocks(task, confusion, weighted)
-            if task.positive is not None:
-                name = task.classes[task.positive]
+            if (name := task.positive_name) is not None:
                 blocks += evaluation_pages.threshold_blocks(name, evaluation.thresholds())
         parts.append(blocks)
     parts.append(findings.column_blocks(model))

@@ -60,7 +60,7 @@ def description(fitted: "FittedModel", plot: bool = False) -> Result:
 
 
 def _ensemble(fitted: "FittedModel", ensemble: "Ensemble", plot: bool) -> Result:
-    from forestcli.score.evaluation import oob_metrics
+    from forestcli.score.fit_figures import oob_metrics
     from forestcli.view.pages.forest import ensemble_blocks
 
     model, oob = fitted.model, ensemble.oob

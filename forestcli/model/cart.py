@@ -8,10 +8,10 @@ import numpy as np
 
 from forestcli.arrays import Array, Floats, Ints
 from forestcli.limits import MAX_COUNT
-from forestcli.model.checks import require, within
+from forestcli.model.checks import require
 from forestcli.model.cp_table import CpTable
 from forestcli.model.predictor import TreeModel
-from forestcli.model.task import Classification, Counts, Prediction, Task
+from forestcli.model.task import Counts, Prediction, Task
 from forestcli.model.trees import as_records, features_of
 from forestcli.threads import Workers
 
@@ -69,6 +69,11 @@ class Cart(TreeModel):
     def node_answers(self, index: int, task: Task) -> Prediction:
         return task.reconsidered(Prediction(task.linked(self.trees.values), self.predicted))
 
+    def estimated_figure(self, task: Task) -> tuple[str, float] | None:
+        if not self.table.is_validated:
+            return None
+        return "xerror", float(self.table.xerror[-1])
+
     def quick_options(self) -> dict[str, Any]:
         return {"xval": 0, "folds": None}
 
@@ -80,8 +85,7 @@ class Cart(TreeModel):
         by_node = (self.risks, self.complexity, self.predicted)
         require(all(part.shape == self.trees.counts.shape for part in by_node), "node records")
         require(self.trees.has_surrogates, "node values")
-        if isinstance(task, Classification):
-            require(within(self.predicted, task.n_classes), "labels")
+        task.check_answers(self.predicted)
         if isinstance(task, Counts):
             require(self.class_counts.shape == (len(self.risks), 1), "events")
 

@@ -12,13 +12,13 @@ from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
 from forestcli.errors import UsageError
 from forestcli.kernels.predict import out_of_bag_rows
-from forestcli.model.checks import require, within
+from forestcli.model.checks import require
 from forestcli.model.count_intervals import CountIntervals
 from forestcli.model.ensemble import Ensemble, OobReport
 from forestcli.model.intervals import Intervals
 from forestcli.model.predictor import Predictor, TreeModel
 from forestcli.model.profile import Profile
-from forestcli.model.task import Classification, Prediction, Task
+from forestcli.model.task import Prediction, Task
 from forestcli.model.trees import Trees
 from forestcli.threads import Workers
 
@@ -109,9 +109,7 @@ class Model:
         """Raise ValueError unless the parts, which may have come from any file, fit together."""
         n_levels, task = self.schema.n_levels, self.task
         require(task.n_classes == len(self.schema.classes), "classes")
-        if isinstance(task, Classification):
-            require(task.decision_weights.shape == (task.n_classes,), "class weights")
-            require(task.positive in ((0, 1) if task.n_classes == 2 else (None,)), "classes")
+        task.check()
         derived = [column for column in self.schema.features if column.source]
         require(all(is_derivable(self.schema, column) for column in derived), "calendar features")
         self.predictor.check(n_levels, task)
@@ -154,8 +152,7 @@ def _check_rows(data: Dataset, n_levels: Ints, task: Task) -> None:
     require(len(data) and data.values.shape == (len(data), len(n_levels)), "rows")
     for part in (data.targets, data.weights, data.folds, data.groups, data.exposures):
         require(part is None or part.shape == (len(data),), "rows")
-    if isinstance(task, Classification):
-        require(within(data.targets, task.n_classes), "classes")
+    task.check_answers(data.targets)
     codes = data.values[:, n_levels > 0]
     require(not ((codes < 0) | (codes > n_levels[n_levels > 0])).any(), "levels")
 

@@ -29,6 +29,10 @@ class Predictor(ABC):
         """Where the scores can change as an ordered feature rises, sorted."""
 
     @abstractmethod
+    def leaves(self, tree: int, values: Floats) -> Ints:
+        """Where each row ends in one tree."""
+
+    @abstractmethod
     def check(self, n_levels: Ints, task: Task) -> None:
         """Raise ValueError unless every shape and index fits these columns and this task."""
 
@@ -47,6 +51,10 @@ class Predictor(ABC):
     def may_exceed(self, values: Floats, output: int, score: float, workers: Workers) -> Bools:
         """False for rows that fall short of this score, where that is quicker than scoring them."""
         return np.ones(len(values), bool)
+
+    def estimated_figure(self, task: Task) -> tuple[str, float] | None:
+        """Its own estimate of its loss on new rows, by name, if it has one and no OOB report."""
+        return None
 
     def named_settings(self) -> dict[str, Any]:
         return {}
@@ -127,6 +135,9 @@ class TreeModel(Predictor):
 
     def thresholds(self, feature: int) -> Floats:
         return self.trees.thresholds(feature)
+
+    def leaves(self, tree: int, values: Floats) -> Ints:
+        return self.trees.final_nodes(tree, values)
 
     def check(self, n_levels: Ints, task: Task) -> None:
         require(self.link == task.link, "link")

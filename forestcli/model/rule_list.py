@@ -9,7 +9,7 @@ from forestcli.arrays import Array, Floats, Ints
 from forestcli.model.checks import require, within
 from forestcli.model.conditions import Condition, Rule, first_matches
 from forestcli.model.predictor import Predictor
-from forestcli.model.task import Classification, Prediction, Task
+from forestcli.model.task import Prediction, Task
 from forestcli.threads import Workers
 
 
@@ -69,6 +69,14 @@ class RuleList(Predictor):
         places = self.places(values)
         return task.reconsidered(Prediction(self.values[places], self.predicted[places]))
 
+    def leaves(self, tree: int, values: Floats) -> Ints:
+        return self.places(values)
+
+    def estimated_figure(self, task: Task) -> tuple[str, float] | None:
+        if self.estimated_loss is None:
+            return None
+        return "estimated_" + task.loss_name.lower().replace(" ", "_"), self.estimated_loss
+
     def thresholds(self, feature: int) -> Floats:
         ends = self.terms[self.terms[:, 1] == feature, 2:4]
         return np.unique(ends[np.isfinite(ends)])
@@ -77,8 +85,7 @@ class RuleList(Predictor):
         size = len(self.predicted)
         require(size and self.values.shape == (size, task.n_outputs), "rule values")
         require(within(self.terms[:, 0], size) and within(self.terms[:, 1], len(n_levels)), "rules")
-        if isinstance(task, Classification):
-            require(within(self.predicted, task.n_classes), "labels")
+        task.check_answers(self.predicted)
 
 
 def rule_places(rules: list[Rule], values: Floats) -> Ints:

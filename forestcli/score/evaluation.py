@@ -7,12 +7,8 @@ import numpy as np
 
 from forestcli.arrays import Bools, Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.model.cart import Cart
 from forestcli.model.costs import Costs
-from forestcli.model.ensemble import OobReport
 from forestcli.model.metrics import Ranking, precision_and_recall, ratio
-from forestcli.model.model import Model
-from forestcli.model.rule_list import RuleList
 from forestcli.model.task import Classification, Prediction, Task
 from forestcli.score import uncertainty
 from forestcli.score.uncertainty import Interval
@@ -133,7 +129,7 @@ class Evaluation:
     def bias(self) -> dict[str, float]:
         """The mean true and predicted value, or share and probability of the positive class."""
         if self.task.positive is not None:
-            actual = self.data.mean(self.data.targets == self.task.positive)
+            actual = self.data.mean(self.is_positive)
             predicted = self.data.mean(self.prediction.scores[:, self.task.positive])
         elif self.task.n_classes:
             return {}
@@ -148,18 +144,22 @@ class Evaluation:
         return Costs(*self.task.costs) if self.task.costs else None
 
     @cached_property
+    def is_positive(self) -> Bools:
+        return self.data.targets == self.task.positive
+
+    @cached_property
     def flagged(self) -> Bools:
         return self.prediction.answers == self.task.positive
 
     @cached_property
     def _row_costs(self) -> Floats:
         assert self.costs
-        return self.costs.of_rows(self.flagged, self.data.targets == self.task.positive)
+        return self.costs.of_rows(self.flagged, self.is_positive)
 
     @cached_property
     def ranking(self) -> Ranking:
-        data, scores = self.data, self.prediction.scores[:, self.task.positive]
-        return Ranking(scores, data.targets == self.task.positive, data.row_weights)
+        scores = self.prediction.scores[:, self.task.positive]
+        return Ranking(scores, self.is_positive, self.data.row_weights)
 
     def threshold(self) -> dict[str, float]:
         """The one that these answers follow, if it is of interest and they follow one."""
@@ -199,7 +199,9 @@ class Evaluation:
             "recall": ratio(hits[at], hits[-1]),
             "lift": ratio(precision, hits[-1] / (hits[-1] + ranking.false_alarms[-1])),
         }
-        return table | {"cost": self.costs.curve(ranking)[at]} if self.costs else table
+        if self.costs:
+            table["cost"] = self.costs.curve(ranking)[at]
+        return table
 
 
 def class_metrics(task: Classification, confusion: Floats) -> dict[str, float]:
@@ -210,52 +212,3 @@ def class_metrics(task: Classification, confusion: Floats) -> dict[str, float]:
     for label, name in enumerate(task.classes):
         metrics |= {f"precision_{name}": precision[label], f"recall_{name}": recall[label]}
     return metrics
-
-
-def oob_metrics(model: Model, oob: OobReport) -> dict[str, float | None]:
-    task, baseline = model.task, model.origin.baseline_loss
-    if oob.figures:
-        return {"oob_rows": oob.rows, **{figure[0]: figure[1] for figure in oob.figures}}
-    if not isinstance(task, Classification):
-        return {
-            "oob_rows": oob.rows,
-            "oob_mse": oob.loss,
-            "pct_var_explained": 100 * (1 - oob.loss / baseline) if baseline else None,
-            "baseline_mse": baseline,
-            "oob_rmse": oob.loss**0.5,
-            "baseline_rmse": baseline**0.5,
-            "oob_mae": oob.mae,
-            "baseline_mae": oob.baseline_mae,
-        }
-    assert oob.confusion is not None
-    by_class, decision = class_metrics(task, oob.confusion), {}
-    if task.costs and task.positive is not None:
-        cost = Costs(*task.costs).of_confusion(oob.confusion, task.positive)
-        decision = {"threshold": task.threshold, "cost": cost}
-    return {
-        **decision,
-        "oob_rows": oob.rows,
-        "oob_error": oob.loss,
-        "baseline_error": baseline,
-        "oob_recall": by_class.get("recall"),
-        "oob_precision": by_class.get("precision"),
-        "oob_auc": oob.auc,
-        "oob_log_loss": oob.log_loss,
-        "baseline_log_loss": oob.baseline_log_loss,
-        **{f"class_error_{name}": 1 - by_class[f"recall_{name}"] for name in task.classes},
-    }
-
-
-def headline(model: Model) -> tuple[str, float] | None:
-    """One figure, by name, for how well the fit said that the model would do."""
-    predictor, task = model.predictor, model.task
-    if model.oob:
-        metrics = oob_metrics(model, model.oob)
-        for name in ("oob_auc", "oob_error", "oob_deviance", "oob_rmse"):
-            if (figure := metrics.get(name)) is not None:
-                return name, figure
-    if isinstance(predictor, Cart) and predictor.table.is_validated:
-        return "xerror", float(predictor.table.xerror[-1])
-    if isinstance(predictor, RuleList) and predictor.estimated_loss is not None:
-        return "estimated_" + task.loss_name.lower().replace(" ", "_"), predictor.estimated_loss
-    return None

@@ -20,7 +20,7 @@ for line in csv.DictReader((REFERENCE / "ale/iml.csv").read_text().splitlines())
 
 class Formula(Predictor):
     kind = title = "formula"
-    thresholds = check = None
+    thresholds = leaves = check = None
 
     def __init__(self, schema, function):
         self.schema, self.function = schema, function

@@ -48,6 +48,10 @@ class Task(ABC):
     costs = cast("Sequence[float] | None", None)
 
     @property
+    def positive_name(self) -> str | None:
+        return None if self.positive is None else self.output_subject(self.positive)
+
+    @property
     def title(self) -> str:
         return self.name
 
@@ -73,6 +77,12 @@ class Task(ABC):
     def linked(self, margins: Floats) -> Floats:
         link = LINKS[self.link]
         return margins if link is None else link(margins)
+
+    def check(self) -> None:  # noqa: B027
+        """Raise ValueError unless its parts, which may have come from any file, fit together."""
+
+    def check_answers(self, answers: Array) -> None:  # noqa: B027
+        """Likewise for stored answers or targets, which the kernels may use as indices."""
 
     def check_targets(self, data: Dataset) -> None:  # noqa: B027
         """Raise InputError if a row's target is one that this task cannot have."""

@@ -10,6 +10,7 @@ from forestcli.arrays import Array, Floats, Ints
 from forestcli.data.dataset import Dataset
 from forestcli.data.names import NameIndex, loosely
 from forestcli.errors import UsageError
+from forestcli.model.checks import require, within
 from forestcli.model.metrics import Ranking, confusion_matrix
 from forestcli.model.task.base import Prediction, Task
 from forestcli.phrases import quoted, suggestion
@@ -54,6 +55,13 @@ class Classification(Task):
         if self.threshold is not None and self.positive is not None:
             return np.where(np.arange(2) == self.positive, 1 - self.threshold, self.threshold)
         return super().decision_weights if self.class_weights is None else self.class_weights
+
+    def check(self) -> None:
+        require(self.decision_weights.shape == (self.n_classes,), "class weights")
+        require(self.positive in ((0, 1) if self.n_classes == 2 else (None,)), "classes")
+
+    def check_answers(self, answers: Array) -> None:
+        require(within(answers, self.n_classes), "classes")
 
     def decide(self, scores: Floats) -> Prediction:
         if self.threshold is not None and self.positive is not None:
