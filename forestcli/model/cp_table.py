@@ -14,7 +14,7 @@ class CpTable:
     rel_error: Floats
     xerror: Floats  # NaN if it was not measured
     xstd: Floats
-    rounds: Ints | None = None  # in place of cp, for boosted trees
+    rounds: Ints | None = None  # in place of cp, for boosted trees, whose table is not stored
 
     @classmethod
     def unvalidated(cls, cp: Floats, nsplit: Floats, rel_error: Floats) -> "CpTable":

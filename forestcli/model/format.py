@@ -92,7 +92,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         "min_split min_bucket cp max_depth max_compete max_surrogate use_surrogate "
         "surrogate_style criterion priors loss xval seed",
     ),
-    "cp table": (CpTable, "cp nsplit rel_error xerror xstd rounds"),
+    "cp table": (CpTable, "cp nsplit rel_error xerror xstd"),
     "plain tree": (PlainTree, "nodes=trees link pruned_at"),
     "rule list": (RuleList, "terms levels values predicted freq err estimated_loss"),
     "training": (Training, "rows=data bags holdout"),

@@ -10,13 +10,13 @@ from support import AIR
 import forestcli
 from forestcli.model import format
 
-ONLY_DURING_A_FIT = {"oob": {"scores"}, "rows": {"times"}}
+NEVER_STORED = {"oob": {"scores"}, "rows": {"times"}, "cp table": {"rounds"}}
 
 
 @pytest.mark.parametrize("record", format.RECORDS)
 def test_every_field_is_stored(record):
     fields = {field.name for field in dataclasses.fields(format.RECORDS[record][0])}
-    fields -= ONLY_DURING_A_FIT.get(record, set())
+    fields -= NEVER_STORED.get(record, set())
     assert sorted(format.ATTRIBUTES[record].values()) == sorted(fields)
 
 
