@@ -27,7 +27,7 @@ _MONTH_AND_YEAR = re.compile(r"(\d\d?)/(\d{4})")
 _PERIOD = re.compile(r"(?P<year>(?:19|20)\d\d)[-/ :_]?(?P<unit>[HQMW])(?P<count>\d\d?)", re.I)
 _PERIOD_FIRST = re.compile(r"(?P<unit>[HQW])(?P<count>\d\d?)[-/ ](?P<year>(?:19|20)\d\d)", re.I)
 _WEEK_DATE = re.compile(r"\d{4}-W\d\d-[1-7]")
-_MONTHS_IN = {"H": 6, "Q": 3, "M": 1}
+MONTHS_IN = {"H": 6, "Q": 3, "M": 1}
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _COULD_BE_DATE = rf"\d\D+\d|{_MONTH}\D*\d"
 _NAMED_SHORT_YEAR = re.compile(
@@ -36,7 +36,7 @@ _NAMED_SHORT_YEAR = re.compile(
 _NAMED_ZONE = r"^\d{4}-\d\d-\d\d[T ]\d"  # or any other ending that needs a format
 _COULD_BE_ZONED = r":.*[-+ZT]"
 _FIRST_YEAR = re.compile(r"%(\d{4})y")
-_DOUBTFUL_YEARS = range(2040, 2069)  # what %y makes of 40 to 68, which are as often births
+_USUAL_SHORT_YEARS = range(1969, 2040)  # 40 to 68 are as often births as dates to come
 _WEEKDAY = re.compile(r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? ")
 _NAMED_MONTHS = (
     "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%Y %b %d", "%b %Y", "%B %Y",
@@ -60,7 +60,7 @@ def _calendar_days(year: str, month: str, day: str = "1") -> float:
 def _period_days(year: str, unit: str, count: str) -> float:
     """The first day of a half-year, quarter, month or ISO week."""
     if unit.upper() != "W":
-        return _calendar_days(year, str(1 + (int(count) - 1) * _MONTHS_IN[unit.upper()]))
+        return _calendar_days(year, str(1 + (int(count) - 1) * MONTHS_IN[unit.upper()]))
     # Other ways to count weeks give any year a week 0 or 53.
     first_monday = _days(datetime.fromisocalendar(int(year), 1, 1))
     return first_monday + 7 * (int(count) - 1) if int(count) <= 53 else np.nan
@@ -73,6 +73,13 @@ def _formatted_days(text: str, *formats: str) -> float:
     return np.nan
 
 
+def short_years(date_format: str) -> range:
+    """The years that two digits can mean."""
+    if first_year := _FIRST_YEAR.search(date_format):
+        return range(int(first_year[1]), int(first_year[1]) + 100)
+    return _USUAL_SHORT_YEARS
+
+
 def _stated_moment(text: str, date_format: str) -> datetime | None:
     """As strptime, but %Z is UTC on every machine, and %1930y is a year from 1930 to 2029."""
     pattern, first_year = _FIRST_YEAR.sub("%y", date_format), _FIRST_YEAR.search(date_format)
@@ -82,7 +89,7 @@ def _stated_moment(text: str, date_format: str) -> datetime | None:
             if first_year:
                 start = int(first_year[1])
                 return moment.replace(year=start + (moment.year - start) % 100)
-            if "%y" not in pattern or moment.year not in _DOUBTFUL_YEARS:
+            if "%y" not in pattern or moment.year in _USUAL_SHORT_YEARS:
                 return moment
     return None
 

@@ -18,6 +18,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import CHURN, IRIS, installed, selection, write_rows
 
 import forestcli
+from forestcli.view.export.sql.dates import read_date
+from forestcli.view.export.sql.dialects import DIALECTS
+from forestcli.view.export.sql.numbers import read_number
+from forestcli.view.export.sql.steps import Steps
 
 pytestmark = pytest.mark.filterwarnings("ignore::forestcli.ForestWarning")
 
@@ -221,7 +225,7 @@ SPELLINGS = {
     "unit": (["1 year", "2 years", "3.5 years", "12 years"], ["3 months", "years"]),
     "percent": (["0.5%", "5%", "12.5 %", "50%"], ["0.5"]),
     "plain": (["1", "2", "3.5"], ["abc", "1x", "1e", "0x10", "true", "1 2", "-", "."]),
-    "day first": (DAYS, ["01/13/2020", "30/02/2020", "1/2/20", "3 Mar 2020", "now", "2020"]),
+    "day first": (DAYS, ["01/13/2020", "30/02/2020", "1/2/20", "3 Mrz 2020", "now", "2020"]),
     "month first": (["01/13/2020", "2/1/2020", "03/02/2020 1:00 PM"], ["2020-01-01 10:00+02"]),
     "zoned": (
         [
@@ -232,12 +236,34 @@ SPELLINGS = {
         ],
         ["2020-01-01 10:00", "2020-01-01 25:00Z", "2020-01-01 10:00 CET"],
     ),
+    "month names": (
+        [
+            "Jan 2020", "3 Feb 2020", "FEBRUARY 21st, 2020", "04MAR2020", "2020 Mar 05",
+            "Fri, 06 Mar 2020 10:00:00 GMT", "March 6, 2020, 1:00 PM", "4th August 2020",
+            "Sept. 2, 2020", "03-OCT-2020",
+        ],
+        ["31 Feb 2020", "Marc 2020", "3 Mar", "3 Mar 20", "Mar 3 4 2020", "Mar Apr 2020"],
+    ),
+    "periods": (
+        [
+            "1965-W02", "1965W03", "2015W53", "2016:Q1", "2016-W05", "2016-W05-3", "2016M03",
+            "Q2 2016", "2016H2", "2016 q4",
+        ],
+        ["2016Q5", "2016Q0", "2016Q35", "2016Q", "2016W54", "2016-W05-8", "2016X1", "Q1"],
+    ),
+    "durations": (
+        [
+            "-P2D", "-1 days +23:00:00", "-0:30", "PT0.25S", "12:05", "87:54.5", "PT2H",
+            "0 days 03:00:00", "26:12:00", "1 day, 6:00:00", "P1DT12H", "2 days",
+        ],
+        ["P1M", "P", "PT1X", "1:61", "1:2:3:04", "x days 01:00:00", "3 weeks"],
+    ),
     "time": (
         ["9:30", "10:15:20", "1:00 pm", "23:59"],
         ["25:00", "10:61", "13:00 pm", "10:00:1", "9"],
     ),
     "levels": (["a", "b", "c"], ["#DIV/0!", "Err:502", "ａ"]),
-}
+}  # fmt: skip
 
 
 @pytest.mark.parametrize("kind", SPELLINGS)
@@ -255,6 +281,34 @@ def test_a_cell_is_read_as_in_training_or_stops_the_query(engine, kind):
     if kind == "zoned":
         found = engine.run(query, {"x": "TIMESTAMPTZ"}, [["2020-01-01 09:00:00+02"]])
         assert_same(found, {"prediction": [1]})
+
+
+@pytest.mark.parametrize("kind", ["month names", "periods", "durations"])
+def test_a_cell_has_exactly_the_value_that_predict_gives_it(engine, kind):
+    cells = SPELLINGS[kind][0]
+    model = lookup_model(cells)
+    schema, steps = model.model.schema, Steps(DIALECTS[engine.name])
+    if kind == "durations":
+        value = read_number(steps, schema, schema.features[0])
+    else:
+        value = read_date(steps, schema, schema.features[0]).days
+    found = engine.run(steps.query("data", {"value": value}), {"x": "TEXT"}, [[c] for c in cells])
+    assert (
+        list(map(float, found["value"])) == model.training().data.values[: len(cells), 0].tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("date_format", "cells"),
+    [
+        ("%d-%b-%1950y", ["01-Jan-50", "02-Feb-99", "03-Mar-00", "04-Apr-49"]),
+        ("%m/%d/%y", ["1/2/69", "2/1/69", "01/02/05", "2039-01-02"]),
+        ("%b-%y", ["Dec-99", "Jan-11", "Feb-11"]),
+    ],
+)
+def test_a_stated_date_format_sets_the_century(engine, date_format, cells):
+    model = lookup_model(cells, date_format=date_format)
+    assert_matches(engine, model, {"x": "TEXT"}, [[cell] for cell in cells])
 
 
 def test_a_stated_date_format_sets_the_order(engine):

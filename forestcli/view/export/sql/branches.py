@@ -10,12 +10,12 @@ from forestcli.data.schema import INFINITE, Schema
 from forestcli.kernels.values import sum_upwards
 from forestcli.model.conditions import Condition, Rule, decode_splits, splits_above
 from forestcli.model.trees import LEFT, RIGHT, STAY, SurrogateTree, Trees
-from forestcli.view.export.sql.dates import read_date, read_part, read_time
+from forestcli.view.export.sql.dates import Moment, read_date, read_part, read_time
 from forestcli.view.export.sql.levels import GAP, read_level
 from forestcli.view.export.sql.numbers import read_number
 from forestcli.view.export.sql.steps import Steps, case
 
-_READERS = {"number": read_number, "category": read_level, "date": read_date, "time": read_time}
+_READERS = {"number": read_number, "category": read_level, "time": read_time}
 
 
 class Features:
@@ -24,13 +24,22 @@ class Features:
     def __init__(self, steps: Steps, schema: Schema) -> None:
         self.schema, self._steps = schema, steps
         self._names: dict[int, str] = {}
+        self._dates: dict[int, Moment] = {}
+
+    def _date(self, feature: int) -> Moment:
+        if feature not in self._dates:
+            column = self.schema.features[feature]
+            self._dates[feature] = read_date(self._steps, self.schema, column)
+        return self._dates[feature]
 
     def _name(self, feature: int) -> str:
         if feature not in self._names:
             column = self.schema.features[feature]
             if column.source:
-                date = self._name(self.schema.sources[feature])
+                date = self._date(self.schema.sources[feature])
                 self._names[feature] = read_part(self._steps, column, date, GAP)
+            elif column.kind == "date":
+                self._names[feature] = self._date(feature).days
             else:
                 self._names[feature] = _READERS[column.kind](self._steps, self.schema, column)
         return self._names[feature]

@@ -1,25 +1,23 @@
-"""Dates and times in digits, read with the arithmetic of data/dates.py and data/times.py.
+"""Dates and times, read with the arithmetic of data/dates.py and data/times.py.
 
 The engines' own parsers differ from each other, and depend on the session's zone.
 """
 
-import re
+from dataclasses import dataclass
 from string import digits
 
+from forestcli.data.calendar import MINUTES_PER_DAY, offset_for_utc
 from forestcli.data.schema import SECONDS_PER_DAY, Column, Schema
-from forestcli.errors import UsageError
+from forestcli.view.export.sql.days import read_day
 from forestcli.view.export.sql.numbers import measured
 from forestcli.view.export.sql.steps import Steps, case, cell_of
 
-# Y, M and D are digits, and _ is any of - / and the point.
-_ONE_MEANING = (
-    "YYYY_MM_DD", "YYYY_M_DD", "YYYY_MM_D", "YYYY_M_D", "YYYY-MM", "YYYYMMDD", "MM/YYYY", "M/YYYY",
-)  # fmt: skip
-_BY_ORDER = {
-    "": (),
-    "dmy": ("DD_MM_YYYY", "D_MM_YYYY", "DD_M_YYYY", "D_M_YYYY"),
-    "mdy": ("MM_DD_YYYY", "M_DD_YYYY", "MM_D_YYYY", "M_D_YYYY"),
-}
+
+@dataclass(frozen=True)
+class Moment:
+    days: str  # since 1970, in UTC
+    offset: str  # in minutes east of UTC; NULL if no zone is written
+    text: str
 
 
 def read_time(steps: Steps, schema: Schema, column: Column) -> str:
@@ -33,56 +31,42 @@ def read_time(steps: Steps, schema: Schema, column: Column) -> str:
     return steps.let(column.name, case(branches, steps.refusal(column.name, text)))
 
 
-def read_date(steps: Steps, schema: Schema, column: Column) -> str:
+def read_date(steps: Steps, schema: Schema, column: Column) -> Moment:
     sql, name = steps.dialect, column.name
     text = measured(steps, schema, column, sql.as_iso_text(cell_of(name)))
-    spaced = steps.let(name, f"replace(replace(replace({text}, 'UTC', 'Z'), 'GMT', 'Z'), 'T', ' ')")
-    end = f"{sql.position}({spaced} || ' ', ' ')"
-    day = steps.let(name, f"substr({spaced}, 1, {end} - 1)")
-    rest = steps.let(name, f"ltrim(substr({spaced}, {end}))")
+    # The hour stands before the first colon, but for that of 2016:Q1.
+    colon = f"{sql.position}(substr({text}, 6), ':')"
+    before_hour = f"rtrim(substr({text}, 1, {colon} + 4), '{digits}')"
+    head = steps.let(name, case([(f"{colon} > 0", before_hour)], text))
+    day = steps.let(name, f"lower(rtrim({head}, ' T,'))")
+    rest = f"substr({text}, length({head}) + 1)"
+    rest = steps.let(name, f"replace(replace({rest}, 'UTC', 'Z'), 'GMT', 'Z')")
     zone = steps.let(name, f"ltrim({rest}, '{digits}:. AaPpMm')")
     clock = f"rtrim(substr({rest}, 1, length({rest}) - length({zone})))"
     minutes, second = _clock(steps, column, case([(f"{rest} = ''", "'00:00'")], clock))
-    days = steps.let(name, sql.days(steps.let(name, _iso_day(steps, day, _order(schema, column)))))
     offset = steps.let(name, _offset(steps, column, rest, zone))
     seconds = f"({minutes} - {offset}) * 60 + {second}"
-    total = f"{sql.as_real(days)} * {SECONDS_PER_DAY} + ({seconds})"
+    days = sql.as_real(read_day(steps, schema, column, day))
+    total = f"{days} * {SECONDS_PER_DAY} + ({seconds})"
     value = steps.let(name, case([(f"{minutes} < 1440", f"({total}) / {SECONDS_PER_DAY}")]))
     is_unread = f"{value} IS NULL AND {text} IS NOT NULL"
-    return steps.let(name, case([(is_unread, steps.refusal(name, text))], value))
+    value = steps.let(name, case([(is_unread, steps.refusal(name, text))], value))
+    return Moment(value, case([(f"{zone} <> ''", offset)]), text)
 
 
-def read_part(steps: Steps, column: Column, days: str, gap: int) -> str:
-    part = steps.dialect.calendar(column.part, days)
+def read_part(steps: Steps, column: Column, date: Moment, gap: int) -> str:
+    sql, days = steps.dialect, date.days
+    if column.offsets:
+        usual = offset_for_utc(column.offsets)
+        in_utc = str(usual)
+        if usual is None:
+            in_utc = steps.refusal(column.source, f"{date.text} || ' (UTC, not local time)'")
+        offset = case([("0", in_utc)], f"coalesce({date.offset}, 0)", subject=date.offset)
+        days = steps.let(column.name, f"{days} + {sql.as_real(offset)} / {MINUTES_PER_DAY}")
+    part = sql.calendar(column.part, days)
     if column.levels:  # the weekdays, from Monday
         part = f"coalesce(({part} + 6) % 7, {gap})"
     return steps.let(column.name, part)
-
-
-def _order(schema: Schema, column: Column) -> str:
-    stated = re.sub("[^%]*(%.)?", r"\1", schema.date_format or "")
-    if stated.startswith("%Y%d"):
-        raise UsageError(
-            f"SQL could not tell dates written as {schema.date_format!r} from ISO dates. "
-            "Fit to dates written as 2024-12-31."
-        )
-    return {"%d%m%Y": "dmy", "%m%d%Y": "mdy"}.get(stated[:6], "") if stated else column.date_order
-
-
-def _iso_day(steps: Steps, day: str, order: str) -> str:
-    def field(layout: str, letter: str) -> str:
-        if letter not in layout:
-            return "'01'"
-        found = f"substr({day}, {layout.index(letter) + 1}, {layout.count(letter)})"
-        return f"'0' || {found}" if layout.count(letter) == 1 else found
-
-    return case(
-        (
-            steps.dialect.matches(day, re.sub("[YMD]", "9", layout).replace("_", "[/.-]")),
-            " || '-' || ".join(field(layout, letter) for letter in "YMD"),
-        )
-        for layout in (*_ONE_MEANING, *_BY_ORDER[order])
-    )
 
 
 def _clock(steps: Steps, column: Column, text: str) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from forestcli.data.names import TRUTH_VALUES
 from forestcli.data.numbers import singular
 from forestcli.data.schema import Column, Schema
 from forestcli.limits import MAX_MAGNITUDE
+from forestcli.view.export.sql.durations import read_duration
 from forestcli.view.export.sql.steps import Steps, case, cell_of
 
 BLANKS = " \t\n\r\u00a0"
@@ -37,6 +38,8 @@ def read_number(steps: Steps, schema: Schema, column: Column) -> str:
     meanings = [(sql.text(word), sql.number(value)) for word, value in words.items()]
     meanings += [(f"'{sign}nan'", "NULL") for sign in ("", "+", "-")]
     by_word = case(meanings, steps.refusal(column.name, text), f"lower({text})")
+    if singular(column.unit) == "day":
+        by_word = f"coalesce({read_duration(steps, column.name, text)}, {by_word})"
     branches = [(f"{text} IS NULL", "NULL"), (sql.is_number(plain), sql.parsed(plain))]
     value = steps.let(column.name, case(branches, by_word))
     markers = pl.Series(schema.markers(column.name), dtype=pl.String).cast(pl.Float64, strict=False)
