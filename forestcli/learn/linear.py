@@ -4,18 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from forestcli.arrays import Columns, Floats, Ints
+from forestcli.arrays import Columns, Floats
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Schema
-from forestcli.learn.lbfgs import minimum
+from forestcli.learn.softmax import softmax_regression
 from forestcli.limits import MAX_MAGNITUDE
 from forestcli.model.metrics import ratio, variance
 from forestcli.model.task import Classification, Counts, Task
 
 _MOST_LEVELS = 20
-_PENALTY = 0.01  # only keeps coefficients finite when classes can be separated
 _LARGEST_LOG, _MOST_STEPS = np.log(MAX_MAGNITUDE), 50
-_CACHED_SCORES = 65_536
 MOST_FEATURES, MOST_ROWS = 200, 200_000
 
 
@@ -76,7 +74,8 @@ class Linear:
 
     def scores(self, values: Floats) -> Floats:
         design = _design(self.terms, _bounded(values))
-        linear = self.coefficients[0] + design @ self.coefficients[1:]
+        linear = design @ self.coefficients[1:]
+        linear += self.coefficients[0]
         if self.logarithmic:
             return np.exp(np.minimum(linear, _LARGEST_LOG))
         return linear if linear.shape[1] == 1 else _softmax(linear)
@@ -94,8 +93,11 @@ class Linear:
 
 
 def _softmax(linear: Floats) -> Floats:
-    odds = np.exp(linear - linear.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    """In place, because with many classes the table is large."""
+    linear -= linear.max(axis=1, keepdims=True)
+    np.exp(linear, out=linear)
+    linear /= linear.sum(axis=1, keepdims=True)
+    return linear
 
 
 def _least_squares(
@@ -149,41 +151,12 @@ def _poisson(design: Floats, data: Dataset, task: Counts) -> tuple[Floats, Float
     return coefficients[:, None], covariance, 1 - share, adjusted
 
 
-def _softmax_regression(
-    design: Floats, labels: Ints, n_classes: int, weights: Floats, tolerance: float
-) -> Floats:
-    """By L-BFGS, on terms that are first made uncorrelated, so that few steps are needed."""
-    penalty = _PENALTY * (2 if n_classes == 2 else 1)
-    gram = design.T @ (design * weights[:, None])
-    sizes, directions = np.linalg.eigh(gram / n_classes + penalty * np.eye(len(gram)))
-    whiten = directions / np.sqrt(np.maximum(sizes, penalty))
-
-    weighted, rows_at_once = design * weights[:, None], max(_CACHED_SCORES // n_classes, 1)
-    observed = np.array([np.bincount(labels, column, n_classes) for column in weighted.T])
-
-    def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
-        coefficients = whiten @ point
-        loss, gradient = penalty / 2 * np.sum(coefficients**2), penalty * coefficients - observed
-        for start in range(0, len(design), rows_at_once):
-            rows = slice(start, start + rows_at_once)
-            odds = design[rows] @ coefficients
-            odds -= odds.max(axis=1, keepdims=True)
-            own = odds[np.arange(len(odds)), labels[rows]]
-            # exp is many times slower where it would underflow.
-            totals = np.exp(np.maximum(odds, -100, out=odds), out=odds).sum(axis=1)
-            loss += weights[rows] @ (np.log(totals) - own)
-            gradient += (weighted[rows] / totals[:, None]).T @ odds
-        return loss, whiten.T @ gradient
-
-    return whiten @ minimum(loss_and_gradient, np.zeros((len(gram), n_classes)), tolerance)
-
-
 def _logistic(
     design: Floats, data: Dataset, weights: Floats, task: Classification, tolerance: float
 ) -> tuple[Floats, float, float]:
     n_classes = task.n_classes
-    coefficients = _softmax_regression(design, data.labels, n_classes, weights, tolerance)
-    shares = task.constant_scores(data).repeat(len(data), axis=0)
+    coefficients = softmax_regression(design, data.labels, n_classes, weights, tolerance)
+    shares = np.broadcast_to(task.constant_scores(data), (len(data), n_classes))
     likelihood, null = (
         -float(weights @ task.log_losses(scores, data.targets))
         for scores in (_softmax(design @ coefficients), shares)
