@@ -16,6 +16,7 @@ _TREE_BATCHES = 16  # fixed, so that threads cannot change the sums
 _STEPS_PER_PREDICTION = 15
 _MOST_SUMS, _SUMS_PER_BLOCK = 30_000_000, 2_000_000
 _STEPS_PER_LINKED_SUM = 10
+_FEWEST_ROWS_PER_BLOCK, _BLOCKS_TO_SHARE = 64, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,12 @@ def _new_walker(
 
 
 def _by_walking(
-    model: Model, additive: Additive, values: Floats, queries: Sequence[Query], workers: Workers
+    model: Model,
+    additive: Additive,
+    values: Floats,
+    queries: Sequence[Query],
+    workers: Workers,
+    n_batches: int = _TREE_BATCHES,
 ) -> list[Averages]:
     trees, columns = additive.trees, row_major(values.T)
     own = additive.margins(values, workers)
@@ -86,7 +92,7 @@ def _by_walking(
         return sums
 
     batches = workers.map(
-        walk, Workers().slices(len(trees), -(-len(trees) // _TREE_BATCHES)), "Averaging"
+        walk, Workers().slices(len(trees), -(-len(trees) // n_batches)), "Averaging"
     )
     totals = next(batches)
     for sums in batches:
@@ -119,15 +125,31 @@ def _through_link(
 ) -> list[Averages]:
     """Only margins add up, so each row's whole curve is found before any mean is taken."""
     sums_per_row = sum(len(query.points) for query in queries) * model.task.n_outputs
-    parts: list[list[Averages]] = [[] for _ in queries]
-    for rows in Workers().slices(len(values), max(_SUMS_PER_BLOCK // sums_per_row, 1)):
-        found = _by_walking(model, additive, values[rows], _with_each_row(queries), workers)
-        for query, each, own in zip(queries, found, parts, strict=True):
+    most_rows = max(_SUMS_PER_BLOCK // sums_per_row, 1)
+    if len(queries) > 1 and most_rows < min(len(values), _FEWEST_ROWS_PER_BLOCK):
+        # Each block sends all the points down the trees, which a few rows do not repay.
+        halves = queries[: len(queries) // 2], queries[len(queries) // 2 :]
+        return [a for half in halves for a in _through_link(model, additive, values, half, workers)]
+    blocks = Workers().slices(len(values), most_rows)
+    # Each batch of trees needs curves of its own, so threads share out the blocks if they can.
+    outer, inner, n_batches = workers, Workers(), 1
+    if len(blocks) < _BLOCKS_TO_SHARE:
+        outer, inner, n_batches = Workers(), workers, _BLOCKS_TO_SHARE
+
+    def of_block(rows: slice) -> list[Averages]:
+        own = []
+        found = _by_walking(
+            model, additive, values[rows], _with_each_row(queries), inner, n_batches
+        )
+        for query, each in zip(queries, found, strict=True):
             assert each.curves is not None
             scores = additive.linked(each.curves.reshape(-1, each.curves.shape[2]))
             scores = scores.reshape(*each.curves.shape[:2], -1)
             by_row = None if query.masses is None else query.masses @ scores
             own.append(Averages(scores.sum(axis=0), by_row, scores if query.each_row else None))
+        return own
+
+    parts = zip(*outer.map(of_block, blocks, "Averaging"), strict=True)
 
     def joined(blocks: list[Floats | None]) -> Floats | None:
         return None if blocks[0] is None else np.concatenate(blocks)  # type: ignore[arg-type]

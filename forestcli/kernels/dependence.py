@@ -336,16 +336,13 @@ class Walker:
                 )
             return
         self.steps += 3 * (visit.high - visit.low)
-        for i in range(visit.low, visit.high):
-            self.credit(
-                query,
-                visit.node,
-                rows,
-                visit.n_rows,
-                self.point_order[i],
-                self.point_order[i] + 1,
-                1,
-            )
+        i: i32 = visit.low
+        while i < visit.high:  # neighbouring points often share a leaf, and then make one range
+            low: i32 = self.point_order[i]
+            high: i32 = low
+            while i < visit.high and self.point_order[i] == high:
+                i, high = i + 1, high + 1
+            self.credit(query, visit.node, rows, visit.n_rows, low, high, 1)
 
     @cython.cfunc
     @cython.inline

@@ -18,7 +18,16 @@ from cython.cimports.forestcli.kernels.route import (
     tree_at,
     walk_lanes,
 )
+from cython.cimports.forestcli.kernels.shares import (
+    Shares,
+    are_sparse,
+    place_of,
+    share_of,
+    shares_of,
+)
 from cython.cimports.forestcli.kernels.values import fill_values
+
+_VALUES_PER_ROW = 300  # filling so many of the nodes' values costs as much as one row's look-ups
 
 # Row r explains the outputs from first_outputs[r] on. Its sums are (outputs, 1 + features).
 # Both arrays start at the row in the first lane.
@@ -26,7 +35,8 @@ Job = cython.struct(
     width=i64,
     first_outputs=cython.pointer[i32],
     outputs=i64,
-    values=cython.pointer[f64],
+    values=cython.pointer[f64],  # NULL if shares holds them
+    shares=Shares,
     sums=cython.pointer[f64],
 )
 
@@ -42,6 +52,28 @@ def credit(job: cython.pointer[Job], row: i64, column: i64, start: i64, end: i64
     sums[0] += values[end] - values[start]
     for output in range(1, job.outputs):
         sums[output * (job.width + 1)] += values[end + output] - values[start + output]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def credit_listed(
+    job: cython.pointer[Job], row: i64, column: i64, parent: i64, child: i64
+) -> cython.void:
+    """The same from lists of classes. A child has none that its parent lacks."""
+    shares, first = cython.address(job.shares), job.first_outputs[row]
+    sums = job.sums + row * job.outputs * (job.width + 1) + column
+    below, below_end = place_of(shares, child, first), shares.starts[child] + shares.lengths[child]
+    end: i64 = shares.starts[parent] + shares.lengths[parent]
+    for above in range(place_of(shares, parent, first), end):
+        label = shares.labels[above]
+        if label >= first + job.outputs:
+            break
+        value: f64 = 0
+        if below < below_end and shares.labels[below] == label:
+            value = shares.values[below]
+            below += 1
+        sums[(label - first) * (job.width + 1)] += value - shares.values[above]
 
 
 @cython.cfunc
@@ -65,8 +97,13 @@ def advance(
                 before[i] = lanes[i].node = tree.size - 1
         for i in range(n):
             column = 1 + feature_of(tree.nodes + before[i])
-            start, end = before[i] * stride, lanes[i].node * stride
-            credit(cython.address(job), lanes[i].number, column, start, end)
+            if job.values != cython.NULL:
+                start, end = before[i] * stride, lanes[i].node * stride
+                credit(cython.address(job), lanes[i].number, column, start, end)
+            elif before[i] != lanes[i].node:
+                credit_listed(
+                    cython.address(job), lanes[i].number, column, before[i], lanes[i].node
+                )
 
 
 @cython.cfunc
@@ -83,7 +120,11 @@ def walk_rows(
     for lane in range(n):
         lanes[lane] = Lane(table + (start + lane) * job.width, 0, lane)
         for output in range(job.outputs):
-            baseline = job.values[job.first_outputs[lane] + output]
+            label: i32 = job.first_outputs[lane] + output
+            if job.values != cython.NULL:
+                baseline = job.values[label]
+            else:
+                baseline = share_of(cython.address(job.shares), 0, label)
             job.sums[(lane * job.outputs + output) * (job.width + 1)] += baseline
     walk_lanes(tree, lanes, n, advance, cython.address(job), ends)
 
@@ -97,13 +138,24 @@ def add_path_contributions(
     width, outputs = table.shape[1], totals.shape[1]
     require(1 <= outputs <= available, "from one output to as many as the trees have")
     firsts = indices(first_outputs, (n,), available - outputs + 1, "first output")
-    values = np.empty(int(trees.sizes.max()) * available)
-    sums = doubles(writable(totals, (n, outputs, width + 1)))
-    job = Job(width, firsts, outputs, doubles(values), sums)
+    n_values = int(trees.sizes.max()) * available
+    is_listed: cython.bint = (
+        are_sparse(cython.address(forest.all)) and n_values > _VALUES_PER_ROW * n * outputs
+    )
+    values, owner = np.empty(0 if is_listed else n_values), []
+    job = cython.declare(Job)
+    job.width, job.first_outputs, job.outputs = width, firsts, outputs
+    job.values = cython.NULL if is_listed else doubles(values)
+    job.sums = doubles(writable(totals, (n, outputs, width + 1)))
     with cython.nogil:
         for index in range(forest.n_trees):
             tree = tree_at(cython.address(forest), index)
-            fill_values(cython.address(tree), job.values)
+            if is_listed:
+                with cython.gil:
+                    owner.clear()
+                    job.shares = shares_of(cython.address(tree), owner)
+            else:
+                fill_values(cython.address(tree), job.values)
             start: i64 = 0
             while start < n:
                 walk_rows(cython.address(tree), job, rows, start, min(LANES, n - start))

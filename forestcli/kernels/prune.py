@@ -15,7 +15,7 @@ from cython.cimports.forestcli.kernels.buffers import (
 )
 from cython.cimports.forestcli.kernels.checks import indices, shaped, writable
 from cython.cimports.forestcli.kernels.route import Tree, is_split, n_outputs, tree_of
-from cython.cimports.forestcli.kernels.shares import Shares, are_sparse, shares_of
+from cython.cimports.forestcli.kernels.shares import Shares, are_sparse, share_of, shares_of
 from cython.cimports.forestcli.kernels.values import fill_values
 
 # A split, with the splits below it that would be pruned at the same time. Groups form skew heaps.
@@ -129,10 +129,15 @@ def add_sparse_stops(
     stops: cython.pointer[i32],
     n_levels: i64,
     shares: cython.pointer[Shares],
+    root: cython.pointer[f64],
     outputs: i64,
     sums: cython.pointer[f64],
 ) -> cython.void:
+    """The root has nearly every class, so it is quicker to add its whole row of shares."""
     for level in range(n_levels):
+        if stops[level] == 0:
+            add_stops(stops + level, 1, root, outputs, sums + level * outputs)
+            continue
         start = shares.starts[stops[level]]
         for item in range(start, start + shares.lengths[stops[level]]):
             sums[level * outputs + shares.labels[item]] += shares.values[item]
@@ -155,14 +160,17 @@ def add_pruned_predictions(
     is_sparse = are_sparse(cython.address(tree))
     if is_sparse:
         shares = shares_of(cython.address(tree), owner)
-    all_values = np.empty((0 if is_sparse else tree.size, outputs))
+    all_values = np.empty((1 if is_sparse else tree.size, outputs))
     all_stops = np.empty((tree.size, n_levels), np.int32)
     values, stops = doubles(all_values), ints(all_stops)
     split_from = octets(shaped(first_levels, (tree.size,)))
     ends, bagged = indices(leaves, (n,), tree.size, "node"), octets(shaped(in_bag, (n,)))
     sums = doubles(writable(totals, (n, 2, n_levels, outputs)))
     with cython.nogil:
-        if not is_sparse:
+        if is_sparse:
+            for label in range(outputs):
+                values[label] = share_of(cython.address(shares), 0, label)
+        else:
             fill_values(cython.address(tree), values)
         fill_stops(cython.address(tree), split_from, n_levels, stops)
         for row in range(n):
@@ -171,7 +179,9 @@ def add_pruned_predictions(
                 sums + (2 * row + (bagged[row] != 0)) * n_levels * outputs
             )
             if is_sparse:
-                add_sparse_stops(own_stops, n_levels, cython.address(shares), outputs, own_sums)
+                add_sparse_stops(
+                    own_stops, n_levels, cython.address(shares), values, outputs, own_sums
+                )
             elif outputs == 1:  # as a constant, which spares regression the inner loop
                 add_stops(own_stops, n_levels, values, 1, own_sums)
             else:

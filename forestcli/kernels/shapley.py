@@ -30,6 +30,7 @@ from cython.cimports.forestcli.kernels.route import (
     tree_of,
     weight_of,
 )
+from cython.cimports.forestcli.kernels.shares import Shares, are_sparse, share_of, shares_of
 from cython.cimports.forestcli.kernels.values import edge_above, fill_parents, fill_values
 
 POINTS_PER_PASS = 8  # the fixed loop lengths below let the compiler vectorise
@@ -50,7 +51,8 @@ class TreeExplainer:
     owner: list
     is_idle: cython.bint
     tree: Tree
-    values: cython.pointer[f64]
+    values: cython.pointer[f64]  # NULL if shares holds them
+    shares: Shares
     expected: cython.pointer[f64]
     depths: cython.pointer[i32]
     # Per split, the depth of the last edge above it on the same feature, or 0.
@@ -71,12 +73,16 @@ class TreeExplainer:
         self.owner = [trees]
         self.tree = tree_of(trees, index)
         size: i64 = self.tree.size
-        self.values = new_doubles(self.owner, size * n_outputs(cython.address(self.tree)))
+        if are_sparse(cython.address(self.tree)):
+            self.shares = shares_of(cython.address(self.tree), self.owner)
+        else:
+            self.values = new_doubles(self.owner, size * n_outputs(cython.address(self.tree)))
         self.expected = new_doubles(self.owner, size)
         self.depths = new_ints(self.owner, 4 * size)
         self.earlier = self.depths + size
         with cython.nogil:
-            fill_values(cython.address(self.tree), self.values)
+            if self.values != cython.NULL:
+                fill_values(cython.address(self.tree), self.values)
             deepest: i32 = self.trace_paths(self.depths + 2 * size, self.depths + 3 * size)
         self.path = cython.cast(
             cython.pointer[Edge], scratch(self.owner, deepest + 2, cython.sizeof(Edge))
@@ -146,6 +152,8 @@ class TreeExplainer:
     @cython.nogil
     @cython.exceptval(check=False)
     def value(self, node: i64) -> f64:
+        if self.values == cython.NULL:
+            return share_of(cython.address(self.shares), node, self.output)
         return self.values[node * n_outputs(cython.address(self.tree)) + self.output]
 
     @cython.cfunc
@@ -166,6 +174,8 @@ class TreeExplainer:
     @cython.nogil
     @cython.exceptval(check=False)
     def expected_value(self) -> f64:
+        if self.tree.n_classes and self.tree.values == cython.NULL:
+            return self.value(0)  # which was derived from the leaves in the same way
         for index in range(self.tree.size - 1, -1, -1):
             child = self.tree.nodes[index].child
             self.expected[index] = self.value(index)

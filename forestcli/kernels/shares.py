@@ -10,6 +10,7 @@ from cython.cimports.forestcli.kernels.buffers import (
     f64,
     i32,
     i64,
+    ints,
     new_doubles,
     new_ints,
     scratch,
@@ -130,3 +131,27 @@ def sparse_gains(trees: object, index: i32) -> np.ndarray | None:
     shares, gains = shares_of(cython.address(tree), owner), np.empty(tree.size)
     memcpy(doubles(gains), shares.gains, tree.size * cython.sizeof(f64))
     return gains
+
+
+def listed_shares(trees: object, index: i32) -> tuple | None:
+    """The nodes, classes and shares that node_values would hold among its zeros, in its order.
+
+    None if node_values is the way to get them.
+    """
+    tree = tree_of(trees, index)
+    if not are_sparse(cython.address(tree)):
+        return None
+    owner: list = []
+    shares, lengths = shares_of(cython.address(tree), owner), np.empty(tree.size, np.int32)
+    memcpy(ints(lengths), shares.lengths, tree.size * cython.sizeof(i32))
+    nodes = np.repeat(np.arange(tree.size), lengths)
+    labels, values = np.empty(len(nodes), np.int32), np.empty(len(nodes))
+    next_label: cython.pointer[i32] = ints(labels)
+    next_value: cython.pointer[f64] = doubles(values)
+    for node in range(tree.size):
+        start, length = shares.starts[node], shares.lengths[node]
+        memcpy(next_label, shares.labels + start, length * cython.sizeof(i32))
+        memcpy(next_value, shares.values + start, length * cython.sizeof(f64))
+        next_label += length
+        next_value += length
+    return nodes, labels, values

@@ -56,10 +56,12 @@ def matches(rule: Rule, holds: Matcher, n_rows: int) -> Bools:
 
 def first_matches(rules: Sequence[Rule], holds: Matcher, n_rows: int) -> Ints:
     """The number of each row's first matching rule, or len(rules) if it has none."""
-    found = np.full(n_rows, len(rules))
-    for number in reversed(range(len(rules))):
-        found[matches(rules[number], holds, n_rows)] = number
-    return found
+    # Counting the rules that a row gets past is many times quicker than assigning through masks.
+    passed, is_free = np.zeros(n_rows, np.min_scalar_type(len(rules))), np.ones(n_rows, bool)
+    for rule in rules:
+        is_free &= ~matches(rule, holds, n_rows)
+        passed += is_free.view(np.uint8)
+    return passed.astype(np.intp)
 
 
 def merged(conditions: Iterable[Condition]) -> Rule:

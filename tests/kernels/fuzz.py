@@ -132,6 +132,7 @@ def tree_calls(trees, data, n_levels):
     yield shap, trees, 0, x, 0, 0, gauss, gauss, sums
     yield add_tabulated, trees, 0, x.T.copy(), 0, gauss[:4], gauss[:4], np.zeros((6, n))
     yield shares.sparse_gains, trees, 0
+    yield shares.listed_shares, trees, 0
     yield prune.complexities, trees, 0, by_node
     firsts, in_bag = np.zeros(size, np.uint8), np.ones(n, np.uint8)
     yield prune.add_pruned_predictions, trees, firsts, leaves, in_bag, np.zeros((n, 2, 3, outputs))
@@ -181,6 +182,8 @@ def healthy_calls():
     yield tally.add_to_bins, x, np.zeros((5, 12)), np.zeros((5, 14), np.int64), np.zeros((5, 2))
     bits, terms = np.full((3, 2), 0xFFFF), np.array([[1, 2], [2, 0]], np.int32)
     yield bitsets.add_matched, bits, terms, rows % 2, x, np.zeros((2, 2, 5))
+    by_place = np.array([0, 1, 1], np.int32), np.array([0, 2, 3]), 2
+    yield bitsets.insertion_gains, bits, terms, rows % 3, column, *by_place
     yield bitsets.bin_totals, rows.reshape(40, 2), np.arange(40), column[:40], 80
 
 

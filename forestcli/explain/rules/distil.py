@@ -79,13 +79,14 @@ def _class_weights(task: Classification) -> Floats:
 
 def _answered(task: Task, rows: Dataset, scores: Floats) -> Dataset:
     """A predicted class counts by how far it leads the runner-up. Rows without scores go."""
-    known = ~np.isnan(scores[:, 0])
-    rows, scores = rows.take(known), scores[known]
     weights = rows.row_weights
     if isinstance(task, Classification):
-        ranked = np.sort(scores * _class_weights(task), axis=1)
-        weights = weights * (ranked[:, -1] - ranked[:, -2])
-    return replace(rows, targets=task.decide(scores).answers.astype(float), weights=weights)
+        weighted = scores * _class_weights(task)
+        leaders = np.arange(len(rows)), weighted.argmax(axis=1)
+        top, weighted[leaders] = weighted[leaders], 0
+        weights = weights * (top - weighted.max(axis=1))
+    answered = replace(rows, targets=task.decide(scores).answers.astype(float), weights=weights)
+    return answered.take(~np.isnan(scores[:, 0]))
 
 
 def distilled(

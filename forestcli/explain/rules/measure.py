@@ -7,9 +7,9 @@ import numpy as np
 
 from forestcli.arrays import Array, Bools, Columns, Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.explain.rules.sums import Sums, sums_of
+from forestcli.explain.rules.sums import ClassSums, Sums, sums_of
 from forestcli.explain.rules.text import rule_length, rule_text
-from forestcli.kernels.bitsets import add_matched
+from forestcli.kernels.bitsets import add_matched, insertion_gains
 from forestcli.model.conditions import Rule
 from forestcli.model.model import Model
 from forestcli.model.task import Task
@@ -48,6 +48,29 @@ class RuleBits:
             self._workers.slices(len(terms), max(len(terms), 1)),
         )
         return totals.reshape(len(terms), n_places, sums.n_slots * sums.amounts.shape[1])
+
+    def insertion_gains(self, sums: Sums, places: Ints, n_places: int) -> Floats:
+        """(rules, places): the loss that a list saves if the rule goes before that place."""
+        if isinstance(sums, ClassSums):
+            return self._class_gains(sums, places, n_places)
+        # A rule takes its rows from every later place, so both sums run from the end.
+        cells = sums.cells(places, n_places)[::-1]
+        taken = self.cells(self.terms, sums, places, n_places)[:, ::-1]
+        gains = (sums.merits(cells - taken) - sums.merits(cells)).cumsum(axis=1)
+        return (gains + sums.merits(taken.cumsum(axis=1)))[:, ::-1]
+
+    def _class_gains(self, sums: ClassSums, places: Ints, n_places: int) -> Floats:
+        slots = places * sums.n_slots + sums.slots
+        is_filled = np.bincount(slots) > 0
+        groups = (is_filled.cumsum(dtype=np.int32) - 1)[slots]
+        owners, labels = np.divmod(np.flatnonzero(is_filled), sums.n_slots)
+        layout = labels.astype(np.int32), owners.searchsorted(np.arange(n_places + 1)), sums.n_slots
+        weights = np.ascontiguousarray(sums.amounts[:, 0])
+        parts = self._workers.map(
+            lambda some: insertion_gains(self._bits, self.terms[some], groups, weights, *layout),
+            self._workers.slices(len(self.terms), len(self.terms)),
+        )
+        return np.concatenate(list(parts))
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,15 +73,10 @@ class ListSearch:
 
     def _insertions(self, rules: list[Rule]) -> list[list[Rule]]:
         """The lists that the most promising candidates would give."""
-        places, n_places, merits = self._first_matches(rules), len(rules) + 1, self._sums.merits
-        # A rule takes its rows from every later place, so both sums run from the end.
-        cells = self._sums.cells(places, n_places)[::-1]
-        taken = self._bits.cells(self._bits.terms, self._sums, places, n_places)[:, ::-1]
-        gains = (merits(cells - taken) - merits(cells)).cumsum(axis=1)
-        gains += merits(taken.cumsum(axis=1))
+        gains = self._bits.insertion_gains(self._sums, self._first_matches(rules), len(rules) + 1)
         worth = gains.max(axis=1) - self._term_cost * self._sizes
         chosen = np.argsort(-worth, kind="stable")[:_TRIES]
-        positions = len(rules) - gains[chosen].argmax(axis=1)
+        positions = len(rules) - gains[chosen, ::-1].argmax(axis=1)  # a tie goes to the later
         return [
             [*rules[:at], self._candidates[best], *rules[at:]]
             for best, at in zip(chosen, positions, strict=True)

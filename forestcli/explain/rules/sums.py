@@ -44,7 +44,7 @@ class Sums(ABC):
         """Each row's, times its weight."""
 
 
-class _ClassSums(Sums):
+class ClassSums(Sums):
     least_error, prunes_by_ratio = 1e-6, False
 
     def __init__(self, data: Dataset, n_classes: int) -> None:
@@ -99,5 +99,5 @@ class _NumberSums(Sums):
 def sums_of(data: Dataset, task: Task, with_errors: bool = False) -> Sums:
     """Any target that is not a class is treated as a weighted regression."""
     if isinstance(task, Classification):
-        return _ClassSums(data, task.n_classes)
+        return ClassSums(data, task.n_classes)
     return _NumberSums(data, task, with_errors)

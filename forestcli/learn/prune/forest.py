@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from forestcli.arrays import Floats
+from forestcli.arrays import Array, Floats
 from forestcli.kernels.prune import add_pruned_predictions, complexities
+from forestcli.kernels.shares import listed_shares
 from forestcli.learn.fit import with_oob
 from forestcli.learn.prune.base import CpPruner
 from forestcli.model.build import joined, kept_nodes, with_leaf_values
@@ -21,6 +22,19 @@ from forestcli.threads import Workers
 # Of all splits, the shares that the table's levels keep. Most of the choice is among large trees.
 _KEPT_SHARES = np.array([0.002, 0.01, 0.03, 0.07, 0.13, 0.22, 0.33, 0.45, 0.6, 0.8])
 _CACHED_TOTALS, _FEWEST_ROWS_PER_TASK = 500_000, 500
+
+
+def _values_at(tree: Trees, chosen: Array) -> Floats:
+    """Those of some nodes, without a row of many classes for each of the others."""
+    if (listed := listed_shares(tree, 0)) is None:
+        return tree.node_values(0)[chosen]
+    nodes, labels, shares = listed
+    chosen = np.arange(len(tree.nodes))[chosen]
+    places = np.full(len(tree.nodes), len(chosen))  # the others share a spare row
+    places[chosen] = np.arange(len(chosen))
+    values = np.zeros((len(chosen) + 1, tree.n_classes))
+    values[places[nodes], labels] = shares
+    return values[:-1]
 
 
 class ForestPruner(CpPruner):
@@ -108,14 +122,8 @@ class ForestPruner(CpPruner):
             tree = self._trees.tree(index)
             kept, nodes = kept_nodes(tree, self._complexities[index] > cp)
             weights = tree.weights[kept] if len(tree.weights) else tree.weights
-            return with_leaf_values(
-                nodes,
-                tree.pool,
-                tree.node_values(0)[kept],
-                tree.counts[kept],
-                weights,
-                tree.n_classes,
-            )
+            values, counts = _values_at(tree, kept), tree.counts[kept]
+            return with_leaf_values(nodes, tree.pool, values, counts, weights, tree.n_classes)
 
         each = self._workers.map(prune, range(len(self._trees)), "Pruning")
         source, trees = self._model.tree_model, joined(each, self._trees.n_classes)

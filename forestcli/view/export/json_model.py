@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from forestcli.arrays import Array, Ints
+from forestcli.arrays import Array, Floats, Ints
 from forestcli.data.schema import Column
+from forestcli.kernels.shares import listed_shares
 from forestcli.model.boosted import Boosted
 from forestcli.model.conditions import Condition, decode_splits, listed_levels
 from forestcli.model.model import Model
@@ -19,6 +20,7 @@ from forestcli.model.trees import MISSING_RIGHT, UNSEEN_RIGHT, SurrogateTree, Tr
 from forestcli.view.formats import plain
 
 _SIDES = ["left", "right", "stay"]
+_MANY_CLASSES, _SHARES_AT_ONCE = 64, 1_000
 
 
 def _feature(column: Column) -> dict[str, Any]:
@@ -95,10 +97,36 @@ def _level_lists(model: Model, tree: Trees, nodes: Ints) -> pl.DataFrame:
     )
 
 
-def _forest_nodes(model: Model, tree: Trees) -> str:
+def _runs(lengths: Ints, text: str, end: str = "") -> Array:
+    distinct, places = np.unique(lengths, return_inverse=True)
+    return np.array([text * length + end for length in distinct.tolist()], object)[places]
+
+
+def _with_shares(
+    objects: list[str], n_classes: int, nodes: Ints, labels: Ints, shares: Floats
+) -> Iterator[str]:
+    """Give each node's object its value. Nearly all of that is zeros, so they go in as runs."""
+    is_first = np.diff(nodes, prepend=-1) > 0
+    is_last = np.roll(is_first, -1)
+    pieces = np.full((len(nodes), 4), "", object)
+    pieces[:, 0] = ","
+    pieces[is_first, 0] = [f',{text[:-1]},"value":[' for text in objects]
+    pieces[0, 0] = "[" + pieces[0, 0][1:]
+    pieces[:, 1] = _runs(np.where(is_first, labels, np.diff(labels, prepend=0) - 1), "0,")
+    pieces[:, 2] = pl.Series(shares).cast(pl.String).to_list()
+    pieces[is_last, 3] = _runs(n_classes - 1 - labels[is_last], ",0", "]}")
+    for start in range(0, len(pieces), _SHARES_AT_ONCE):
+        yield "".join(pieces[start : start + _SHARES_AT_ONCE].ravel().tolist())
+    yield "]"
+
+
+def _forest_nodes(model: Model, tree: Trees) -> Iterator[str]:
     records, is_split = tree.records, tree.is_split
     by_level = is_split & (model.schema.n_levels[tree.features] > 0)
-    frame = pl.DataFrame({"n": tree.counts, "value": tree.node_values(0)})
+    listed = listed_shares(tree, 0) if tree.n_classes >= _MANY_CLASSES else None
+    frame = pl.DataFrame({"n": tree.counts})
+    if listed is None:
+        frame = frame.with_columns(pl.Series("value", tree.node_values(0)))
     splits = {
         "feature": pl.Series(model.schema.names).gather(tree.features),
         "threshold": pl.Series(
@@ -123,7 +151,10 @@ def _forest_nodes(model: Model, tree: Trees) -> str:
             .join(levels, "node", "left", maintain_order="left")
             .drop("node")
         )
-    return frame.write_json()
+    if listed is None:
+        yield frame.write_json()
+    else:
+        yield from _with_shares(frame.write_ndjson().split("\n")[:-1], tree.n_classes, *listed)
 
 
 def to_json(model: Model) -> Iterator[str]:
@@ -160,9 +191,8 @@ def to_json(model: Model) -> Iterator[str]:
     for index, tree in enumerate(map(model.trees.tree, range(len(model.trees)))):
         if index:
             yield ",\n"
-        yield (
-            _cart_nodes(model, tree)
-            if isinstance(tree, SurrogateTree)
-            else _forest_nodes(model, tree)
-        )
+        if isinstance(tree, SurrogateTree):
+            yield _cart_nodes(model, tree)
+        else:
+            yield from _forest_nodes(model, tree)
     yield "]}\n"
