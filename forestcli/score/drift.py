@@ -17,6 +17,7 @@ _ALPHA = 0.0005  # for each kind of finding, shared among the features
 _CLOSED_SET_ALPHA, _COMMON_LEVEL_ROWS = 0.005, 20
 _MARKED_PSI, _MARKED_SHARE, _NOTED_SHARE = 0.25, 0.10, 0.01
 _FEWEST_GAPS = 3
+_SHORTEST_SERIAL = 10_000
 _FIRST_ROWS = 50  # enough to see whether a feature rises with the rows
 
 
@@ -200,6 +201,16 @@ def _check_unseen(
         )
 
 
+def _are_serial_numbers(edges: Floats) -> bool:
+    """Long, whole, seldom round and never tied. A few from another series are no wrong measure."""
+    return bool(
+        edges[1] >= _SHORTEST_SERIAL
+        and (edges[1:] > edges[:-1]).all()
+        and not (edges % 1).any()
+        and np.count_nonzero(edges % 10) > N_EDGES / 2
+    )
+
+
 def _check_range(
     drift: FeatureDrift, column: Column, edges: Floats, least: float, most: float, samples: Samples
 ) -> None:
@@ -219,7 +230,7 @@ def _check_range(
     if share > 0.5:  # no season excuses this: the model has seen nothing like most of the rows
         samples = replace(samples, design_effect=1.0)
     many = share > _NOTED_SHARE and samples.excess(outside, 1)
-    if far or many:
+    if all_far or many or (far and not _are_serial_numbers(edges)):
         drift.find(
             f"is outside its training range, {_span(column, edges)}, in {counted(outside, 'row')}",
             all_far or (many and share > _MARKED_SHARE),

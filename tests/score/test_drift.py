@@ -248,3 +248,17 @@ def test_infinities_overflow_nothing():
         values = rng.choice([-huge, 1, 2, huge], 1000, p=[share, 0.5 - share, 0.5 - share, share])
         assert not Watched({"x": values[:500]}).drift({"x": values[500:]}).findings
         assert Watched({"x": np.abs(values)}).marked({"x": np.full(9, -huge)})
+
+
+def test_a_stray_serial_number_is_no_drift_but_a_stray_price_is(cli):
+    def table(name, rows):
+        return write(name, "sample,price,y\n" + "".join(f"{a},{b},{a % 7}\n" for a, b in rows))
+
+    numbers = np.random.default_rng(0).integers(1_000_000, 1_400_000, 400)
+    rows = np.column_stack([numbers, numbers[::-1].round(-2)])
+    cli("fit", table("t.csv", rows[:300]), "--target y --trees 2 --features sample,price")
+    rows[300] *= 10
+    warned = cli("predict t", table("new.csv", rows[300:])).err
+    assert "'price' is outside" in warned and "'sample'" not in warned
+    rows[300:330, 0] *= 10
+    assert "'sample' is outside" in cli("predict t", table("new.csv", rows[300:])).err
