@@ -25,9 +25,9 @@ from cython.cimports.forestcli.kernels.route import (
     tree_of,
     walk_lanes,
 )
+from cython.cimports.forestcli.kernels.votes import group_end, is_open
 
 CACHED_NODES = cython.declare(i64, 20_000)
-MOST_GROUPED = cython.declare(i32, 16)
 COUNTS_OF_VOTES = cython.declare(i32, 32)
 # The chosen rows of a table. gaps says whether any of their values may be missing.
 Rows = cython.struct(
@@ -128,18 +128,6 @@ def walk(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def group_end(forest: cython.pointer[Forest], first: i32) -> i32:
-    """Small trees are taken several at a time, so that rows are fetched once for all of them."""
-    last, limit = first + 1, min(first + MOST_GROUPED, forest.n_trees)
-    while last < limit and forest.starts[last + 1] - forest.starts[first] <= CACHED_NODES:
-        last += 1
-    return last
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def add_group(
     forest: cython.pointer[Forest],
     first: i32,
@@ -158,23 +146,6 @@ def add_group(
                     cython.address(tree), ends[lane], sums + rows.chosen[start + lane] * width
                 )
         start += LANES
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def is_open(
-    votes: cython.pointer[f64], class_weights: cython.pointer[f64], n_classes: i64, votes_left: f64
-) -> cython.bint:
-    """Whether a second class could still draw level with the leader."""
-    lead: f64 = 0.0
-    for label in range(n_classes):
-        lead = max(lead, votes[label] * class_weights[label])
-    rivals: i32 = 0
-    for label in range(n_classes):
-        rivals += (votes[label] + votes_left) * class_weights[label] >= lead * (1 - 1e-9)
-    return rivals > 1
 
 
 @cython.cfunc
@@ -212,7 +183,7 @@ def summed_values(trees: object, table: np.ndarray, weights: np.ndarray | None) 
         # In a wide table, looking for gaps would cost more than allowing for them.
         rows.gaps = rows.width > forest.n_trees or any_missing(rows.table, rows.n * rows.width)
         while done < forest.n_trees and rows.n:
-            last = group_end(cython.address(forest), done)
+            last = group_end(cython.address(forest), done, CACHED_NODES)
             add_group(cython.address(forest), done, last, cython.address(rows), sums)
             done = last
             if class_weights != cython.NULL and done >= next_count:

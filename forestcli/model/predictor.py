@@ -10,6 +10,7 @@ import numpy as np
 from forestcli.arrays import Array, Bools, Floats, Ints
 from forestcli.model.checks import check_trees, require
 from forestcli.model.links import LINKS, Link
+from forestcli.model.packed import PackedTrees
 from forestcli.model.sweep import FEWEST_ROWS, Sweep, plan_sweep
 from forestcli.model.task import Prediction, Task
 from forestcli.model.trees import Trees
@@ -100,10 +101,20 @@ class Additive:
     def _sweep(self) -> Sweep | None:
         return plan_sweep(self.trees)
 
+    @cached_property
+    def _packed(self) -> PackedTrees:
+        return PackedTrees(self.trees)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle leaves out the plans, which hold compiled code."""
+        return Additive, (self.trees, self.divisor, self.offset, self.link)
+
     def sums(self, values: Floats, workers: Workers, until_decided: Floats | None = None) -> Floats:
-        """As Trees.sums, by the quicker way."""
+        """As Trees.sums, by the quickest way."""
         if len(values) >= FEWEST_ROWS and self._sweep:
             return self._sweep.sums(self.trees, values, workers)
+        if self._packed.suit(values, workers):
+            return self._packed.sums(values, workers, until_decided)
         return self.trees.sums(values, workers, until_decided)
 
     def margins(self, values: Floats, workers: Workers) -> Floats:

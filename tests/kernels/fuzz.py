@@ -28,9 +28,11 @@ from forestcli.kernels.cart import CartGrower
 from forestcli.kernels.dependence import Walker
 from forestcli.kernels.grow import Grower
 from forestcli.kernels.layout import LOGISTIC, POISSON, SOFTMAX, SQUARED
+from forestcli.kernels.pack import PackedForest
 from forestcli.kernels.records import scan_records
 from forestcli.kernels.shapley import TreeExplainer
 from forestcli.kernels.shapley_tables import add_tabulated
+from forestcli.kernels.tiles import tiled_values
 from forestcli.learn.boost.bins import binned
 from forestcli.learn.cart.problem import Problem
 from forestcli.learn.cart.tree import grow_tree
@@ -112,6 +114,12 @@ def walk(trees, columns, query, first, last):
     Walker(trees, columns, 0, [query]).add_trees(first, last)
 
 
+def packed_values(trees, start, stop, table, weights):
+    packed = PackedForest(trees)
+    packed.pack(start, stop)
+    tiled_values(packed, table, weights)
+
+
 def shap(trees, index, *arguments):
     TreeExplainer(trees, index).add(*arguments)
 
@@ -121,6 +129,8 @@ def tree_calls(trees, data, n_levels):
     rows, sums = np.arange(n, dtype=np.int32), np.zeros((n, 1, 6))
     leaves, by_node, gauss = trees.final_nodes(0, x), np.ones(size), np.full(8, 0.5)
     yield predict.summed_values, trees, x, np.ones(outputs) if trees.n_classes else None
+    if not trees.has_surrogates:
+        yield packed_values, trees, 0, len(trees), x, np.ones(outputs) if trees.n_classes else None
     yield predict.final_nodes, trees, 0, x, rows, True
     yield node_values.node_values, trees, 0
     yield node_values.node_depths, trees, 0

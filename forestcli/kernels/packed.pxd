@@ -1,0 +1,34 @@
+# A forest at eight bytes a node, and rows at four a value. pack.py makes it; tiles.py walks it.
+#
+# A number's key is its float32, rounded to odd. Keys keep the numbers' order, so they settle a split
+# unless they tie, and then the full node and the full row settle it.
+
+from libc.string cimport memcpy
+
+from forestcli.kernels.buffers cimport f64, i32, u32
+
+cdef extern from * nogil:
+    long expect "__builtin_expect" (long value, long usual)
+
+cdef enum:
+    TILE = 8  # rows
+    COLUMN_BITS = 10
+    MOST_CODES = 1 << 14
+    FIRST_BYTE = MOST_CODES // 8 + 1  # added to where bits start, to put that above every code
+    ORDERED = -1  # in place of a last code
+
+cdef struct Packed:
+    # Odd: a threshold's key. Even: where a level split's bits start. A leaf's is odd too.
+    u32 key
+    # The left child, above the column. Column 0 is a leaf's, and holds the lowest key. A feature's is
+    # its number plus 1, and plus gap_offset if gaps go right.
+    u32 link
+
+
+cdef inline u32 key_of(f64 number) noexcept nogil:
+    cdef float rounded = <float>number
+    cdef i32 bits, sign
+    memcpy(&bits, &rounded, 4)
+    sign = bits >> 31
+    bits = ((bits & 0x7FFFFFFF) ^ sign) - sign
+    return (<u32>bits + 0x80000000U - <u32>(number < rounded)) | <u32>(number != rounded)
