@@ -169,6 +169,14 @@ def read_dataset(
         return encode_all(reader, schema, with_target)
 
 
+def require_usable_weights(weights: Floats, name: str, source: str) -> None:
+    if not ((weights >= 0).all() and weights.any()):
+        raise InputError(
+            f"Column {quoted(name)} of {source} has missing or negative weights, or only zeros. "
+            "Mend it, or remove it."
+        )
+
+
 def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
     """With the target, rows that lack it are left out, and any weights are read too.
 
@@ -188,11 +196,8 @@ def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
             if first is not None
         }
     )
-    if data.weights is not None and not ((data.weights >= 0).all() and data.weights.any()):
-        raise InputError(
-            f"Column {schema.weights!r} of {reader.name} has missing or negative weights, or only "
-            "zeros. Mend it, or remove it."
-        )
+    if schema.weights and data.weights is not None:
+        require_usable_weights(data.weights, schema.weights, reader.name)
     if not with_target:
         return data
     columns = [(schema.features[i], data.values[:, i]) for i in schema.inputs]

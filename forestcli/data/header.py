@@ -118,7 +118,9 @@ def _has_unlabelled_row_names(names: list[str], rows: list[_Record], sep: str) -
 def _is_aligned(records: list[_Record]) -> bool:
     """Whether blanks cut every line alike, and part numbers that would otherwise share a cell."""
     widths = {len(split_at_blanks(record.text)) for record in records}
-    return len(widths) == 1 < len(records) and all(
+    if len(widths) != 1 or len(records) < 2:
+        return False
+    return all(
         any(_ALIGNED_NUMBERS.search(cell) for cell in record.cells) for record in records[1:]
     )
 

@@ -11,6 +11,7 @@ import polars as pl
 from forestcli.arrays import Floats
 from forestcli.data.cells import Cells
 from forestcli.data.dates import look_like_dates
+from forestcli.data.names import spelled_out
 
 _SAMPLE_CELLS = 50
 _MOST_UNUSED = 10
@@ -51,17 +52,13 @@ class Naming(IntEnum):
     INDIVIDUAL = 3  # customer_id, id
 
 
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W\d_]+", re.sub("([a-z])([A-Z])", r"\1 \2", name))).lower()
-
-
 def names_a_code(name: str) -> bool:
     """Whether numbers under this name are labels, as in store_id, and not as in floor_area."""
-    return bool(_CODE.fullmatch(_words(name)))
+    return bool(_CODE.fullmatch(spelled_out(name)))
 
 
 def naming(name: str) -> Naming:
-    words = _words(name)
+    words = spelled_out(name)
     if _INDIVIDUAL.fullmatch(words):
         return Naming.INDIVIDUAL
     if _RECURRING.search(words):

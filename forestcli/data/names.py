@@ -22,6 +22,11 @@ def folded(name: str) -> str:
     return key if key.isalnum() else re.sub(r"(?<=\w)[\s._-]+(?=\w)", " ", key)
 
 
+def spelled_out(name: str) -> str:
+    """A name's words in lower case, without digits: signedUp_2 is "signed up"."""
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub("([a-z])([A-Z])", r"\1 \2", name))).lower()
+
+
 def loosely(level: str) -> str:
     """One key for 12, 12.0 and 012, for 1 and true, and for a word in any case or width."""
     level = unicodedata.normalize("NFKC", level)

@@ -7,6 +7,7 @@ import numpy as np
 
 from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
+from forestcli.data.names import spelled_out
 from forestcli.data.schema import Column, Schema
 from forestcli.errors import InputError
 from forestcli.phrases import quoted
@@ -42,7 +43,7 @@ def with_found_time(schema: Schema, data: Dataset) -> tuple[Schema, Dataset]:
     """
     ranks: dict[int, tuple[float, bool, float]] = {}
     for feature, column in enumerate(schema.features):
-        if column.kind != "date" or _names_a_birth(column.name):
+        if column.kind != "date" or _BIRTH.search(spelled_out(column.name)):
             continue
         days = data.values[:, feature]
         days = days[~np.isnan(days)]
@@ -59,11 +60,6 @@ def with_found_time(schema: Schema, data: Dataset) -> tuple[Schema, Dataset]:
     best = max(ranks, key=ranks.__getitem__)
     times = data.values[:, best].copy()
     return replace(schema, time=schema.features[best]), replace(data, times=times)
-
-
-def _names_a_birth(name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_\d]", " ", name)
-    return bool(_BIRTH.search(words.lower()))
 
 
 def _progress(days: Floats) -> float:

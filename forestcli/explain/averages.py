@@ -13,7 +13,7 @@ from forestcli.threads import Workers
 
 Transform = Callable[[Floats], Floats]
 _TREE_BATCHES = 16  # fixed, so that threads cannot change the sums
-_STEPS_PER_PREDICTION = 15
+STEPS_PER_TREE = 15  # to predict one row
 _MOST_SUMS, _SUMS_PER_BLOCK = 30_000_000, 2_000_000
 _STEPS_PER_LINKED_SUM = 10
 _FEWEST_ROWS_PER_BLOCK, _BLOCKS_TO_SHARE = 64, 4
@@ -244,7 +244,7 @@ def count_steps(
         steps = n_trees * np.mean([walker.add_trees(tree, tree + 1) for tree in counted])
         return float(steps) + (_STEPS_PER_LINKED_SUM * sums if additive.link else 0)
     return (
-        _STEPS_PER_PREDICTION
+        STEPS_PER_TREE
         * n_trees
         * len(values)
         * sum(len(_alike_points(model, query)[0]) for query in queries)

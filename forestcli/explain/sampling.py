@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
-from forestcli.explain.averages import Query, Transform, count_steps
+from forestcli.explain.averages import STEPS_PER_TREE, Query, Transform, count_steps
 from forestcli.model.model import Model
 
 _FEWEST_ROWS = 500
 _STEPS_ALWAYS_ALLOWED = 5e7  # a tenth of a second or so, which is less than start-up
 _STEPS_PER_FITTED_CELL = 1.2
-_STEPS_PER_TREE = 15
 
 
 def budget(model: Model) -> float:
@@ -22,7 +21,7 @@ def budget(model: Model) -> float:
 
 def prediction_steps(model: Model) -> float:
     """The work of predicting one row."""
-    per_tree = _STEPS_PER_TREE + model.task.n_classes / 4
+    per_tree = STEPS_PER_TREE + model.task.n_classes / 4
     return model.predictor.n_trees * per_tree + len(model.schema.features)
 
 

@@ -36,8 +36,8 @@ class Judged:
 
 def from_model(
     fitted: "FittedModel",
-    data: Data | Dataset | None = None,
-    reading: Reading | None = None,
+    data: Data | Dataset | None,
+    reading: Reading,
     interval: float | None = None,
     other: "FittedModel | None" = None,
     needs_cells: bool = False,
@@ -45,10 +45,10 @@ def from_model(
     model, workers = fitted.model, fitted.workers
     bounds = results.bounds(model, interval, workers) if interval else None
     if data is None:
-        refuse_reading(reading or {})
+        refuse_reading(reading)
         judged = _stored(fitted)
     else:
-        rows = _read(fitted, data, reading or {}, other, needs_cells)
+        rows = _read(fitted, data, reading, other, needs_cells)
         seen = _seen(fitted, rows.data, refuse=other is not None)
         prediction = model.predict(rows.data.values, workers)
         judged = Judged(rows, Evaluation(model.task, rows.data, prediction), "data", seen)

@@ -8,7 +8,7 @@ import polars as pl
 
 from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.data.encode import encode_all
+from forestcli.data.encode import encode_all, require_usable_weights
 from forestcli.data.held import HeldReader, HeldRows
 from forestcli.data.names import split_names
 from forestcli.data.schema import Column, Schema
@@ -16,7 +16,7 @@ from forestcli.errors import InputError, UsageError
 from forestcli.model.metrics import ratio
 from forestcli.model.model import Model
 from forestcli.model.task import Classification, Prediction, Task
-from forestcli.phrases import listed, quoted
+from forestcli.phrases import listed
 from forestcli.score.labelled import Labelled
 
 _BETWEEN_PARTS = "\x1f"
@@ -53,7 +53,8 @@ def join_labels(
     data = outcomes.take(ours)
     values = {name: column[scored[theirs]] for name, column in values.items()}
     if schema.weights and "weight" in values and not labels.positions(schema.weights):
-        data = _weighted(data, values["weight"], schema.weights, log)
+        require_usable_weights(values["weight"], schema.weights, log.name)
+        data = replace(data, weights=data.row_weights * values["weight"])
     if model.schema.exposure and not schema.exposure:
         data = replace(data, exposures=values["exposure"]).as_rates()
     rows = Labelled(schema, data, [tables[0].take(ours), tables[1].take(theirs)])
@@ -81,15 +82,6 @@ def _logged(schema: Schema, log: HeldReader, prefix: str) -> tuple[Dataset, dict
     layout = Schema(tuple(columns.values()), schema.target, schema.file_columns)
     logged = encode_all(log, layout, with_target=False)
     return logged, dict(zip(columns, logged.values.T, strict=True))
-
-
-def _weighted(data: Dataset, weights: Floats, name: str, log: HeldReader) -> Dataset:
-    if not ((weights >= 0).all() and weights.any()):
-        raise InputError(
-            f"Column {quoted(name)} of {log.name} has missing or negative weights, or only zeros. "
-            "Mend it, or remove it."
-        )
-    return replace(data, weights=data.row_weights * weights)
 
 
 def _keys(table: HeldRows, names: Sequence[str]) -> pl.DataFrame:

@@ -1,10 +1,9 @@
 """Features that change only because time passes: dates, counters and parts of the calendar."""
 
-import re
-
 import numpy as np
 
 from forestcli.arrays import Floats
+from forestcli.data.names import spelled_out
 from forestcli.data.schema import Column
 from forestcli.model.profile import Profile
 
@@ -25,7 +24,7 @@ _FEWEST_IN_ORDER = 8  # rows; fewer may be in order by chance
 
 
 def _last_word(name: str) -> str:
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    words = spelled_out(name).split()
     if words[-1:] in (["name"], ["num"], ["number"]):
         words.pop()
     if not words or _SPANS.intersection(words):
