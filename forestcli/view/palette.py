@@ -27,18 +27,16 @@ _ORANGES = _colours("ffd7af ffaf87 ffaf5f ff875f ff8700")
 _PASTELS = _colours("87d7ff ffd787 afffaf ffafd7 ffff87 d7afff 87ffff ffafaf")
 
 
-def series_colour(index: int) -> Rgb:
-    """A negative index gives grey."""
-    return GREY if index < 0 else SERIES[index % len(SERIES)]
-
-
 def series_hex(index: int) -> str:
-    return hex_code(series_colour(index))
+    """A negative index gives grey."""
+    return hex_code(GREY if index < 0 else SERIES[index % len(SERIES)])
 
 
 def bar_hex(start: float, end: float) -> str:
     """Blue for a rise, orange for a fall and grey for neither."""
-    return series_hex(-1 if end == start else int(end < start))
+    if end == start:
+        return series_hex(-1)
+    return series_hex(1 if end < start else 0)
 
 
 def bar_arrow(start: float, end: float) -> str:
@@ -68,12 +66,10 @@ def hex_code(colour: Rgb) -> str:
     return "#{:02x}{:02x}{:02x}".format(*colour)
 
 
-def box_colour(colour: int | None, shade: float) -> Rgb:
-    return _step(_BLUES, shade) if colour is None else _PASTELS[colour % len(_PASTELS)]
-
-
 def box_hex(box: Box) -> str:
-    return hex_code(box_colour(box.colour, box.shade))
+    if box.colour is None:
+        return hex_code(_step(_BLUES, box.shade))
+    return hex_code(_PASTELS[box.colour % len(_PASTELS)])
 
 
 def series_symbols(all_series: list[Series]) -> list[str | None]:

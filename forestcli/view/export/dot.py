@@ -42,7 +42,7 @@ def to_dot(diagram: Diagram) -> str:
         '  node [shape=box, style="rounded,filled"];',
     ]
     for number, box in enumerate(diagram.boxes):
-        colour = palette.hex_code(palette.box_colour(box.colour, box.shade))
+        colour = palette.box_hex(box)
         lines.append(f'  n{number} [label={_label(box.lines)}, fillcolor="{colour}"];')
         lines += [
             f"  n{number} -> n{child} [label={_label([diagram.boxes[child].condition])}];"

@@ -169,9 +169,8 @@ def to_json(model: Model) -> Iterator[str]:
         "class_emphasis": () if class_weights is None else class_weights,
         "features": [_feature(column) for column in schema.features],
     }
-    if isinstance(task, Classification) and task.threshold is not None:
-        assert task.positive is not None
-        head |= {"positive": task.classes[task.positive], "threshold": task.threshold}
+    if task.threshold is not None:
+        head |= {"positive": task.positive_name, "threshold": task.threshold}
     if schema.exposure:
         head["exposure"] = schema.exposure.name
     if isinstance(predictor, RuleList):

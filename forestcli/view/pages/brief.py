@@ -39,7 +39,7 @@ def _purpose(model: Model) -> str:
     if isinstance(task, Classification):
         subject = f"which of {task.n_classes:,} classes {task.target} is"
         if task.positive is not None:
-            subject = f"whether {task.target} is {task.classes[task.positive]}"
+            subject = f"whether {task.target} is {task.positive_name}"
         elif task.n_classes <= _MOST_NAMED_CLASSES:
             subject = f"whether {task.target} is {', '.join(task.classes[:-1])}"
             subject += f" or {task.classes[-1]}"
@@ -54,7 +54,7 @@ def _purpose(model: Model) -> str:
 def _class_figures(task: Classification, tested: Tested) -> list[Figure]:
     evaluation, figures = tested.evaluation, []
     if task.positive is not None:
-        name = f"{task.target} = {task.classes[task.positive]}"
+        name = f"{task.target} = {task.positive_name}"
         if top := top_rows(evaluation):
             label = f"of its top {percent(top[0], 0)} of rows have {name}"
             figures.append(Figure(percent(top[1]), label, f"{percent(top[2])} of all rows"))
@@ -107,12 +107,10 @@ def _verdict(model: Model, tested: Tested) -> tuple[str, list[str]]:
         return f"{where}.", [f"On new rows the model is {relation} than {baseline}."]
     warnings = []
     if task.positive is not None:
-        is_positive = evaluation.data.targets == task.positive
-        actual, flagged = map(evaluation.data.mean, (is_positive, evaluation.flagged))
+        actual, flagged = map(evaluation.data.mean, (evaluation.is_positive, evaluation.flagged))
         if flagged < actual / 5 and not task.costs:
-            answer = task.output_subject(task.positive)
             warnings.append(
-                f"It answers {answer} for {percent(flagged)} of rows, though "
+                f"It answers {task.positive_name} for {percent(flagged)} of rows, though "
                 f"{percent(actual)} are. Use its probabilities to rank rows, or fit it with the "
                 "cost of each kind of mistake (--cost)."
             )

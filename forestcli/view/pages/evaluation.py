@@ -127,8 +127,7 @@ def segment_blocks(evaluation: Evaluation, by: str, table: Columns) -> list[Bloc
         columns["bias"] = aligned((segment["bias"] for segment in shown), 2, signed=True)
     names = [segment["segment"] + (" *" if segment["too_small"] else "") for segment in shown]
     remarks = []
-    if evaluation.task.positive is not None:
-        subject = evaluation.task.output_subject(evaluation.task.positive)
+    if subject := evaluation.task.positive_name:
         remarks.append(f"Actual and predicted are shares of {subject}.")
     if shown[-1]["too_small"]:
         remarks.append(f"* Under {FEWEST_ROWS} rows, which is too few to judge.")
@@ -193,8 +192,8 @@ def coefficient_blocks(task: Task, linear: Linear, table: Columns) -> list[Block
         title += f", log of {task.output_subject(0)}"
     if isinstance(task, Classification):
         title, measure = "Logistic model", "McFadden R²"
-        if task.positive is not None:
-            title += f", log-odds of {task.classes[task.positive]}"
+        if task.positive_name:
+            title += f", log-odds of {task.positive_name}"
     note = (
         f"On the training rows: {measure} {rounded(linear.r2)}, adjusted R² "
         f"{rounded(linear.adjusted_r2)}."

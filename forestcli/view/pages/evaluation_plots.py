@@ -29,10 +29,9 @@ def evaluation_plots(evaluation: Evaluation) -> Block:
             series,
         )
     diagonal, curves = np.array([0.0, 1.0]), list[Series]()
-    for label, ranking in list(task.rankings(evaluation.prediction.scores, data).items())[
-        :_MOST_CURVES
-    ]:
-        x, y = (np.append(part[:: len(part) // 500 + 1], 1) for part in ranking.roc())
+    rankings = task.rankings(evaluation.prediction.scores, data)
+    for label, ranking in list(rankings.items())[:_MOST_CURVES]:
+        x, y = (np.append(part[:: len(part) // _CURVE_POINTS + 1], 1) for part in ranking.roc())
         curves.append(Series(x, y, task.classes[label], colour=len(curves)))
     roc = Chart(
         "ROC",
@@ -54,9 +53,7 @@ def calibration_chart(evaluation: Evaluation) -> Chart:
     ends = np.array([bands.predicted.min(), bands.predicted.max()])
     across, up = Axis(f"predicted {task.output_name(0)}"), Axis("observed mean")
     if task.n_classes:
-        which = "the predicted class"
-        if evaluation.task.positive is not None:
-            which = task.output_subject(evaluation.task.positive)
+        which = task.positive_name or "the predicted class"
         ends = np.array([0, min(max(ends[1], (bands.observed + bands.margins).max()), 1)])
         across, up = Axis(f"probability of {which}"), Axis("observed share", limits=(0, ends[1]))
     sizes = " to ".join(f"{n:,}" for n in sorted({bands.rows.min(), bands.rows.max()}))
@@ -70,9 +67,7 @@ def calibration_chart(evaluation: Evaluation) -> Chart:
 
 
 def gain_chart(evaluation: Evaluation) -> Chart:
-    assert evaluation.task.positive is not None
-    data, name = evaluation.data, evaluation.task.output_subject(evaluation.task.positive)
-    is_positive = data.targets == evaluation.task.positive
+    data, name, is_positive = evaluation.data, evaluation.task.positive_name, evaluation.is_positive
     found = data.mean(evaluation.flagged & is_positive) / data.mean(is_positive)
     return _by_share(
         evaluation, "Gain", f"share of {name} found", evaluation.ranking.roc()[1], found

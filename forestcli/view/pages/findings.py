@@ -135,7 +135,7 @@ def performance_plots(evaluation: Evaluation) -> list[list[Block]]:
     )
     parts: list[list[Block]] = [[calibration_chart(evaluation), Prose(note)]]
     if evaluation.task.positive is not None and evaluation.ranking.has_both:
-        name = evaluation.task.output_subject(evaluation.task.positive)
+        name = evaluation.task.positive_name
         note = (
             f"Going through the rows from the highest probability down, how soon those that are "
             f"{name} are found."
@@ -161,8 +161,8 @@ def weak_segment_blocks(overall: Evaluation, segments: Sequence[WeakSegment]) ->
     for head, values in figures.items():
         columns[head] = list(map(percent, values)) if task.n_classes else aligned(values, 3)
     note = f"The worst segment of each leading feature, among those of {FEWEST_ROWS} rows or more."
-    if overall.task.positive is not None:
-        note += f" Actual and predicted are shares of {task.output_subject(overall.task.positive)}."
+    if task.positive_name:
+        note += f" Actual and predicted are shares of {task.positive_name}."
     elif biases[0]:
         note += f" Actual and predicted are means of {task.target}."
     if not all(segment.is_clear for segment in segments):

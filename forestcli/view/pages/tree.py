@@ -4,7 +4,6 @@ import numpy as np
 
 from forestcli.explain.outline import Entry
 from forestcli.model.model import Model
-from forestcli.model.task import Classification
 from forestcli.view import palette, r_format
 from forestcli.view.figures import digits_to_tell_apart, percent, rounded
 from forestcli.view.page import Block, Box, Diagram, Listing, Prose, Span
@@ -52,7 +51,7 @@ def listing(model: Model, entries: list[Entry], labels: list[str], digits: int) 
     for entry, number, label, risk, value in zip(
         entries, numbers, labels, risks, _value_texts(model, entries, digits), strict=True
     ):
-        colour = palette.hex_code(palette.series_colour(_class_of(model, entry) or 0))
+        colour = palette.series_hex(_class_of(model, entry) or 0)
         lines.append(
             [
                 ("  " * entry.depth + number + ") ", "dim"),
@@ -69,11 +68,9 @@ def _legend(model: Model, root: Entry) -> str:
     task = model.task
     if root.margin:
         return f"A box's value is added to {root.margin}"
-    if not isinstance(task, Classification):
+    if not task.n_classes:
         return ""
-    if task.positive is None:
-        return "p is the probability of the class that its box names"
-    return f"p is the probability of {task.classes[task.positive]}"
+    return f"p is the probability of {task.positive_name or 'the class that its box names'}"
 
 
 def diagram_of(model: Model, entries: list[Entry], title: str, digits: int = 3) -> Diagram:
