@@ -89,7 +89,8 @@ def _basis(column: Floats, is_category: bool) -> Floats:
         flags = codes[:, None] == common
         flags = np.column_stack([flags, ~flags.any(axis=1)])
         return np.asarray((flags - flags.mean(axis=0)) / np.sqrt(flags.sum(axis=0)))
-    counts = counts[: len(counts) - np.isnan(column).any()]
+    if np.isnan(column).any():
+        counts = counts[:-1]  # gaps sort last
     if counts.sum() - counts.max(initial=0) < _FEWEST_ROWS:
         return nothing
     # Ties share a rank, and a gap takes the middle one.

@@ -117,15 +117,15 @@ def grid_for(
 ) -> Floats:
     column, predictor = model.schema.features[feature], model.predictor
     count = points or (PAIR_POINTS if paired else POINTS)
-    grid = default_grid(
-        column, data.values[:, feature], count, count if paired or points else _MOST_LEVELS
-    )
-    if points is None and column.kind != "category" and not isinstance(predictor, Ensemble):
+    most_levels = count if paired or points else _MOST_LEVELS
+    grid = default_grid(column, data.values[:, feature], count, most_levels)
+    if points is not None or column.kind == "category" or isinstance(predictor, Ensemble):
+        return grid
+    if isinstance(predictor, TreeModel):
+        steps = predictor.trees.thresholds(feature, with_surrogates=False)
+    else:
         steps = predictor.thresholds(feature)
-        if isinstance(predictor, TreeModel):
-            steps = predictor.trees.thresholds(feature, with_surrogates=False)
-        return with_steps(grid, steps) if len(steps) <= _MOST_STEPS else grid
-    return grid
+    return with_steps(grid, steps) if len(steps) <= _MOST_STEPS else grid
 
 
 def local_grid_for(model: Model, data: Dataset, feature: int, points: int | None) -> Floats:
@@ -147,16 +147,10 @@ def dependence(
     transform = centred_logit if logit else None
     queries = []
     for feature, grid in grids.items():
-        adds_gap = (
-            not model.schema.n_levels[feature]
-            and not np.isnan(grid[-1])
-            and np.isnan(data.values[:, feature]).any()
-        )
-        queries.append(
-            Query(
-                (feature,), (np.append(grid, np.nan) if adds_gap else grid)[:, None], each_row=ice
-            )
-        )
+        could_add_gap = not model.schema.n_levels[feature] and not np.isnan(grid[-1])
+        if could_add_gap and np.isnan(data.values[:, feature]).any():
+            grid = np.append(grid, np.nan)
+        queries.append(Query((feature,), grid[:, None], each_row=ice))
     candidates = data
     if ice and sampling.size is None:
         room = _MOST_CURVE_POINTS // (sum(map(len, grids.values())) * model.task.n_outputs)
@@ -206,7 +200,9 @@ def loess(x: Floats, y: Floats) -> Floats:
     """At each x, a tricube-weighted quadratic through the nearest three quarters of the points."""
     smooth = y.copy()
     known = np.flatnonzero(~np.isnan(x))
-    for i in known if len(known) > 5 else ():
+    if len(known) <= 5:
+        return smooth
+    for i in known:
         offsets = x[known] / 2 - x[i] / 2
         offsets /= np.sort(np.abs(offsets))[int(0.75 * len(known)) - 1]
         roots = np.maximum(1 - np.abs(offsets) ** 3, 0)[:, None] ** 1.5

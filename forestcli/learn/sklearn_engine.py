@@ -36,7 +36,8 @@ class SklearnGrower:
             ]
         # Its size limits count distinct rows, of which a bag with replacement has 63%.
         distinct_share = 0.632 if settings.replace and not table.n_classes else 1
-        estimator = (DecisionTreeClassifier if table.n_classes else DecisionTreeRegressor)(
+        kind = DecisionTreeClassifier if table.n_classes else DecisionTreeRegressor
+        estimator = kind(
             max_features=settings.mtry,
             max_depth=settings.max_depth,
             min_samples_split=max(round(distinct_share * (settings.min_node_size + 1)), 2),
@@ -88,7 +89,9 @@ def _with_level_splits(tree: Trees, ranks: dict[int, Floats]) -> Trees:
         levels = np.flatnonzero(
             rank <= record["threshold"] if larger else rank > record["threshold"]
         )
-        record["code"] |= LEVEL_LIST | UNSEEN_RIGHT * larger
+        record["code"] |= LEVEL_LIST
+        if larger:
+            record["code"] |= UNSEEN_RIGHT
         record["start"], record["length"] = size, len(levels)
         lists.append(2.0 * levels + 1 - larger)
         size += len(levels)

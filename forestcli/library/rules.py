@@ -94,7 +94,9 @@ def _as_model(fitted: "FittedModel", pipeline: "Pipeline") -> "FittedModel":
     from dataclasses import replace
 
     training = fitted.kept_training()
-    return fitted.derived(pipeline.rule_list(), training and replace(training, bags=None), "rules")
+    if training:
+        training = replace(training, bags=None)
+    return fitted.derived(pipeline.rule_list(), training, "rules")
 
 
 def _table(model: "Model", listed: "RuleList") -> "Columns":

@@ -46,6 +46,8 @@ def rounded_threshold(
     if not math.isfinite(threshold):
         return threshold
     for candidate in _candidates(column, threshold, digits):
-        if below < candidate <= above if strict else below <= candidate < above:
+        if strict and below < candidate <= above:
+            return candidate
+        if not strict and below <= candidate < above:
             return candidate
     return threshold

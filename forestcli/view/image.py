@@ -95,10 +95,8 @@ def _draw_series(axes: Any, series: Series, marker: str) -> Any:
 
 
 def _draw_all_series(axes: Any, all_series: list[Series]) -> None:
-    markers = [
-        _MARKERS.get(symbol or "", "P" if symbol else "")
-        for symbol in palette.series_symbols(all_series)
-    ]
+    symbols = palette.series_symbols(all_series)
+    markers = [_MARKERS.get(symbol, "P") if symbol else "" for symbol in symbols]
     drawn = [
         (_draw_series(axes, series, marker), series.label)
         for series, marker in zip(all_series, markers, strict=True)
@@ -262,8 +260,8 @@ def draw_figure(blocks: Sequence[Block]) -> Figure:
     down, shrink = math.ceil(len(plots) / across), 1 if len(plots) == 1 else 0.72
     inches = np.max([_inches(plot) for plot in plots], axis=0) * shrink * (across, down)
     figure = Figure(np.minimum(inches, _LARGEST_INCHES).tolist(), layout="constrained")
-    for title in [block.title for block in blocks if isinstance(block, Panels)][:1]:
-        figure.suptitle(printable(title), weight="bold")
+    if titles := [block.title for block in blocks if isinstance(block, Panels)]:
+        figure.suptitle(printable(titles[0]), weight="bold")
     for number, plot in enumerate(plots, 1):
         projection = "3d" if isinstance(plot, HeatMap) and plot.surface else None
         axes = figure.add_subplot(down, across, number, projection=projection)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
@@ -53,11 +52,14 @@ def _json_lines(names: Sequence[str], blocks: Iterable[Columns]) -> Iterator[byt
 
 
 def _json_document(names: Sequence[str], blocks: Iterable[Columns]) -> Iterator[bytes]:
-    opening = b'{"rows": ['
+    opening, is_open = b'{"rows": [', False
     for columns in blocks:
-        yield opening + _as_json(names, columns).write_json().encode()[1:-1]
-        opening = b","
-    yield json.dumps({"rows": []}).encode() + b"\n" if opening != b"," else b"]}\n"
+        rows = _as_json(names, columns).write_json().encode()[1:-1]
+        yield (b"," if is_open else opening) + rows
+        is_open = True
+    if not is_open:
+        yield opening
+    yield b"]}\n"
 
 
 def _write_parquet(
@@ -96,8 +98,10 @@ def write_table(
     pieces: Iterable[bytes | memoryview]
     if form in ("csv", "tsv"):
         pieces = _delimited(names, read_ahead(blocks), "," if form == "csv" else "\t")
+    elif form == "jsonl":
+        pieces = _json_lines(names, read_ahead(blocks))
     else:
-        pieces = (_json_lines if form == "jsonl" else _json_document)(names, read_ahead(blocks))
+        pieces = _json_document(names, read_ahead(blocks))
     for piece in pieces:
         out.write(piece)
         out.flush()

@@ -42,10 +42,10 @@ class Problem:
         priors = shares if settings.priors is None else _priors(settings.priors, classes)
         loss = 1 - np.eye(len(classes)) if settings.loss is None else _loss(settings.loss, classes)
         ratios = np.divide(priors, shares, out=np.zeros(len(classes)), where=shares > 0)
-        class_costs = loss.sum(axis=1)
-        altered = (
-            ratios if settings.loss is None else ratios * class_costs / (priors * class_costs).sum()
-        )
+        altered = ratios
+        if settings.loss is not None:
+            class_costs = loss.sum(axis=1)
+            altered = ratios * class_costs / (priors * class_costs).sum()
         costs = loss * ratios[:, None]
         return cls(table, rows.task, settings, weights, targets, ratios, altered, costs)
 

@@ -80,4 +80,6 @@ def in_bitset(words: Array) -> Callable[[Ints], Bools]:
 
 
 def class_numbers(link: str, n_margins: int) -> range:
-    return range({"logit": 2, "softmax": n_margins}.get(link, 0))
+    if link == "logit":
+        return range(2)
+    return range(n_margins if link == "softmax" else 0)

@@ -44,30 +44,22 @@ def _levels(table: CpTable, digits: int) -> tuple[str, list[str]]:
 
 
 def _forest_report(model: Model, label: str, table: CpTable) -> list[Block]:
-    measured = table.is_validated
     name, levels = _levels(table, 3)
     rows = [
         [level, f"{size:,.1f}", f"{error:.5f}"]
         for level, size, error in zip(levels, table.nsplit, table.rel_error, strict=True)
     ]
-    for number, row in enumerate(rows if measured else ()):
-        marks = [
-            mark
-            for mark, chosen in (("1se", table.one_se_row), ("min", table.best_row))
-            if chosen == number
-        ]
-        row += [f"{table.xerror[number]:.5f}", f"{table.xstd[number]:.5f}", ", ".join(marks)]
-    heads = [
-        name.replace("cp", "CP"),
-        "splits per tree",
-        "rel error",
-        f"{model.held_out_names[0]} error",
-        "std error",
-        "rule",
-    ]
-    heads = heads[: len(rows[0])]
-    note = model.task.pruning_note
-    if not measured:
+    heads, note = (
+        [name.replace("cp", "CP"), "splits per tree", "rel error"],
+        model.task.pruning_note,
+    )
+    if table.is_validated:
+        heads += [f"{model.held_out_names[0]} error", "std error", "rule"]
+        chosen = {"1se": table.one_se_row, "min": table.best_row}
+        for number, row in enumerate(rows):
+            marks = ", ".join(rule for rule, at in chosen.items() if at == number)
+            row += [f"{table.xerror[number]:.5f}", f"{table.xstd[number]:.5f}", marks]
+    else:
         note += " They are on training rows, so optimistic. Prune, then `evaluate` on fresh rows."
     return [model_heading(model, label), Table(heads, rows, ">>>>><"[: len(heads)]), Prose(note)]
 

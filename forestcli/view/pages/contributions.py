@@ -27,11 +27,10 @@ class _Row(NamedTuple):
 
 def _shown(model: Model, part: Explained, prediction: Prediction) -> tuple[Ints, Floats]:
     """Per row, the one output to show, and its amounts."""
-    outputs = (
-        np.full(len(part.rows), part.outputs[0])
-        if len(part.outputs) == 1
-        else model.task.explained_outputs(prediction)
-    )
+    if len(part.outputs) == 1:
+        outputs = np.full(len(part.rows), part.outputs[0])
+    else:
+        outputs = model.task.explained_outputs(prediction)
     return outputs, part.amounts[np.arange(len(outputs)), outputs - part.outputs[0]]
 
 

@@ -73,11 +73,10 @@ def _chart(
         series.append(line)
         if style.smooth and column.kind != "category":
             smooth = curve.smoothed(column, output)
-            series.append(
-                Series(
-                    x, smooth, "" if several else "loess", "dotted", colours[output] + (not several)
-                )
-            )
+            if several:
+                series.append(Series(x, smooth, "", "dotted", colours[output]))
+            else:
+                series.append(Series(x, smooth, "loess", "dotted", colours[output] + 1))
     if curve.each_row is not None:
         series.append(Series(x, curve.each_row[:, :, outputs[0]], "single rows", "faint", -1))
     if style.observed:
@@ -117,10 +116,8 @@ def _title(model: Model, curve: Curve, most: int) -> str:
 
 def _level_dots(model: Model, curve: Curve, output: int, style: Style, alone: bool) -> Table:
     """Around the mean over the rows. A small panel has no room for the figures themselves."""
-    column, most = (
-        model.schema.features[curve.feature],
-        _MOST_LEVELS if alone else _MOST_PANEL_LEVELS,
-    )
+    column = model.schema.features[curve.feature]
+    most = _MOST_LEVELS if alone else _MOST_PANEL_LEVELS
     shown = _commonest(curve, most)
     assert curve.counts is not None and shown.counts is not None
     weights = curve.counts if curve.counts.any() else np.ones(len(curve.grid))
@@ -167,9 +164,9 @@ def dependence_blocks(model: Model, label: str, result: Dependence, style: Style
                 if shown is not curve:
                     chart = replace(chart, x=replace(chart.x, label=name))
                 plots.append(chart if alone else replace(chart, title=column.name))
-    method, joint = (
-        ("accumulated local effects", "of") if style.local else ("partial dependence", "on")
-    )
+    method, joint = "partial dependence", "on"
+    if style.local:
+        method, joint = "accumulated local effects", "of"
     title = f"{label}: {method}"
     if alone:
         title += f" {joint} {_title(model, result.curves[0], _MOST_LEVELS)}"

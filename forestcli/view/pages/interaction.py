@@ -16,11 +16,9 @@ def interaction_blocks(
     h2, strength = result.measures(outputs)
     order = np.argsort(-strength, kind="stable")[:MOST_BARS]
     terms = [" : ".join(names[feature] for feature in result.terms[i]) for i in order]
-    unit = (
-        model.task.output_name(outputs[0])
-        if len(outputs) == 1
-        else "probability, pooled over classes"
-    )
+    unit = "probability, pooled over classes"
+    if len(outputs) == 1:
+        unit = model.task.output_name(outputs[0])
     title = f"{label}: interaction " + ("in pairs" if paired else "of each feature with all others")
     rows = rows_of(terms, (f"{value:.4f}" for value in h2[order]), aligned(strength[order]))
     bars = Bars(title, f"strength, in {unit}", terms, strength[order])

@@ -26,11 +26,10 @@ def threshold_text(model: Model, cut: Cut, digits: int = 7, as_vector: bool = Fa
     column = model.schema.features[cut.split.feature]
     if infinity := infinity_beside(cut.threshold):
         return column.text(infinity)
-    usual = (
-        r_format.signif_column([cut.threshold])[0]
-        if as_vector
-        else r_format.general(cut.threshold, digits)
-    )
+    if as_vector:
+        usual = r_format.signif_column([cut.threshold])[0]
+    else:
+        usual = r_format.general(cut.threshold, digits)
     if column.kind == "number" and cut.below < float(usual) < cut.above and digits >= 7:
         return usual
     value = rounded_threshold(column, cut.threshold, cut.below, cut.above, digits, cut.strict)
@@ -55,7 +54,8 @@ def side_label(model: Model, cut: Cut, side: int, digits: int = 7, spaced: bool 
     else:
         infinity = infinity_beside(cut.threshold)
         strict = infinity > 0 if infinity else cut.strict
-        operator = (("<=", "> "), ("< ", ">="))[strict][side != split.low_side]
+        below, above = ("< ", ">=") if strict else ("<=", "> ")
+        operator = below if side == split.low_side else above
         value = threshold_text(model, cut, digits) + (" or NA" if gaps else "")
     return f"{name} {operator.strip()} {value}" if spaced else name + operator + value
 

@@ -21,11 +21,10 @@ def _value_texts(model: Model, entries: list[Entry], digits: int) -> list[str]:
     if _class_of(model, entries[0]) is None:
         return r_format.signif_column((entry.values[0] for entry in entries), digits)
     shares = np.concatenate([entry.values for entry in entries])
-    texts = (
-        r_format.column(shares, digits, digits)
-        if len(classes) <= 4
-        else [r_format.general(s, 2) for s in shares]
-    )
+    if len(classes) <= 4:
+        texts = r_format.column(shares, digits, digits)
+    else:
+        texts = [r_format.general(share, 2) for share in shares]
     rows = (texts[start : start + len(classes)] for start in range(0, len(texts), len(classes)))
     return [
         f"{classes[int(entry.answer)]} ({' '.join(row)})"
@@ -90,11 +89,9 @@ def diagram_of(model: Model, entries: list[Entry], title: str, digits: int = 3) 
             shade = entry.values[label if positive is None else positive]
             lines = [classes[label], f"p={shade:.{max(digits - 1, 1)}f}"]
         lines.append(f"n={entry.n} {percent(entry.weight / entries[0].weight, 0)}")
-        condition = (
-            side_label(model, entry.reached_by, entry.id % 2, digits, spaced=True)
-            if entry.reached_by
-            else ""
-        )
+        condition = ""
+        if entry.reached_by:
+            condition = side_label(model, entry.reached_by, entry.id % 2, digits, spaced=True)
         children = [place[child] for child in (2 * entry.id, 2 * entry.id + 1) if child in place]
         boxes.append(
             Box(lines, float(shade), label, condition, children, not (children or entry.is_leaf))
