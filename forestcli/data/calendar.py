@@ -75,8 +75,12 @@ def clock_offsets(cells: Cells, trained: tuple[int, ...], date_format: str | Non
     return offsets
 
 
-def _on_clock(days: Floats, offsets: Floats | None) -> Floats:
-    return days if offsets is None else days + np.nan_to_num(offsets) / MINUTES_PER_DAY
+def on_clock(days: Floats, offsets: Floats | None) -> Floats:
+    """In whole milliseconds, so that midnight cannot fall just short of its day."""
+    if offsets is None:
+        return days
+    per_day = SECONDS_PER_DAY * 1000
+    return (np.rint(days * per_day) + np.nan_to_num(offsets) * 60_000) / per_day
 
 
 def _training_offsets(column: Column, days: Floats, offsets: Floats | None) -> tuple[int, ...]:
@@ -102,7 +106,7 @@ def fill_calendar(
     for feature, source in schema.sources.items():
         column, days = schema.features[feature], values[:, source]
         if offsets and column.offsets:
-            days = _on_clock(days, offsets[column.source])
+            days = on_clock(days, offsets[column.source])
         part = PARTS[column.part]
         known = ~np.isnan(days)
         values[:, feature] = np.nan
@@ -149,7 +153,7 @@ def with_calendar(
             continue
         written = offsets.get(column.name) if offsets else None
         clocks = _training_offsets(column, values, written)
-        for part in _covered_parts(_on_clock(values, written)):
+        for part in _covered_parts(on_clock(values, written)):
             name, levels = _free_name(f"{column.name}.{part}", taken), PARTS[part].levels
             taken.add(folded(name))
             if folded(name) not in refused:

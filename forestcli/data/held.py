@@ -9,8 +9,9 @@ import polars as pl
 
 from forestcli.arrays import Floats, Ints
 from forestcli.data.blocks import Block, TextBlock
+from forestcli.data.calendar import on_clock
 from forestcli.data.columns import ColumnReader
-from forestcli.data.dates import look_like_dates, read_dates
+from forestcli.data.dates import look_like_dates, read_dates, read_offsets
 from forestcli.data.infer import Inference
 from forestcli.data.reader import Reader
 from forestcli.data.schema import Column, Schema
@@ -81,6 +82,13 @@ class HeldRows:
         if found.column.kind == "category" and not found.column.levels:
             return self.labels(name)
         return found.column, found.values[self.places]
+
+    def as_written(self, name: str, days: Floats) -> Floats:
+        """A date column's instants, moved to the clock of each one's zone."""
+        source = ColumnReader(self.reader, self.schema)
+        cells = source.cells(self.reader.held, [self.reader.position(name)])[0]
+        date_format = self.reader.options.date_format or self.schema.date_format
+        return on_clock(days, read_offsets(cells, date_format)[self.places])
 
     def cells(self) -> list[tuple[str, list[str | None]]]:
         """Every column as it was written. It is meant for a few rows."""

@@ -45,7 +45,13 @@ class Labelled:
         return bool(self._file_with(name) or self._encoded(name))
 
     def column(self, name: str) -> tuple[Column, Floats]:
-        """Any column of the files, or any feature."""
+        """Any column of the files, or any feature. A file's dates are on their own clocks."""
+        column, values = self._column(name)
+        if column.kind == "date" and (file := self._file_with(name)):
+            values = file.as_written(name, values)
+        return column, values
+
+    def _column(self, name: str) -> tuple[Column, Floats]:
         file, encoded = self._file_with(name), self._encoded(name)
         if encoded:
             column, values = encoded

@@ -72,3 +72,14 @@ def test_times_beyond_a_day_are_durations(cells, seconds):
 def test_a_slip_or_an_unclear_mixture_is_refused(cells):
     with refused("not a time of day"):
         column_of(cells)
+
+
+@pytest.mark.parametrize("features", ["x", "x,when"])
+@pytest.mark.parametrize("clock", ["00:00+09:00", "23:30-05:00", "00:00+05:20"])
+def test_evaluate_counts_a_zoned_time_on_its_written_day(cli, features, clock):
+    days = [f"2024-03-{day:02}" for day in range(1, 29)] * 2
+    x = np.random.default_rng(0).random(len(days))
+    pl.DataFrame({"when": [f"{day}T{clock}" for day in days], "x": x, "y": x}).write_csv("t.csv")
+    cli("fit t.csv --target y --trees 2 --features", features)
+    found = cli("evaluate t t.csv --by when:day --format csv").rows
+    assert sorted(row["segment"] for row in found for _ in range(int(row["rows"]))) == sorted(days)
