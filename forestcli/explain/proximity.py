@@ -6,16 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from forestcli.arrays import Floats, Ints
+from forestcli.arrays import Bytes, Floats, Ints
 from forestcli.explain.sampling import budget
-from forestcli.kernels.proximity import nearest_rows
+from forestcli.kernels.proximity import nearest_by_comparing, nearest_rows
 from forestcli.model.model import Model
 from forestcli.threads import Workers
 
 _FEWEST_TREES, _TRIAL_TREES = 50, 8
 _STEPS_PER_TRAINING_ROW, _STEPS_PER_ROW = 8, 30  # in each tree, where a pair of rows takes 1
 _MOST_LISTED = 250_000_000  # rows in leaves, at four bytes each
-_FEWEST_ROWS_PER_INDEX, _ROWS_PER_TASK = 20_000, 16_384
+_FEWEST_ROWS_PER_INDEX, _ROWS_PER_TASK = 20_000, 4_096
+_COMPARISONS_PER_STEP, _SPAN, _NO_LEAF = 25, 128, 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,19 @@ def _shared_leaves(
     return numbers[ends].astype(np.int32), sizes, members
 
 
+def _comparing_steps(training: Floats, values: Floats) -> int:
+    """The work, in one tree, of comparing every row with every training row."""
+    return len(training) * (len(values) // _COMPARISONS_PER_STEP + _STEPS_PER_TRAINING_ROW)
+
+
+def _in_spans(sizes: Sequence[Ints], members: Sequence[Ints], n_training: int) -> Bytes:
+    """Each training row's leaf in each tree, as (spans, trees, rows of a span)."""
+    spans = np.full((-(-n_training // _SPAN), len(sizes), _SPAN), _NO_LEAF, np.uint8)
+    for tree, (counts, rows) in enumerate(zip(sizes, members, strict=True)):
+        spans[rows // _SPAN, tree, rows % _SPAN] = np.repeat(np.arange(len(counts)), counts)
+    return spans
+
+
 def affordable_trees(model: Model, training: Floats, values: Floats) -> int:
     """How many can be searched in less time than the fit took, for no more rows than it had."""
     total, values = model.predictor.n_trees, values[: len(training)]
@@ -52,7 +66,10 @@ def affordable_trees(model: Model, training: Floats, values: Floats) -> int:
     pairs, listed = 0, 0
     for tree in np.linspace(0, total - 1, _TRIAL_TREES).astype(int).tolist():
         leaves, sizes, members = _shared_leaves(model, training, values, None, tree)
-        pairs += int(sizes[leaves].sum())
+        own_pairs = int(sizes[leaves].sum())
+        if len(sizes) <= _NO_LEAF:
+            own_pairs = min(own_pairs, _comparing_steps(training, values))
+        pairs += own_pairs
         listed += len(members) + len(values)
     steps = _STEPS_PER_TRAINING_ROW * len(training) + _STEPS_PER_ROW * len(values)
     steps += pairs // _TRIAL_TREES
@@ -67,11 +84,18 @@ def _nearest(
     search = partial(_shared_leaves, model, training, values, k if len(trees) == 1 else None)
     leaves, sizes, members = zip(*workers.map(search, trees, "Finding leaves"), strict=True)
     by_row = np.column_stack(leaves)
-    by_row += np.cumsum([0, *map(len, sizes[:-1])], dtype=np.int32)
-    starts, by_leaf = np.append(0, np.cumsum(np.concatenate(sizes))), np.concatenate(members)
+    pairs = sum(int(counts[own].sum()) for counts, own in zip(sizes, leaves, strict=True))
+    if max(map(len, sizes)) <= _NO_LEAF and pairs > len(trees) * _comparing_steps(training, values):
+        by_row, spans = by_row.astype(np.uint8), _in_spans(sizes, members, len(training))
 
-    def count(rows: slice) -> tuple[Ints, Ints]:
-        return nearest_rows(by_row[rows], starts, by_leaf, len(training), k)
+        def count(rows: slice) -> tuple[Ints, Ints]:
+            return nearest_by_comparing(by_row[rows], spans, len(training), k)
+    else:
+        by_row += np.cumsum([0, *map(len, sizes[:-1])], dtype=np.int32)
+        starts, by_leaf = np.append(0, np.cumsum(np.concatenate(sizes))), np.concatenate(members)
+
+        def count(rows: slice) -> tuple[Ints, Ints]:
+            return nearest_rows(by_row[rows], starts, by_leaf, len(training), k)
 
     return list(workers.map(count, workers.slices(len(values), _ROWS_PER_TASK), "Comparing rows"))
 

@@ -8,7 +8,8 @@ from forestcli.data.dataset import Dataset
 from forestcli.explain.averages import STEPS_PER_TREE, Query, Transform, count_steps
 from forestcli.model.model import Model
 
-_FEWEST_ROWS = 500
+_FEWEST_ROWS, _FEWEST_DEAR_ROWS = 500, 200
+_DEAR_BUDGETS = 6  # about twice the fit
 _STEPS_ALWAYS_ALLOWED = 5e7  # a tenth of a second or so, which is less than start-up
 _STEPS_PER_FITTED_CELL = 1.2
 
@@ -29,6 +30,7 @@ def prediction_steps(model: Model) -> float:
 class Sampling:
     size: int | None = None  # None chooses one by the work it would take
     seed: int = 0
+    is_dear: bool = False  # even the usual fewest rows may take several fits, as with SHAP
 
     def rows(
         self,
@@ -49,6 +51,10 @@ class Sampling:
         if self.size is not None:
             return data.sample(self.size, self.seed)
         chosen, allowed = data.sample(_FEWEST_ROWS, self.seed), budget(model)
+        if self.is_dear and len(chosen) < len(data):
+            share = _DEAR_BUDGETS * allowed / steps(chosen)
+            if share < 1:
+                return data.sample(max(int(share * len(chosen)), _FEWEST_DEAR_ROWS), self.seed)
         while len(chosen) < len(data):
             larger = data.sample(2 * len(chosen), self.seed)
             if steps(larger) > allowed:

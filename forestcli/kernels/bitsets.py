@@ -82,9 +82,12 @@ def add_matched(
                 while bits:
                     row: i64 = 64 * word + lowest_bit(bits)
                     out: cython.pointer[f64] = sums + (rule * n_groups + group_of[row]) * width
-                    out[0] += added[row * width]
-                    for i in range(1, width):
-                        out[i] += added[row * width + i]
+                    if width == 2:  # the search's case, as one instruction
+                        weight, amount = added[2 * row], added[2 * row + 1]
+                        out[0], out[1] = out[0] + weight, out[1] + amount
+                    else:
+                        for i in range(width):
+                            out[i] += added[row * width + i]
                     bits &= bits - 1
 
 

@@ -77,7 +77,8 @@ def _summary(
     if data is None:
         fitted.training("Give some rows as DATA.")
     rows = fitted.rows(data, reading)
-    found = summarise(model, rows, outputs, method, Sampling(sample, seed), fitted.workers)
+    sampling = Sampling(sample, seed, is_dear=method == "shap")
+    found = summarise(model, rows, outputs, method, sampling, fitted.workers)
     fitted.note_sample(found.rows, len(rows))
     details = {"method": method, "rows_used": found.rows}
     return Result(found.table(model), partial(summary_blocks, model, found), details)

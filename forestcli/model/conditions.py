@@ -34,7 +34,9 @@ class Condition:
 
     def holds(self, column: Floats) -> Bools:
         if self.levels is None:
-            found = (column > self.low) & (column <= self.high)
+            found = column > self.low
+            if self.high < math.inf:
+                found &= column <= self.high
         else:
             # The table's last place, for gaps and all higher levels, stays False.
             table = np.zeros(max(self.levels, default=0) + 2, bool)

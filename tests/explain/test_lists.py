@@ -262,6 +262,23 @@ def test_similar_rows_follow_the_definition(kind, target, data, monkeypatch):
     assert model.explain(data, similar=9).to_polars().rows() == expected
 
 
+def test_large_leaves_are_compared_as_bytes_with_the_same_result(monkeypatch):
+    model = forestcli.fit(TRAIN, "amount", features=["up", "plan"], trees=300, max_depth=2)
+    shares = (leaves(model, TRAIN)[:, None] == leaves(model, TRAIN)).mean(axis=2)
+    nearest = np.argsort(-shares, kind="stable")[:, :4]
+    monkeypatch.delattr(proximity, "nearest_rows")
+    found = model.explain(TRAIN, similar=4, sample="all").to_polars()
+    assert found["training_row"].to_list() == (nearest.ravel() + 1).tolist()
+    assert found["proximity"].to_list() == np.take_along_axis(shares, nearest, 1).ravel().tolist()
+
+
+def test_a_shap_summary_of_large_trees_takes_fewer_rows(monkeypatch):
+    monkeypatch.setattr(sampling, "_STEPS_ALWAYS_ALLOWED", 1)
+    model = forestcli.fit(customers(2_000, 5), "amount", features=["up", "down", "bend"], trees=2)
+    assert model.explain(summary=True, method="shap").details["rows_used"] == 200
+    assert model.explain(summary=True).details["rows_used"] >= 500
+
+
 def test_similar_rows_are_numbered_as_in_their_files(cli):
     gaps = pl.when(pl.int_range(pl.len()) % 2 == 1).then("amount")
     TRAIN.with_columns(gaps).write_csv("t.csv")

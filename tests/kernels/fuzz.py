@@ -187,6 +187,8 @@ def healthy_calls():
     yield predict.out_of_bag_rows, np.zeros(10, np.uint8), 80
     yield permute.shuffled, rows, 0, 0
     yield proximity.nearest_rows, rows.reshape(20, 4) % 8, np.arange(9) * 10, rows, 80, 3
+    spans = np.ones((2, 4, 128), np.uint8)
+    yield proximity.nearest_by_comparing, rows.reshape(20, 4).astype(np.uint8), spans, 200, 3
     yield ranks.codes_by_hashing, column
     yield ranks.ranks_by_order, column, np.arange(80)
     yield tally.add_to_bins, x, np.zeros((5, 12)), np.zeros((5, 14), np.int64), np.zeros((5, 2))

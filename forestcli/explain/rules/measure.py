@@ -10,7 +10,7 @@ from forestcli.data.dataset import Dataset
 from forestcli.explain.rules.sums import ClassSums, Sums, sums_of
 from forestcli.explain.rules.text import rule_length, rule_text
 from forestcli.kernels.bitsets import add_matched, insertion_gains
-from forestcli.model.conditions import Rule
+from forestcli.model.conditions import Condition, Rule
 from forestcli.model.model import Model
 from forestcli.model.task import Task
 from forestcli.threads import Workers
@@ -22,14 +22,11 @@ class RuleBits:
     """Rules as rows of term numbers, and each term as one bit a data row. Term 0 is padding."""
 
     def __init__(self, rules: Sequence[Rule], values: Floats, workers: Workers) -> None:
-        numbers = {
-            term: number
-            for number, term in enumerate(dict.fromkeys(t for rule in rules for t in rule), 1)
-        }
+        numbers: dict[Condition, int] = {}
         self._workers = workers
         self.terms = np.zeros((len(rules), max(map(len, rules), default=0) or 1), np.int32)
         for row, rule in zip(self.terms, rules, strict=True):
-            row[: len(rule)] = [numbers[term] for term in rule]
+            row[: len(rule)] = [numbers.setdefault(term, len(numbers) + 1) for term in rule]
         columns = {
             feature: values[:, feature].copy() for feature in {term.feature for term in numbers}
         }

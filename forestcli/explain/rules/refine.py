@@ -63,7 +63,7 @@ class Refiner:
     def refined(self, rule: Rule, gains: Floats, term_cost: float, max_len: int) -> Rule:
         """Drop or replace each term in turn, then try one more."""
         relevant, vocabulary = gains != 0, self._vocabulary
-        worth = float(gains[self.matches(rule)].sum()) - term_cost * vocabulary.size(rule)
+        worth = float((gains * self.matches(rule)).sum()) - term_cost * vocabulary.size(rule)
         for term in (*rule, None):
             rest = tuple(other for other in rule if other is not term)
             if len(rest) >= max_len:

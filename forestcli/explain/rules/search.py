@@ -93,7 +93,7 @@ class ListSearch:
             gains = (later_losses - own_losses) * (places >= number)
             rule = self._refiner.refined(rules[number], gains, self._term_cost, self._max_len)
             matches = self._refiner.matches(rule)
-            if gains[matches].sum() > self._term_cost * self._size(rule):
+            if (gains * matches).sum() > self._term_cost * self._size(rule):
                 kept.insert(0, rule)
                 later_losses = np.where(matches, own_losses, later_losses)
         return kept

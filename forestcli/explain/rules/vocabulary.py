@@ -22,6 +22,7 @@ LONGEST_RULE, MOST_LISTED = 400, 12  # characters in a rule, and levels in a ter
 _MOST_NAMED, _LEAST_ROWS, _LONGEST_NAME = 250, 5, 200
 _COMMON_SHARE = 0.05
 _JOINT = len(" and ")
+_LONGEST_BOUND = 40  # a comparison and its number or time
 _BIT_COST = 0.04  # of a term, for each bit that it takes to pick a level from its column
 
 
@@ -45,6 +46,7 @@ class Vocabulary:
             columns.append(column)
         self.columns = columns
         self.width = cache(self._width)
+        self._widest_bounds = [len(word(c.name)) + 1 + _LONGEST_BOUND + _JOINT for c in columns]
 
     def is_category(self, position: int) -> bool:
         return self.features[position] in self.named
@@ -131,8 +133,16 @@ class Vocabulary:
                 return term
             listed = listed[:-1]
 
+    def _surely_fits(self, rule: Rule) -> bool:
+        """Most of a forest's rules are a few bounds, and writing each out would be slow."""
+        if any(term.levels is not None or term.missing or term.length > 1 for term in rule):
+            return False
+        return sum(self._widest_bounds[term.feature] for term in rule) <= LONGEST_RULE
+
     def readable(self, rule: Rule) -> Rule:
         """The nearest rule within the limits. Only a lone term may exceed them."""
+        if self._surely_fits(rule):
+            return rule
         kept: Rule = ()
         for term in rule:
             if term.levels is not None and not self.columns[term.feature].levels:
