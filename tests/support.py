@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 
 from forestcli.data.dataset import Dataset
+from forestcli.data.encode import encode_all
 from forestcli.data.options import ReadOptions
+from forestcli.data.reader import Reader
 from forestcli.data.schema import Column, Schema
 from forestcli.data.training import Roles, read_training
 from forestcli.errors import InputError
@@ -145,3 +147,8 @@ def assert_in_band(runs, band):
     """The mean of several seeds lies within 2.5 of R's single-forest standard deviations."""
     found = np.mean(runs, axis=0)
     assert (np.abs(found - band["mean"]) <= 2.5 * np.array(band["sd"]) + 1e-12).all(), (found, band)
+
+
+def read_with_target(data, options, schema):
+    with Reader(data, options, schema.input_names) as reader:
+        return encode_all(reader, schema, with_target=True)

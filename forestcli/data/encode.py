@@ -162,11 +162,9 @@ def _positions(reader: Reader, names: list[str]) -> list[int]:
     return positions
 
 
-def read_dataset(
-    data: Data, options: ReadOptions, schema: Schema, with_target: bool = False
-) -> Dataset:
+def read_dataset(data: Data, options: ReadOptions, schema: Schema) -> Dataset:
     with Reader(data, options, schema.input_names) as reader:
-        return encode_all(reader, schema, with_target)
+        return encode_all(reader, schema, with_target=False)
 
 
 def require_usable_weights(weights: Floats, name: str, source: str) -> None:

@@ -10,7 +10,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
-from support import installed, read, refused, write
+from support import installed, read, read_with_target, refused, write
 
 from forestcli.data.encode import read_dataset
 from forestcli.data.options import ReadOptions
@@ -125,7 +125,7 @@ def test_a_message_that_names_the_cause(name, clean):
     with refused(message):
         read(write("data.csv", contents), "y")
     with refused(message):
-        read_dataset("data.csv", ReadOptions(), clean.schema, with_target=True)
+        read_with_target("data.csv", ReadOptions(), clean.schema)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from support import read, refused, selection
+from support import read, read_with_target, refused, selection
 
 from forestcli.data.encode import read_dataset
 from forestcli.data.options import ReadOptions
@@ -85,7 +85,7 @@ def test_a_footer_is_refused_only_where_targets_are_used(label, footer):
         schema = read("a.parquet", "x0").schema
         assert len(read_dataset("a.csv", ReadOptions(), schema)) == 31
         with refused("--drop-lines 32"):
-            read_dataset("a.csv", ReadOptions(), schema, with_target=True)
+            read_with_target("a.csv", ReadOptions(), schema)
 
 
 def warnings(values, targets, n_classes=0):

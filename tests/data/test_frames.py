@@ -12,6 +12,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
+from support import read_with_target
 
 from forestcli.data.encode import read_dataset
 from forestcli.data.options import ReadOptions
@@ -103,7 +104,7 @@ def test_levels_and_classes_match_however_they_are_typed():
     schema = Schema(features, Column("y", "category", ("3.0", "4.0")))
     rows = [{"a": True, "b": 3.0, "y": 4}, {"a": np.False_, "b": np.int8(4), "y": 3}]
     for data in (rows, pd.DataFrame(rows)):
-        found = read_dataset(data, OPTIONS, schema, with_target=True)
+        found = read_with_target(data, OPTIONS, schema)
         assert (found.values.tolist(), found.targets.tolist()) == ([[1, 0], [0, 1]], [1, 0])
 
 
