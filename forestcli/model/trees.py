@@ -36,6 +36,7 @@ NODE = np.dtype(
 _ROWS_PER_TASK, _CELLS_PER_TASK = 32_768, 700_000
 _WALKS_PER_TASK = 20_000
 _NODES_WORTH_SORTING = 6_000
+_COLUMNS_READ_BY_A_TREE = 16
 
 
 def as_records(nodes: Ints) -> Array:
@@ -188,15 +189,27 @@ class Trees:
         Given class weights, a row stops once no other class can catch up.
         """
         sums = np.empty((len(table), self.n_outputs))
+        # Where a row's walks read few of its values, copying it would take longer than they do.
+        in_place = (
+            table.shape[1] > _COLUMNS_READ_BY_A_TREE * len(self)
+            and table.dtype == np.float64
+            and table.flags.f_contiguous
+            and not self.has_surrogates
+        )
 
         def fill(rows: slice) -> None:
+            if in_place:
+                sums[rows] = predict.summed_values(
+                    self, table, rows.start, rows.stop, until_decided
+                )
+                return
             values, order = self._alike_together(row_major(table[rows]))
-            sums[rows][order] = predict.summed_values(self, values, until_decided)
+            sums[rows][order] = predict.summed_values(self, values, 0, len(values), until_decided)
 
         # A piece of a wide table is kept small, so that a copy of it stays in the cache.
         most_rows = max(_CELLS_PER_TASK // table.shape[1], len(self.nodes) // len(self) // 8, 1)
         if len(table) * len(self) <= _WALKS_PER_TASK:
-            fill(slice(None))
+            fill(slice(0, len(table)))
         else:
             workers.run(
                 fill,

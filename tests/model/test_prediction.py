@@ -46,3 +46,11 @@ def test_a_profile_counts_each_value_in_its_bin(seed):
             bins, np.bincount(np.where(np.isnan(column), 13, places), minlength=14)
         )
     assert np.array_equal(profile.extremes.T, [np.nanmin(batch, axis=0), np.nanmax(batch, axis=0)])
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_a_wide_column_major_table_is_walked_where_it_lies(n_classes):
+    rows = mixed(0, n_classes=n_classes)
+    trees, values = forest(rows, trees=6)[0].trees, np.tile(rows.data.values, (50, 1))
+    wide = np.asfortranarray(np.pad(values, [(0, 0), (0, 100)]))
+    assert np.array_equal(trees.sums(wide, WORKERS), trees.sums(values, WORKERS))
