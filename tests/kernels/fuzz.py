@@ -128,9 +128,9 @@ def tree_calls(trees, data, n_levels):
     x, n, size, outputs = data.values, len(data), int(trees.sizes[0]), trees.n_outputs
     rows, sums = np.arange(n, dtype=np.int32), np.zeros((n, 1, 6))
     leaves, by_node, gauss = trees.final_nodes(0, x), np.ones(size), np.full(8, 0.5)
-    yield predict.summed_values, trees, np.asfortranarray(x), 3, n, None
     yield predict.summed_values, trees, x, 0, n, np.ones(outputs) if trees.n_classes else None
     if not trees.has_surrogates:
+        yield predict.summed_values, trees, np.asfortranarray(x), 3, n, None
         yield packed_values, trees, 0, len(trees), x, np.ones(outputs) if trees.n_classes else None
     yield predict.final_nodes, trees, 0, x, rows, True
     yield node_values.node_values, trees, 0
