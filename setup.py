@@ -25,10 +25,17 @@ if os.environ.get("FORESTCLI_SANITIZE"):
     FLAGS += ["-fno-sanitize-recover=all"]
 else:
     FLAGS += ["-O3", "-g0"]
-# Further builds of a kernel, for wider instructions. model/sweep.py chooses one as it runs.
+# GCC would unroll grow's loops over 16 lanes before it sees that each is one vector instruction.
+OWN_FLAGS = {"grow.py": ["--param=max-completely-peel-times=8"]}
+# Further builds of some kernels, for wider instructions. forestcli.kernels.builds_of chooses.
+WIDER_FLAGS = {
+    "avx2": ["-mavx2"],
+    "avx512": ["-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"],
+}
 WIDER_BUILDS = {
-    "sweep_avx2": ("sweep.py", ["-mavx2"]),
-    "sweep_avx512": ("sweep.py", ["-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"]),
+    f"{name}_{width}": (f"{name}.py", flags)
+    for name in ("grow", "sweep")
+    for width, flags in WIDER_FLAGS.items()
 }
 
 
@@ -61,7 +68,7 @@ def extensions() -> list[Extension]:
         Extension(
             f"forestcli.kernels.{name}",
             [str(KERNELS / source)],
-            extra_compile_args=FLAGS + flags,
+            extra_compile_args=FLAGS + flags + OWN_FLAGS.get(source, []),
             extra_link_args=FLAGS,
         )
         for name, (source, flags) in builds.items()

@@ -21,7 +21,14 @@ from cython.cimports.forestcli.kernels.buffers import (
     u64,
 )
 from cython.cimports.forestcli.kernels.checks import claim, require, shaped, weights_of
-from cython.cimports.forestcli.kernels.choose import Choice, Chooser, choose_split, open_chooser
+from cython.cimports.forestcli.kernels.choose import (
+    Choice,
+    Chooser,
+    choose_split,
+    draw_features,
+    open_chooser,
+)
+from cython.cimports.forestcli.kernels.pairwise import choose_pairwise, suits_pairwise
 from cython.cimports.forestcli.kernels.random import stream
 from cython.cimports.forestcli.kernels.route import (
     FEATURE_SHIFT,
@@ -43,7 +50,8 @@ from cython.cimports.forestcli.kernels.search import (
     columns_of,
     copy_rows,
     keys_around,
-    load_node,
+    load_rows,
+    load_totals,
     value_of_key,
 )
 from cython.cimports.forestcli.kernels.splits import LevelSplit, write_levels
@@ -216,7 +224,7 @@ class Grower:
     @cython.exceptval(check=False)
     def load(self, task: Pending) -> cython.void:
         search = cython.address(self.chooser.search)
-        load_node(search, self.rows_of(task.buffer, task.start), task.n)
+        load_totals(search, self.rows_of(task.buffer, task.start), task.n)
         self.counts[task.node] = search.draws
         if self.row_weights != cython.NULL:
             self.weights[task.node] = search.weight
@@ -250,7 +258,13 @@ class Grower:
     def try_split(self, task: cython.pointer[Pending]) -> i32:
         """Split the loaded node and return how many rows went left; 0 if it cannot split."""
         chooser, node = cython.address(self.chooser), self.nodes + task.node
-        choice = choose_split(chooser, self.table_for(task))
+        table = self.table_for(task)
+        load_rows(cython.address(chooser.search))
+        draw_features(chooser, table.n_features)
+        if suits_pairwise(cython.address(chooser.search)):
+            choice = choose_pairwise(chooser, table)
+        else:
+            choice = choose_split(chooser, table)
         if choice.feature < 0:
             return 0
         node.code, node.child = SPLIT | (choice.feature << FEATURE_SHIFT), self.n_nodes

@@ -5,8 +5,14 @@ are scored, and a bucket is opened only if a bound says that a cut inside it cou
 """
 
 import cython
-from cython.cimports.forestcli.kernels.bits import bit_length
-from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, u64
+from cython.cimports.forestcli.kernels.bits import bit_length, exponent_of
+from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, squared, u64
+from cython.cimports.forestcli.kernels.class_counts import (
+    count_classes,
+    line_of,
+    mark_hopeful,
+    score_counts,
+)
 from cython.cimports.forestcli.kernels.ordering import (
     FEW,
     entry_key,
@@ -21,16 +27,17 @@ from cython.cimports.forestcli.kernels.search import (
     Cut,
     Keys,
     Search,
+    Spacing,
+    bucket_of,
     class_score,
     exceeds,
     gradient_score,
     side_product,
 )
+from cython.cimports.libc.math import ldexp
 from cython.cimports.libc.string import memset
 
 NO_CUT = cython.declare(f64, -2.0)
-# Key k is in bucket (k - origin) >> shift, from 0 to last.
-Spacing = cython.struct(origin=i32, shift=i32, last=i32)
 Entries = cython.struct(items=cython.pointer[u64], n=i32)
 
 
@@ -120,31 +127,39 @@ def scan_sorted_classes(
 @cython.nogil
 @cython.exceptval(check=False)
 def scan_sorted_gini(
-    search: cython.pointer[Search], entries: cython.pointer[u64], cut: cython.pointer[Cut]
+    search: cython.pointer[Search], entries: cython.pointer[u64], n: i32, cut: cython.pointer[Cut]
 ) -> cython.void:
-    """As scan_sorted_classes, in constant time per row, from running sums of squares."""
-    left = search.left
+    """As scan_sorted_classes, in constant time per row, from running sums of squares.
+
+    search.left holds the class weights of all that lies before these rows.
+    """
+    left, totals = search.left, search.totals
+    # Shares in units of a power of two keep whole weights exact, so that equal cuts score alike.
+    unit: f64 = ldexp(1.0, -exponent_of(search.weight))
+    whole: f64 = search.weight * unit
     share_squares: f64 = 0.0
-    for slot in range(search.n_present):
-        left[slot] = 0
-        share_squares += search.shares[slot] * search.shares[slot]
-    top: f64 = NO_CUT
     weight: f64 = 0.0
     squares: f64 = 0.0
     overlap: f64 = 0.0
+    for slot in range(search.n_present):
+        share_squares += squared(totals[slot] * unit)
+        weight += left[slot]
+        squares += left[slot] * left[slot]
+        overlap += left[slot] * (totals[slot] * unit)
+    top: f64 = NO_CUT
     penalty = cython.declare(f64[2])
     penalty[0], penalty[1] = 0.0, -1e300
-    for i in range(search.n - 1):
+    for i in range(n - 1):
         position = entry_position(entries[i])
         slot = search.slots[position]
         moved = search.items[position].weight
         weight += moved
         squares += moved * (2 * left[slot] + moved)
-        overlap += moved * search.shares[slot]
+        overlap += moved * (totals[slot] * unit)
         left[slot] += moved
-        excess = squares + weight * (weight * share_squares - 2 * overlap)
+        excess = whole * whole * squares + weight * (weight * share_squares - 2 * whole * overlap)
         tied: i32 = entry_key(entries[i]) == entry_key(entries[i + 1])
-        score = excess / side_product(search, weight) + penalty[tied]
+        score = excess / (whole * whole * side_product(search, weight)) + penalty[tied]
         search.scores[i] = score
         top = max(top, score)
     offer_sorted(search, entries, top, cut)
@@ -173,7 +188,8 @@ def search_sorted(
     elif search.like_rpart:
         scan_sorted_classes(search, entries, cut)
     else:
-        scan_sorted_gini(search, entries, cut)
+        memset(search.left, 0, search.n_present * cython.sizeof(f64))
+        scan_sorted_gini(search, entries, search.n, cut)
 
 
 @cython.cfunc
@@ -222,12 +238,20 @@ def search_each_rank(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def empty_buckets(search: cython.pointer[Search], keys: Keys, shift: i32) -> Spacing:
+def spaced(keys: Keys, shift: i32) -> Spacing:
     # The lowest key, often a heap of zeros or gaps, gets bucket 0 to itself.
     origin = keys.low - (1 << shift) + 1
-    last = (keys.high - origin) >> shift
-    memset(search.buckets, 0, (last + 1) * cython.sizeof(Bucket))
-    return Spacing(origin, shift, last)
+    return Spacing(origin, shift, (keys.high - origin) >> shift)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def empty_buckets(search: cython.pointer[Search], keys: Keys, shift: i32) -> Spacing:
+    spacing = spaced(keys, shift)
+    memset(search.buckets, 0, (spacing.last + 1) * cython.sizeof(Bucket))
+    return spacing
 
 
 @cython.cfunc
@@ -238,7 +262,7 @@ def fill_buckets(search: cython.pointer[Search], keys: Keys, spacing: Spacing) -
     buckets, items, links = search.buckets, search.items, search.links
     n: i32 = search.n
     for i in range(n):
-        bucket = buckets + ((keys.of_row[i] - spacing.origin) >> spacing.shift)
+        bucket = buckets + bucket_of(spacing, keys.of_row[i])
         item = items[i]
         bucket.weight += item.weight
         bucket.gradient += item.gradient
@@ -364,6 +388,97 @@ def search_class_histogram(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def scan_counted_buckets(
+    search: cython.pointer[Search],
+    spacing: Spacing,
+    b: i32,
+    rows: Entries,
+    cut: cython.pointer[Cut],
+) -> cython.void:
+    left = search.left
+    for slot in range(search.n_present):
+        left[slot] = line_of(search, spacing, slot)[b - 1]
+    if search.scalar:
+        first: i32 = search.present[1] < search.present[0]
+        weight = left[0] + left[1]
+        gradient = left[first] - weight * search.shares[first]
+        scan_sorted_gradients(search, rows.items, rows.n, weight, gradient, cut)
+    else:
+        scan_sorted_gini(search, rows.items, rows.n, cut)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def end_of_run(spacing: Spacing, rows: Entries, start: i64) -> i64:
+    """Where sorted rows next skip a bucket."""
+    b = bucket_of(spacing, entry_key(rows.items[start]))
+    for i in range(start + 1, rows.n):
+        following = bucket_of(spacing, entry_key(rows.items[i]))
+        if following > b + 1:
+            return i
+        b = following
+    return rows.n
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def open_hopeful(
+    search: cython.pointer[Search], keys: Keys, spacing: Spacing, cut: cython.pointer[Cut]
+) -> cython.void:
+    hopeful, entries = search.links, search.ordered
+    if not mark_hopeful(search, spacing, cut.score * (1 - 1e-9), hopeful):
+        return
+    n: i64 = 0
+    for i in range(search.n):
+        entries[n] = i
+        n += hopeful[bucket_of(spacing, keys.of_row[i])]
+    low, high = keys.high, keys.low
+    for i in range(n):
+        key = keys.of_row[entries[i]]
+        entries[i] = entry_of(key, entries[i])
+        low, high = min(low, key), max(high, key)
+    entries = sort_entries(entries, n, search.spare, low, high)
+    start: i64 = 0
+    while start < n:
+        end = end_of_run(spacing, Entries(entries, n), start)
+        b = bucket_of(spacing, entry_key(entries[start]))
+        scan_counted_buckets(search, spacing, b, Entries(entries + start, end - start), cut)
+        start = end
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def search_unweighted_classes(
+    search: cython.pointer[Search], keys: Keys, cut: cython.pointer[Cut]
+) -> cython.void:
+    n: i64 = search.n
+    span: i64 = keys.high - keys.low + 1
+    shift: i32 = 0
+    if span * search.n_present > min(6 * n, MAX_CELLS):
+        bucket_bits = min((bit_length(n) - bit_length(search.n_present)) // 2 + 3, 10)
+        if search.n_present << bucket_bits > min(2 * n, MAX_CELLS // 2):
+            search_sorted(search, keys, cut)
+            return
+        shift = bit_length(span) - bucket_bits
+    spacing = spaced(keys, shift)
+    count_classes(search, keys, spacing)
+    top = score_counts(search, spacing)
+    if not exceeds(cut.score, top):
+        offer(cut, top, keys.low + (earliest(search.scores, top) << shift))
+    if shift:
+        open_hopeful(search, keys, spacing, cut)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def nth_sorted_key(search: cython.pointer[Search], rows: Entries, step: i32, draws: i32) -> i32:
     """The key that this many draws reach, from the bottom (step 1) or the top (step -1)."""
     entry: cython.pointer[u64] = rows.items if step > 0 else rows.items + rows.n - 1
@@ -386,7 +501,7 @@ def count_draws(search: cython.pointer[Search], keys: Keys) -> Spacing:
     buckets, samples, links = search.buckets, search.samples, search.links
     n: i32 = search.n
     for i in range(n):
-        bucket = buckets + ((keys.of_row[i] - spacing.origin) >> spacing.shift)
+        bucket = buckets + bucket_of(spacing, keys.of_row[i])
         bucket.draws += samples[i].draws
         links[i] = bucket.head
         bucket.head = i + 1
@@ -445,7 +560,9 @@ def search_numeric(
     cut = Cut(best.score, -1)
     n: i64 = search.n
     span: i64 = keys.high - keys.low + 1
-    if search.scalar:
+    if search.n_classes and search.whole_weights:
+        search_unweighted_classes(search, keys, cython.address(cut))
+    elif search.scalar:
         if span <= min(n + 4, MAX_BUCKETS):
             search_each_rank(search, keys, cython.address(cut))
         elif n <= 24:

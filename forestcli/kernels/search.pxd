@@ -47,6 +47,12 @@ cdef struct Keys:
     i32 low
     i32 high
 
+cdef struct Spacing:
+    # Of buckets of neighbouring ranks, which are numbered from 0 to last.
+    i32 origin
+    i32 shift
+    i32 last
+
 cdef struct Cut:
     f64 score
     i32 limit  # keys up to this go left
@@ -66,6 +72,7 @@ cdef struct Search:
     f64 weight
     f64 lightest
     f64 mean
+    f64 offset  # of the mean from the first target
     f64 scale
     f64 impurity  # squared error or Gini, as a score: that of a split that leaves none
     bint pure
@@ -75,6 +82,8 @@ cdef struct Search:
     i32* present  # the classes at this node; a class's position here is its slot
     i32* slot_of_class
     i32* slots
+    i32* row_draws
+    i32* class_draws  # by class; all zero between uses
     f64* totals
     f64* shares
     # Scratch.
@@ -84,8 +93,8 @@ cdef struct Search:
     u64* spare
     f64* scores
     f64* left
-    f64* parts  # this and cells are all zero between uses
-    f64* cells
+    f64* cells  # all zero between uses
+    i32* class_counts
     Bucket* buckets
     # Level searches; the result is levels[:n_levels], ascending, with their sides.
     Bucket* level_totals
@@ -96,8 +105,15 @@ cdef struct Search:
 
 
 cdef void open_search(Search* search, list owner, i64 n_rows, i64 most_levels) except *
-cdef void load_node(Search* search, Sample* samples, i32 n) noexcept nogil
+cdef void load_totals(Search* search, Sample* samples, i32 n) noexcept nogil
+cdef void load_rows(Search* search) noexcept nogil
 cdef Columns columns_of(object table) except *
+
+
+cdef inline void load_node(Search* search, Sample* samples, i32 n) noexcept nogil:
+    """Take n > 0 samples of positive weight as the node to search."""
+    load_totals(search, samples, n)
+    load_rows(search)
 
 
 cdef inline f64 value_of_key(Columns* columns, i32 feature, i32 key) noexcept nogil:
@@ -110,28 +126,26 @@ cdef inline i32 key_at(u8* column, u8 shift, i32 row) noexcept nogil:
     return (<unsigned short*>column)[row] if shift == 1 else (<i32*>column)[row]
 
 
-cdef inline Keys gather_width(u8* column, u8 shift, Sample* samples, i32 n, i32* out) noexcept nogil:
-    """Two rows a turn, which halves the wait for the running low and high."""
-    cdef i32 low, high, first, second
+cdef inline void gather_width(u8* column, u8 shift, Sample* samples, i64 n, i32* out) noexcept nogil:
     cdef i64 i
-    low = high = out[n - 1] = key_at(column, shift, samples[n - 1].row)
-    for i in range(n >> 1):
-        first = key_at(column, shift, samples[2 * i].row)
-        second = key_at(column, shift, samples[2 * i + 1].row)
-        out[2 * i], out[2 * i + 1] = first, second
-        low = min(low, min(first, second))
-        high = max(high, max(first, second))
-    return Keys(out, low, high)
+    for i in range(n):
+        out[i] = key_at(column, shift, samples[i].row)
 
 
-cdef inline Keys gather(Columns* columns, i32 feature, Sample* samples, i32 n, i32* out) noexcept nogil:
+cdef inline Keys gather(Columns* columns, i32 feature, Sample* samples, i64 n, i32* out) noexcept nogil:
     """One feature's ranks at a node's rows. Each width gets a loop of its own."""
     cdef u8* column = columns.ranks + columns.offsets[feature]
+    cdef i32 low = NO_KEY, high = 0
+    cdef i64 i
     if columns.shifts[feature] == 0:
-        return gather_width(column, 0, samples, n, out)
-    if columns.shifts[feature] == 1:
-        return gather_width(column, 1, samples, n, out)
-    return gather_width(column, 2, samples, n, out)
+        gather_width(column, 0, samples, n, out)
+    elif columns.shifts[feature] == 1:
+        gather_width(column, 1, samples, n, out)
+    else:
+        gather_width(column, 2, samples, n, out)
+    for i in range(n):
+        low, high = min(low, out[i]), max(high, out[i])
+    return Keys(out, low, high)
 
 
 cdef inline void copy_rows(Columns* source, Sample* samples, i32 n, Columns* copy) noexcept nogil:
@@ -166,6 +180,10 @@ cdef inline Keys keys_around(i32* keys, i32 n, i32 limit) noexcept nogil:
         below = max(below, keys[i] & ~over)
         above = min(above, (keys[i] | ~over) & NO_KEY)
     return Keys(keys, below, above)
+
+
+cdef inline i32 bucket_of(Spacing spacing, i32 key) noexcept nogil:
+    return (key - spacing.origin) >> spacing.shift
 
 
 cdef inline bint exceeds(f64 a, f64 b) noexcept nogil:

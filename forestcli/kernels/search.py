@@ -29,7 +29,6 @@ from cython.cimports.forestcli.kernels.search import (
 )
 
 MOST_RANKS = cython.declare(i64, 1 << 26)  # the sorts hold a rank in 26 bits
-PARTS = cython.declare(cython.const[i32], 4)  # in which a class's total is summed
 
 
 @cython.cfunc
@@ -82,13 +81,15 @@ def open_search(
     require(search.min_leaf > 0, "a positive leaf size")
     classes: i64 = search.n_classes + 1
     levels: i64 = most_levels + 2
-    longest: i64 = max(n_rows, levels) + 64
+    longest: i64 = max(n_rows, levels, MAX_BUCKETS) + 64
     search.items = cython.cast(cython.pointer[Item], scratch(owner, n_rows, cython.sizeof(Item)))
     search.present = new_ints(owner, classes)
     search.slot_of_class = new_ints(owner, classes)
     search.slots = new_ints(owner, n_rows)
     search.totals = new_doubles(owner, classes)
-    search.parts = new_doubles(owner, PARTS * classes)
+    search.class_draws = new_ints(owner, classes)
+    search.row_draws = new_ints(owner, n_rows)
+    search.class_counts = new_ints(owner, 2 * MAX_CELLS)
     search.shares = new_doubles(owner, classes)
     search.keys = new_ints(owner, longest)
     search.links = new_ints(owner, longest)
@@ -113,30 +114,22 @@ def open_search(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def load_targets(search: cython.pointer[Search]) -> cython.void:
+def total_targets(search: cython.pointer[Search]) -> cython.void:
     samples = search.samples
     # Measuring from one of the targets keeps their differences when all are far from zero.
     origin = samples[0].target
     weight: f64 = 0.0
     total: f64 = 0.0
     spread: f64 = 0.0
-    lightest = samples[0].weight
     draws: i64 = 0
-    for i in range(search.n):
+    n: i64 = search.n
+    for i in range(n):
         weight += samples[i].weight
         total += samples[i].weight * (samples[i].target - origin)
         spread = max(spread, abs(samples[i].target - origin))
-        lightest = min(lightest, samples[i].weight)
         draws += samples[i].draws
-    offset = total / weight
-    squares: f64 = 0.0
-    for i in range(search.n):
-        deviation: f64 = samples[i].target - origin - offset
-        search.items[i] = Item(samples[i].weight, samples[i].weight * deviation)
-        squares += search.items[i].gradient * deviation
-    search.impurity = squares / weight
-    search.weight, search.lightest, search.draws = weight, lightest, draws
-    search.mean = origin + offset
+    search.weight, search.draws, search.offset = weight, draws, total / weight
+    search.mean = origin + search.offset
     search.pure = spread == 0
     search.scalar = True
     search.scale = weight
@@ -146,43 +139,52 @@ def load_targets(search: cython.pointer[Search]) -> cython.void:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def tally_classes(search: cython.pointer[Search]) -> cython.void:
-    """Number the classes present, so that deep nodes never pay for the absent ones."""
-    samples, items, slots = search.samples, search.items, search.slots
-    slot_of_class, present, parts = search.slot_of_class, search.present, search.parts
-    for slot in range(search.n_present):
-        slot_of_class[present[slot]] = 0
-    n_present: i32 = 0
-    lightest = samples[0].weight
-    draws: i64 = 0
+def load_targets(search: cython.pointer[Search]) -> cython.void:
+    samples, items = search.samples, search.items
+    origin, offset = samples[0].target, search.offset
+    squares: f64 = 0.0
     n: i64 = search.n
-    # Rows take turns among parts of a total, so that each need not wait for the one before.
-    turns: i64 = PARTS - 1 if search.whole_weights else 0
     for i in range(n):
-        sample = samples[i]
-        label = cython.cast(i32, sample.target)
-        if slot_of_class[label] == 0:
-            present[n_present] = label
-            n_present += 1
-            slot_of_class[label] = n_present
-        slot = slots[i] = slot_of_class[label] - 1
-        parts[PARTS * slot + (i & turns)] += sample.weight
-        items[i].weight = sample.weight
-        lightest = min(lightest, sample.weight)
-        draws += sample.draws
-    for slot in range(n_present):
-        search.totals[slot] = 0
-        for part in range(PARTS):
-            search.totals[slot] += parts[PARTS * slot + part]
-            parts[PARTS * slot + part] = 0
-    search.n_present, search.lightest, search.draws = n_present, lightest, draws
+        weight = samples[i].weight
+        deviation: f64 = samples[i].target - origin - offset
+        items[i] = Item(weight, weight * deviation)
+        squares += weight * deviation * deviation
+    search.impurity = squares / search.weight
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def load_classes(search: cython.pointer[Search]) -> cython.void:
+def tally_classes(search: cython.pointer[Search]) -> cython.void:
+    """Number the classes present, so that deep nodes never pay for the absent ones."""
+    samples, class_draws, present = search.samples, search.class_draws, search.present
+    n_present: i64 = 0
+    n: i64 = search.n
+    for i in range(n):
+        label, draws = cython.cast(i64, samples[i].target), samples[i].draws
+        earlier = class_draws[label]
+        class_draws[label] = earlier + draws
+        present[n_present] = label
+        n_present += earlier == 0
+    search.n_present, search.draws = n_present, 0
+    for slot in range(n_present):
+        label = present[slot]
+        search.slot_of_class[label] = slot
+        search.totals[slot] = class_draws[label] if search.whole_weights else 0
+        search.draws += class_draws[label]
+        class_draws[label] = 0
+    if not search.whole_weights:
+        for i in range(n):
+            label = cython.cast(i64, samples[i].target)
+            search.totals[search.slot_of_class[label]] += samples[i].weight
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def total_classes(search: cython.pointer[Search]) -> cython.void:
     tally_classes(search)
     weight: f64 = 0.0
     for slot in range(search.n_present):
@@ -197,24 +199,55 @@ def load_classes(search: cython.pointer[Search]) -> cython.void:
     # With two classes, the Gini index is twice the variance of either's indicator.
     search.scale = 2 * weight if search.scalar else weight
     search.impurity = gini / 2 if search.scalar else gini
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def load_classes(search: cython.pointer[Search]) -> cython.void:
+    samples, items, slots, row_draws = search.samples, search.items, search.slots, search.row_draws
+    slot_of_class = search.slot_of_class
+    n: i64 = search.n
+    for i in range(n):
+        slots[i] = slot_of_class[cython.cast(i64, samples[i].target)]
+        row_draws[i] = samples[i].draws
+        items[i].weight = samples[i].weight
     if search.n_present == 2:
         first: i32 = search.present[1] < search.present[0]
         deviation = cython.declare(f64[2])
         deviation[first] = search.shares[1 - first]
         deviation[1 - first] = -search.shares[first]
-        for i in range(search.n):
-            search.items[i].gradient = search.items[i].weight * deviation[search.slots[i]]
+        for i in range(n):
+            items[i].gradient = items[i].weight * deviation[slots[i]]
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def load_node(
+def load_totals(
     search: cython.pointer[Search], samples: cython.pointer[Sample], n: i32
 ) -> cython.void:
-    """Take n > 0 samples of positive weight as the node to search."""
+    """All that a leaf needs."""
     search.samples, search.n = samples, n
+    if search.n_classes:
+        total_classes(search)
+    else:
+        total_targets(search)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def load_rows(search: cython.pointer[Search]) -> cython.void:
+    """What a search needs besides."""
     if search.n_classes:
         load_classes(search)
     else:
         load_targets(search)
+    search.lightest = 1
+    if not search.whole_weights:
+        lightest = search.samples[0].weight
+        for i in range(search.n):
+            lightest = min(lightest, search.samples[i].weight)
+        search.lightest = lightest

@@ -4,12 +4,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from forestcli.arrays import Bytes, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.kernels.grow import Grower
+from forestcli.kernels import builds_of
 from forestcli.kernels.predict import out_of_bag_rows
 from forestcli.learn import balance
 from forestcli.learn.bags import Bags
@@ -43,7 +44,7 @@ class GrownForest:
 
 
 def _grow_natively(
-    kernel: Grower, seed: int, n_classes: int, bag: Ints, index: int, attempt: int
+    kernel: Any, seed: int, n_classes: int, bag: Ints, index: int, attempt: int
 ) -> Trees:
     nodes, pool, counts, weights, flags = kernel.grow(bag, seed, index, attempt)
     return Trees.single(nodes, pool, counts, weights, n_classes, flags)
@@ -60,9 +61,9 @@ class TreeGrower:
 
             self._grow_on = SklearnGrower(table, settings).grow
         else:
-            self._grow_on = partial(
-                _grow_natively, Grower(table, settings, cancelled), settings.seed, table.n_classes
-            )
+            build, _ = next(builds_of("grow"))
+            kernel = build.Grower(table, settings, cancelled)
+            self._grow_on = partial(_grow_natively, kernel, settings.seed, table.n_classes)
         self._bags = Bags(settings, len(table.targets), table.units)
         self._gaps = bool(table.has_gaps.any())
 

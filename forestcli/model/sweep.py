@@ -1,15 +1,12 @@
 """A faster way to score many rows with small trees. kernels/sweep.py follows the plan made here."""
 
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 
 import numpy as np
-from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 from forestcli.arrays import Array, Bytes, Floats, Ints, row_major
+from forestcli.kernels import builds_of
 from forestcli.kernels.layout import LEVEL_LIST, LEVEL_MASK, MISSING_RIGHT, UNSEEN_RIGHT
 from forestcli.model.conditions import listed_levels
 from forestcli.model.trees import Trees, features_of
@@ -17,19 +14,9 @@ from forestcli.threads import Workers
 
 FEWEST_ROWS = 2_000  # to pay for the plan
 _MOST_LEAVES, _MOST_THRESHOLDS, _LEVELS_A_COLUMN = 256, 255, 7  # what a byte holds
-# Builds of the kernel, widest first: name, what the processor needs, and rows in an instruction.
-_WIDER_BUILDS = [("sweep_avx512", "AVX512_SKX", 64), ("sweep_avx2", "AVX2", 32)]
 # Beyond these, walking each row down each tree is quicker.
 _MOST_INSTRUCTIONS_A_DEPTH, _MOST_COLUMNS_A_TREE = 3, 1
 _ROWS_PER_TASK = 16_384
-
-
-@cache
-def usable_kernels() -> list[tuple[ModuleType, int]]:
-    """Each with its rows in an instruction, widest first. All give the same sums."""
-    builds = [(name, rows) for name, needs, rows in _WIDER_BUILDS if __cpu_features__.get(needs)]
-    modules = [(f"forestcli.kernels.{name}", rows) for name, rows in [*builds, ("sweep", 16)]]
-    return [(import_module(name), rows) for name, rows in modules if find_spec(name)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +58,7 @@ def plan_sweep(trees: Trees) -> Sweep | None:
     most_leaves = (int(trees.sizes.max()) + 1) // 2
     if trees.has_surrogates or most_leaves > _MOST_LEAVES:
         return None
-    kernel, rows_at_once = usable_kernels()[0]
+    kernel, rows_at_once = next(builds_of("sweep"))
     by_level = trees.records["code"] & (LEVEL_MASK | LEVEL_LIST) > 0
     ranked, thresholds = _rank_steps(trees.records, np.flatnonzero(trees.is_split & ~by_level))
     leveled = _level_steps(trees, np.flatnonzero(trees.is_split & by_level))

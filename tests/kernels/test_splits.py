@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 from support import forest, selection, split_at
 
+from forestcli.kernels import builds_of
 from forestcli.learn.bags import Bags
+from forestcli.learn.fit import ranked
 from forestcli.model.forest import ForestSettings
+from forestcli.threads import ONE_THREAD
 
 
 def impurity(y, w, n_classes):
@@ -144,17 +147,18 @@ def test_many_levels_of_noise_cost_little_accuracy(n_classes):
     assert as_levels < 1.4 * as_numbers  # without the charge for levels it is 1.5 to 2.7 times
 
 
-@pytest.mark.parametrize("n_classes", [0, 3])
+@pytest.mark.parametrize("n_classes", [0, 2, 3, 11])
 @pytest.mark.parametrize("min_bucket", [1, 3])
 @pytest.mark.parametrize("seed", range(4))
 def test_shortcuts_for_unweighted_rows_change_no_split(seed, min_bucket, n_classes):
-    """Weights turn off the shortlist and the reordered sums, even if all of them are 1."""
+    """Weights turn off the pairwise search and the class counts, even if all of them are 1."""
     rng = np.random.default_rng(seed)
-    n, width = 600, [4, 7, 12, 20][seed]
+    n, width = [4000, 600, 600, 600][seed], [4, 7, 12, 20][seed]
     values = rng.integers([3, 1000] * 10, size=(n, 20))[:, :width].astype(float)
     values[rng.random(n) < 0.2, ::3] = np.nan
-    y = rng.integers(3, size=n)
-    if not n_classes:  # many cuts then differ by less than the shortlist's rounding
+    y = rng.integers(n_classes or 3, size=n)
+    y[(values[:, 1] > 500) & (rng.random(n) < 0.3)] = 0
+    if not n_classes:  # many cuts then differ by less than the rough scores' rounding
         y = y + rng.normal(0, 1e-7, n)
     n_levels = [3] + [0] * (width - 1)
     settings = {"trees": 4, "mtry": width, "min_bucket": min_bucket, "min_node_size": 1}
@@ -163,6 +167,24 @@ def test_shortcuts_for_unweighted_rows_change_no_split(seed, min_bucket, n_class
         for weights in (None, np.ones(n))
     )
     assert np.array_equal(plain.nodes, weighted.nodes)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 9])
+def test_every_build_grows_the_same_trees(n_classes):
+    rng = np.random.default_rng(n_classes)
+    values = rng.integers([2, 12, 300, 10**6] * 3, size=(3000, 12)).astype(float)
+    values[rng.random(values.shape) < 0.05] = np.nan
+    y = rng.integers(n_classes, size=3000) if n_classes else rng.exponential(size=3000).round(1)
+    table = ranked(selection(values, y, [2, 12] + [0] * 10, n_classes), ONE_THREAD)
+    settings = ForestSettings(1, 3, 1)
+    bag = Bags(settings, 3000, None).draw(0)
+    *wider, plain = (
+        build.Grower(table, settings, np.zeros(1, np.uint8)).grow(bag, 0, 0, 0)[0]
+        for build, _ in builds_of("grow")
+    )
+    if not wider:
+        pytest.skip("this processor runs only one build")
+    assert all(np.array_equal(nodes, plain) for nodes in wider)
 
 
 @pytest.mark.parametrize("min_bucket", [2, 7, 60])

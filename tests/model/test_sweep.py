@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from support import WORKERS, forest, mixed, selection
 
+from forestcli.kernels import builds_of
 from forestcli.learn.boost.fit import fit_boosted
-from forestcli.model.sweep import plan_sweep, usable_kernels
+from forestcli.model.sweep import plan_sweep
 
 
 def small_forest(seed, n_levels, n_classes, depth=4):
@@ -36,7 +37,7 @@ def test_a_sweep_equals_a_walk(n_levels, n_classes):
 
 def assert_every_build_agrees(trees, rows):
     sweep, walked = plan_sweep(trees), trees.sums(rows, WORKERS)
-    for kernel, _ in usable_kernels():
+    for kernel, _ in builds_of("sweep"):
         assert np.array_equal(replace(sweep, kernel=kernel).sums(trees, rows, WORKERS), walked)
 
 
@@ -77,4 +78,4 @@ def test_a_spoiled_plan_is_refused_or_harmless():
 @pytest.mark.parametrize("width", [-1, 0, 2, 257])
 def test_labels_must_fit_the_leaves_and_a_byte(width):
     with pytest.raises(ValueError, match="labels"):
-        usable_kernels()[0][0].label_nodes(small_forest(0, 2, 0)[0], width)
+        next(builds_of("sweep"))[0].label_nodes(small_forest(0, 2, 0)[0], width)
