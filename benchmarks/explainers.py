@@ -17,7 +17,7 @@ def against(job, arguments, peer, command, target, patient=True):
 
 def peers(names):
     data, few = friedman_file(10_000), friedman_file(200, 2)
-    ours(f"fit {data} --target y --trees 100 --name deep")
+    once(f"{FORESTCLI} fit {data} --target y --trees 100 --name deep")
     once(f"{PEER} fit sklearn {data} 100")
     once(f"{R_PEER} fit ranger {data} 100")
     tall, every_row = friedman_file(200_000), "--sample all --format csv"
@@ -122,7 +122,7 @@ def bridges(names):
         (HERE.parent / "tests/reference/forest/data/vehicle.csv").read_text().splitlines()
     )
     vehicle.write_text("\n".join([header, *(line for i, line in enumerate(lines) if i % 10 < 7)]))
-    ours(f"fit {vehicle} --target Class")
+    once(f"{FORESTCLI} fit {vehicle} --target Class")
     listed, start = ours("rules vehicle"), ours("show vehicle")
     fit = f"fit {data} --target y {usual_options(data, 20)} --name m"
     once(f"{PEER} fit sklearn {friedman_file(10_000)} 500")
@@ -141,7 +141,7 @@ def bridges(names):
         ("The same with `--cluster`, two local workers", on_a_cluster(fit)),
         (
             "`export --to sql`, that forest pruned to 4,000 splits a tree",
-            (ours("prune m --splits 4000"), ours("export m-pruned --to sql"))[1],
+            pruned_to_sql("m"),
         ),
         (
             "`import`, 500 trees on 10,000 x 20",
@@ -150,6 +150,11 @@ def bridges(names):
         ("`fit --balance` on shuttle", ours("fit shuttle.csv --target y --balance")),
     ]
     print_table("Rules, engines and bridges", ["Job", "Seconds"], rows)
+
+
+def pruned_to_sql(name):
+    once(f"{FORESTCLI} prune {name} --splits 4000")
+    return ours(f"export {name}-pruned --to sql")
 
 
 def on_a_cluster(fit):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import FORESTCLI, once, ours, print_table, with_peak
+from measure import FORESTCLI, once, print_table, with_peak
 from tables import friedman_file
 
 COMMANDS = [
@@ -18,6 +18,8 @@ COMMANDS = [
     "pdp m x0 --ice",
     "interact m",
     "explain m {table} --row 1",
+    "explain m --summary",
+    "explain m --similar 3",
     "rules m",
     "predict m {table}",
     "predict m {table} --reasons 2",
@@ -81,7 +83,8 @@ def _cells(name, start_up):
 
 def shapes(names):
     once(f"{FORESTCLI} fit {friedman_file(200, 2)} --target y --trees 1 --name least")
-    start_up = ours(f"predict least {friedman_file(1)}")
+    least = f"{FORESTCLI} predict least {friedman_file(1)} >/dev/null"
+    start_up = sorted((with_peak(least)[0] for _ in range(5)), key=lambda run: run.seconds)[2]
     chosen = [name for name in SHAPES if name in names] or list(SHAPES)
     labels = [
         f"`{command.replace(' m', '', 1).format(table='TABLE')}`" for command in ["fit", *COMMANDS]
