@@ -5,7 +5,8 @@ this file once for each width. model/sweep.py makes the plan: which byte columns
 features, and the steps that read them.
 
 A row's place in a tree is a label. At a split, one child keeps its parent's label and the other
-gets a new one, so that a byte serves 256 leaves.
+gets a new one, so that a byte serves 256 leaves. Pure leaves of one class share a new label, which
+about doubles that.
 """
 
 import cython
@@ -28,6 +29,7 @@ from cython.cimports.forestcli.kernels.route import (
     LEVEL_MASK,
     UNSEEN_RIGHT,
     Forest,
+    Tree,
     add_value,
     forest_of,
     is_split,
@@ -166,6 +168,41 @@ def add_values(
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def pure_class(tree: cython.pointer[Tree], index: i32) -> i32:
+    """-1 unless the node is a leaf of one class."""
+    span = tree.nodes[index].payload.span
+    if tree.n_classes == 0 or is_split(tree.nodes + index) or span.length:
+        return -1
+    return span.start
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_shares(
+    tree: cython.pointer[Tree],
+    leaves: cython.pointer[i32],
+    n_labels: i64,
+    at: cython.pointer[u8],
+    n: i64,
+    sums: cython.pointer[f64],
+) -> cython.void:
+    classes = cython.declare(i32[256])
+    outputs: i64 = n_outputs(tree)
+    for label in range(n_labels):
+        classes[label] = pure_class(tree, leaves[label])
+    for i in range(n):
+        if classes[at[i]] >= 0:
+            sums[i * outputs + classes[at[i]]] += 1
+        else:
+            add_value(tree, leaves[at[i]], sums + i * outputs)
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def add_block(
@@ -185,10 +222,7 @@ def add_block(
         values = plan.values + index * plan.width
         if plan.margins == cython.NULL:
             tree, leaves = tree_at(forest, index), plan.leaves + index * plan.width
-            for i in range(n):
-                add_value(
-                    cython.address(tree), leaves[at[i]], sums + i * n_outputs(cython.address(tree))
-                )
+            add_shares(cython.address(tree), leaves, plan.width, at, n, sums)
         elif count == 4:
             add_values(values, plan.width, 4, at, n, sums)
         else:
@@ -212,40 +246,48 @@ def is_sound(
             last = max(last, cython.cast(u8, plan.tests[step].label + plan.tests[step].jump))
         if last >= plan.width:
             return False
-        for label in range(last + 1 if plan.margins == cython.NULL else 0):
+        for label in range(plan.width if plan.margins == cython.NULL else 0):
             leaf = plan.leaves[index * plan.width + label]
-            if not 0 <= leaf < tree.size or is_split(tree.nodes + leaf):
+            if not 0 <= leaf < tree.size or (label <= last and is_split(tree.nodes + leaf)):
                 return False
     return True
 
 
-def label_nodes(trees: object, width: i64) -> tuple:
+def label_nodes(trees: object, width: i64) -> tuple | None:
     """Each split's label and jump, the leaves and their values by tree and label, and margins.
 
     Those are the one output that each tree adds to, or None if some tree adds to several.
     The child that keeps the label is the one for unseen levels, or else the left.
+    The result is None if a tree needs more than width labels.
     """
-    forest = forest_of(trees)
+    forest, owner = forest_of(trees), []
     require(0 < width <= 256, "labels that fit a byte")
     moves = np.zeros((len(trees.nodes), 2), np.uint8)
     leaves, values = np.zeros((len(trees), width), np.int32), np.zeros((len(trees), width))
     margins = np.zeros(len(trees), np.int32)
     leaf_at, value_at, margin_at = ints(leaves), doubles(values), ints(margins)
+    class_labels = new_octets(owner, forest.all.n_classes)  # 0 until a class has one
     is_mixed: cython.bint = False
     for index in range(forest.n_trees):
         tree = tree_at(cython.address(forest), index)
         move = cython.cast(cython.pointer[u8], octets(moves)) + 2 * forest.starts[index]
+        memset(class_labels, 0, tree.n_classes)
         last: i64 = 0
         margin: i32 = -1
         for node in range(tree.size):
             label, code, child = move[2 * node], tree.nodes[node].code, tree.nodes[node].child
             if is_split(tree.nodes + node):
-                last += 1
-                if last >= width:
-                    raise ValueError("a tree has more leaves than labels")
                 kept: i32 = code & (LEVEL_MASK | LEVEL_LIST) != 0 and code & UNSEEN_RIGHT != 0
-                move[2 * (child + kept)], move[2 * (child + 1 - kept)] = label, last
-                move[2 * node + 1] = last - label
+                voted = pure_class(cython.address(tree), child + 1 - kept)
+                new: i64 = class_labels[voted] if voted >= 0 else 0
+                if not new:
+                    new = last = last + 1
+                if last >= width:
+                    return None
+                if voted >= 0:
+                    class_labels[voted] = new
+                move[2 * (child + kept)], move[2 * (child + 1 - kept)] = label, new
+                move[2 * node + 1] = new - label
             else:
                 leaf_at[index * width + label] = node
                 payload = tree.nodes[node].payload
@@ -273,6 +315,7 @@ def swept_values(trees: object, sweep: object, table: np.ndarray) -> np.ndarray:
         len(sweep.thresholds),
         sweep.leaves.shape[1],
     )
+    require(n_labels <= 256, "labels that fit a byte")
     require(forest.all.fallback == cython.NULL and n_ranked <= n_columns, "a forest and its plan")
     plan = Plan(
         indices(sweep.features, (n_columns,), width, "feature"),

@@ -11,7 +11,7 @@ from forestcli.arrays import Array, Bools, Floats, Ints
 from forestcli.model.checks import check_trees, require
 from forestcli.model.links import LINKS, Link
 from forestcli.model.packed import PackedTrees
-from forestcli.model.sweep import FEWEST_ROWS, Sweep, plan_sweep
+from forestcli.model.sweep import Sweep, pays_to_plan, plan_sweep
 from forestcli.model.task import Prediction, Task
 from forestcli.model.trees import Trees
 from forestcli.threads import Workers
@@ -111,7 +111,7 @@ class Additive:
 
     def sums(self, values: Floats, workers: Workers, until_decided: Floats | None = None) -> Floats:
         """As Trees.sums, by the quickest way."""
-        if len(values) >= FEWEST_ROWS and self._sweep:
+        if pays_to_plan(self.trees, len(values)) and self._sweep:
             return self._sweep.sums(self.trees, values, workers)
         if self._packed.suit(values, workers):
             return self._packed.sums(values, workers, until_decided)

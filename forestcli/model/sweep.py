@@ -12,10 +12,10 @@ from forestcli.model.conditions import listed_levels
 from forestcli.model.trees import Trees, features_of
 from forestcli.threads import Workers
 
-FEWEST_ROWS = 2_000  # to pay for the plan
-_MOST_LEAVES, _MOST_THRESHOLDS, _LEVELS_A_COLUMN = 256, 255, 7  # what a byte holds
+_FEWEST_ROWS, _FEWEST_ROWS_A_NODE = 2_000, 4  # to pay for the plan
+_MOST_LABELS, _MOST_THRESHOLDS, _LEVELS_A_COLUMN = 256, 255, 7  # what a byte holds
 # Beyond these, walking each row down each tree is quicker.
-_MOST_INSTRUCTIONS_A_DEPTH, _MOST_COLUMNS_A_TREE = 3, 1
+_MOST_INSTRUCTIONS_A_DEPTH, _MOST_COLUMNS_A_TREE = 2, 1
 _ROWS_PER_TASK = 16_384
 
 
@@ -53,12 +53,18 @@ class _Steps:
     limits: Bytes
 
 
+def pays_to_plan(trees: Trees, n_rows: int) -> bool:
+    return n_rows >= max(_FEWEST_ROWS, _FEWEST_ROWS_A_NODE * len(trees.nodes) // len(trees))
+
+
 def plan_sweep(trees: Trees) -> Sweep | None:
     """None unless it would be quicker than walking."""
     most_leaves = (int(trees.sizes.max()) + 1) // 2
-    if trees.has_surrogates or most_leaves > _MOST_LEAVES:
+    if trees.has_surrogates or most_leaves > 3 * _MOST_LABELS:  # too many, even if shared
         return None
     kernel, rows_at_once = next(builds_of("sweep"))
+    if not (labelled := kernel.label_nodes(trees, min(most_leaves, _MOST_LABELS))):
+        return None
     by_level = trees.records["code"] & (LEVEL_MASK | LEVEL_LIST) > 0
     ranked, thresholds = _rank_steps(trees.records, np.flatnonzero(trees.is_split & ~by_level))
     leveled = _level_steps(trees, np.flatnonzero(trees.is_split & by_level))
@@ -70,7 +76,7 @@ def plan_sweep(trees: Trees) -> Sweep | None:
         return None
     order = np.argsort(nodes, kind="stable")
     nodes = nodes[order]
-    moves, *leaves = kernel.label_nodes(trees, most_leaves)
+    moves, *leaves = labelled
     tests = np.empty((len(nodes), 4), np.uint8)
     tests[:, 0], tests[:, 1] = moves.take(nodes, axis=0).T
     tests[:, 2] = np.append(ranked.masks, leveled.masks)[order]

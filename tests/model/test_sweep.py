@@ -56,6 +56,15 @@ def test_boosted_trees_add_to_their_own_margins():
     assert_every_build_agrees(trees, rows.data.values)
 
 
+def test_pure_leaves_share_labels_so_that_more_than_256_are_swept():
+    rng = np.random.default_rng(0)
+    x = rng.integers(30, size=(2000, 3)).astype(float)
+    rows = selection(x[:850], rng.integers(3, size=850), [0] * 3, 3)
+    trees = forest(rows, trees=9)[0].trees
+    assert trees.sizes.max() > 511
+    assert_every_build_agrees(trees, x)
+
+
 def test_large_trees_are_walked():
     assert plan_sweep(small_forest(0, 5, 0, depth=None)[0]) is None
 
@@ -75,7 +84,7 @@ def test_a_spoiled_plan_is_refused_or_harmless():
     assert 60 < refused < 200
 
 
-@pytest.mark.parametrize("width", [-1, 0, 2, 257])
-def test_labels_must_fit_the_leaves_and_a_byte(width):
+@pytest.mark.parametrize("width", [-1, 0, 257])
+def test_labels_must_fit_a_byte(width):
     with pytest.raises(ValueError, match="labels"):
         next(builds_of("sweep"))[0].label_nodes(small_forest(0, 2, 0)[0], width)
