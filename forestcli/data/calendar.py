@@ -10,9 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from forestcli.arrays import Floats, Ints
-from forestcli.data.cells import Cells
 from forestcli.data.dataset import Dataset
-from forestcli.data.dates import read_offsets
 from forestcli.data.names import folded
 from forestcli.data.schema import SECONDS_PER_DAY, Column, Kind, Schema
 
@@ -59,20 +57,6 @@ def offset_for_utc(trained: tuple[int, ...]) -> int | None:
     if not trained or 0 in trained:
         return 0
     return trained[0] if len(trained) == 1 else None
-
-
-def clock_offsets(cells: Cells, trained: tuple[int, ...], date_format: str | None) -> Floats:
-    """In a later file, the minutes from each instant to the clock that its parts follow."""
-    offsets = read_offsets(cells, date_format)
-    if (in_utc := offsets == 0).any():
-        if (usual := offset_for_utc(trained)) is None:
-            raise cells.error(
-                cells.measured.filter(in_utc),
-                "which is in UTC, but the model learned local hours and days, at several offsets",
-                "Write each time with its local offset, as in training",
-            )
-        offsets[in_utc] = usual
-    return offsets
 
 
 def on_clock(days: Floats, offsets: Floats | None) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from forestcli.arrays import Floats
+from forestcli.data.calendar import offset_for_utc
 from forestcli.data.cells import Cells, lookup
 from forestcli.data.schema import EPOCH, SECONDS_PER_DAY, Column
 from forestcli.errors import InputError
@@ -236,6 +237,20 @@ def read_offsets(cells: Cells, date_format: str | None) -> Floats:
             if moment := _stated_moment(text, date_format):
                 offsets[place] = (moment.utcoffset() or timedelta()) / timedelta(minutes=1)
     return cells.spread(offsets)
+
+
+def clock_offsets(cells: Cells, trained: tuple[int, ...], date_format: str | None) -> Floats:
+    """In a later file, the minutes from each instant to the clock that its parts follow."""
+    offsets = read_offsets(cells, date_format)
+    if (in_utc := offsets == 0).any():
+        if (usual := offset_for_utc(trained)) is None:
+            raise cells.error(
+                cells.measured.filter(in_utc),
+                "which is in UTC, but the model learned local hours and days, at several offsets",
+                "Write each time with its local offset, as in training",
+            )
+        offsets[in_utc] = usual
+    return offsets
 
 
 def _unknown_spelling(cells: Cells, odd: pl.Series, date_format: str | None) -> InputError:

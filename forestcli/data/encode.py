@@ -7,11 +7,11 @@ import numpy as np
 
 from forestcli.arrays import Floats, row_major
 from forestcli.data.blocks import Block
-from forestcli.data.calendar import clock_offsets, fill_calendar
+from forestcli.data.calendar import fill_calendar
 from forestcli.data.cells import Cells, Problems
 from forestcli.data.columns import ColumnReader
 from forestcli.data.dataset import Dataset
-from forestcli.data.dates import read_dates
+from forestcli.data.dates import clock_offsets, read_dates
 from forestcli.data.exposures import check_exposures, without_unexposed
 from forestcli.data.levels import LevelCoder
 from forestcli.data.options import ReadOptions

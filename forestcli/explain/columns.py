@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from forestcli.arrays import Columns, columns_of
-from forestcli.data.levels import LevelCoder
+from forestcli.data.names import loosely
 from forestcli.data.schema import Column, Schema
 from forestcli.model.profile import MISSING, Profile
 from forestcli.model.task import Task
@@ -60,7 +60,7 @@ def column_notes(schema: Schema, left_out: Sequence[Sequence[str]]) -> list[str]
     for column in (schema.target, *schema.features):
         if column.variants:
             variant = column.variants[0]
-            level = column.text(LevelCoder(column).code(variant))
+            level = next(own for own in column.levels if loosely(own) == loosely(variant))
             others = ", and likewise for others" if len(column.variants) > 1 else ""
             notes.append(
                 f"In {quoted(column.name)}, {quoted(variant)} is read as {quoted(level)}{others}."
