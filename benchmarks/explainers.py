@@ -139,10 +139,7 @@ def bridges(names):
         ("The same with `--engine sklearn`", ours(f"{fit} --engine sklearn")),
         ("The same with `--tune`", ours(f"fit {data} --target y --trees 20 --name m --tune")),
         ("The same with `--cluster`, two local workers", on_a_cluster(fit)),
-        (
-            "`export --to sql`, that forest pruned to 4,000 splits a tree",
-            pruned_to_sql("m"),
-        ),
+        ("`export --to sql`, that forest pruned to 4,000 splits a tree", pruned_to_sql("m")),
         (
             "`import`, 500 trees on 10,000 x 20",
             ours(f"import saved.joblib --data {friedman_file(10_000)} --target y"),

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from forestcli.arrays import Bools, Floats, Ints
+from forestcli.arrays import Bools, Bytes, Floats, Ints
+
+_CACHED_BYTES = 100_000
 
 
 class Block(ABC):
@@ -77,9 +79,14 @@ class TextBlock(Block):
 
     def may_have_leading_zeros(self) -> bool:
         data = np.frombuffer(self.records, np.uint8)
-        is_digit = (data - ord("0")) < 10
-        starts_number = ~is_digit[:-2] & (data[:-2] != ord("."))
-        return bool((starts_number & (data[1:-1] == ord("0")) & is_digit[2:]).any())
+        starts = range(0, len(data), _CACHED_BYTES)
+        return any(_has_leading_zero(data[start : start + _CACHED_BYTES + 2]) for start in starts)
+
+
+def _has_leading_zero(text: Bytes) -> bool:
+    is_digit = (text - ord("0")) < 10
+    starts_number = ~is_digit[:-2] & (text[:-2] != ord("."))
+    return bool((starts_number & (text[1:-1] == ord("0")) & is_digit[2:]).any())
 
 
 def as_matrix(frame: pl.DataFrame) -> Floats:

@@ -23,8 +23,8 @@ Data = str | os.PathLike[str] | Table  # the path "-" is standard input
 
 _BYTE_ORDER_MARK = "\ufeff".encode()
 _SAMPLE_BYTES, _LARGEST_SAMPLE = 64 << 10, 4 * MAX_RECORD_BYTES
-_BLOCK_ROWS, _FEWEST_BLOCK_ROWS = 65_536, 2_048
-_BLOCK_BYTES, _LARGEST_BLOCK_BYTES = 8 << 20, 64 << 20
+_BLOCK_ROWS, _FEWEST_BLOCK_ROWS = 65_536, 1_024
+_BLOCK_BYTES, _LARGEST_BLOCK_BYTES = 8 << 20, 32 << 20
 
 
 class CsvSource:

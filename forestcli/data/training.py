@@ -85,6 +85,10 @@ def read_training(
         weights=None if plan.weights is None else reader.names[plan.weights],
         group=None if plan.group is None else reader.names[plan.group],
     )
+    keys = []
+    if positions := plan.key_positions():
+        keys = [read_key(cells) for cells in source.cells(blocks, positions)]
+    blocks.clear()  # the text makes room for a second copy of the numbers
     data = Dataset(
         values=side_by_side([feature.values for feature in features], workers),
         targets=target.values.copy(),
@@ -104,9 +108,6 @@ def read_training(
     left_out = [
         (reader.names[position], reason) for position, reason in sorted(plan.left_out.items())
     ]
-    keys = []
-    if positions := plan.key_positions():
-        keys = [read_key(cells) for cells in source.cells(blocks, positions)]
     return TrainingFile(reader.name, schema, data, left_out, reader.notes, keys, plan.asked_for())
 
 

@@ -88,8 +88,10 @@ def repeats_of(
 ) -> Repeats | None:
     """None unless it has many values, and they repeat. feature is its place in the data, if any."""
     named = naming(key.name)
-    rows = np.flatnonzero(~np.isnan(key.values) & ~np.isnan(data.targets))
-    values = key.values[rows]
+    values = np.ascontiguousarray(key.values)  # a column of a tall table is slow to read twice
+    rows = np.flatnonzero(~np.isnan(values) & ~np.isnan(data.targets))
+    if len(rows) < len(values):
+        values = values[rows]
     distinct, sizes = np.unique(values, return_counts=True)
     if key.is_date or not FEWEST_VALUES <= len(distinct) < len(rows):
         return None
@@ -127,7 +129,7 @@ def repeats_of(
 def _is_label(key: Key, named: Naming, distinct: Floats, is_first: bool) -> bool:
     if not key.is_number:
         return True
-    if (distinct % 1).any():
+    if (distinct != np.floor(distinct)).any():
         return False
     if named == Naming.RECURRING:
         return names_a_code(key.name)

@@ -7,10 +7,11 @@ import numpy as np
 
 from forestcli.arrays import Bytes, Floats, Ints, row_major
 from forestcli.data.dataset import Dataset
-from forestcli.kernels.ranks import codes_by_hashing, ranks_by_order
+from forestcli.kernels.ranks import codes_by_hashing, ranks_by_order, ranks_on_grid
 from forestcli.threads import Workers
 
 _CELLS_PER_TASK = 400_000
+_SAMPLE_VALUES, _MOST_POINTS_A_ROW = 8192, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +46,24 @@ def rank_values(column: Floats) -> tuple[Ints, Floats]:
         rank_of_code = np.zeros(len(order) + 1, np.int32)
         rank_of_code[order + 1] = np.arange(1, len(order) + 1)
         return rank_of_code.take(codes), distinct[order]
+    if gridded := _ranks_of_rounded(column):
+        return gridded
     # numpy's fast sort gives up on NaN. Values are finite, so infinity can stand in.
     column = np.fmax(column, -np.inf)
     order = column.argsort()
     return ranks_by_order(column.take(order), order)
+
+
+def _ranks_of_rounded(column: Floats) -> tuple[Ints, Floats] | None:
+    """Numbers with a fixed count of decimals lie on a grid, whose step a sample shows."""
+    steps = np.diff(np.sort(column[:: len(column) // _SAMPLE_VALUES + 1] / 2))
+    steps = steps[steps > 0]
+    if len(column) < 2 * _SAMPLE_VALUES or len(steps) == 0:
+        return None
+    low, high, step = float(np.nanmin(column)), float(np.nanmax(column)), 2 * float(steps.min())
+    if not (high - low) / step < _MOST_POINTS_A_ROW * len(column):
+        return None
+    return ranks_on_grid(column, low, step, round((high - low) / step) + 1)
 
 
 def _rank_column(column: Floats, n_levels: int) -> tuple[Ints, Floats]:

@@ -191,6 +191,7 @@ def healthy_calls():
     spans = np.ones((2, 4, 128), np.uint8)
     yield proximity.nearest_by_comparing, rows.reshape(20, 4).astype(np.uint8), spans, 200, 3
     yield ranks.codes_by_hashing, column
+    yield ranks.ranks_on_grid, column, -1.0, 0.01, 300
     yield ranks.ranks_by_order, column, np.arange(80)
     yield tally.add_to_bins, x, np.zeros((5, 12)), np.zeros((5, 14), np.int64), np.zeros((5, 2))
     bits, terms = np.full((3, 2), 0xFFFF), np.array([[1, 2], [2, 0]], np.int32)
