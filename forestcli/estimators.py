@@ -149,10 +149,6 @@ class _Estimator(BaseEstimator):
             validate_data(self, X, reset=False, skip_check_array=True)
         return self._columns.encoded(X, self.model_.model.schema, self._session().workers)
 
-    def _scores(self, X: Any) -> Floats:
-        table = self._table(X)
-        return self.model_.model.predict(table, self._session().workers).scores
-
 
 class _Regressor(RegressorMixin, _Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -162,7 +158,8 @@ class _Regressor(RegressorMixin, _Estimator):
         return self
 
     def predict(self, X: Any) -> Floats:
-        return self._scores(X)[:, 0]
+        table = self._table(X)
+        return self.model_.model.predict(table, self._session().workers).scores[:, 0]
 
 
 class _Classifier(ClassifierMixin, _Estimator):
@@ -175,7 +172,8 @@ class _Classifier(ClassifierMixin, _Estimator):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        return self._scores(X)
+        table = self._table(X)
+        return self.model_.model.predictor.scores(table, self._session().workers)
 
     def predict(self, X: Any) -> Array:
         table = self._table(X)

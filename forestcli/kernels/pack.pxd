@@ -8,10 +8,11 @@ cdef class PackedForest:
     cdef object trees
     cdef list owner
     cdef Packed* nodes
-    cdef u8* bits  # for each level split: the side of each code up to the last, then that of gaps
+    cdef u8* bits
     cdef i64* bit_starts  # of each tree, in bytes
     cdef i32* last_codes  # of each feature: all higher ones go the same way as this one
     cdef u8* is_packed  # of each tree
+    cdef i32 levels  # where the level splits' bits are
     cdef i32 gap_offset
     cdef i32 largest  # tree
     cdef readonly bint fits

@@ -15,6 +15,8 @@ from cython.cimports.forestcli.kernels.buffers import (
 )
 from cython.cimports.forestcli.kernels.checks import require
 from cython.cimports.forestcli.kernels.packed import (
+    BITS_APART,
+    BITS_IN_KEYS,
     COLUMN_BITS,
     FIRST_BYTE,
     MOST_CODES,
@@ -106,6 +108,19 @@ def write_sides(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def sides_as_key(node: cython.pointer[Node], pool: cython.pointer[f64], last: i32) -> u32:
+    bits = cython.declare(u8[4])
+    write_sides(node, pool, last, bits)
+    sides: u32 = 0
+    for i in range(bytes_for(last)):
+        sides |= cython.cast(u32, bits[i]) << 8 * i
+    return ~sides << 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def list_level_splits(tree: cython.pointer[Tree], found: cython.pointer[i32]) -> i32:
     """Without a branch, which would often be mispredicted."""
     count: i32 = 0
@@ -148,13 +163,18 @@ class PackedForest:
                     counts[cython.cast(i64, index) * width + feature] += 1
                     last = last_code(node, tree.pool)
                     self.last_codes[feature] = max(self.last_codes[feature], last)
-        for index in range(n_trees):
+        highest = max([self.last_codes[feature] for feature in range(width)])
+        if highest >= MOST_CODES:
+            return
+        if highest != ORDERED:
+            self.levels = BITS_IN_KEYS if highest < 30 else BITS_APART
+        for index in range(n_trees if self.levels == BITS_APART else 0):
             size: i64 = 1  # the first byte is clear, and serves every other node
             for feature in range(width):
                 count: i64 = counts[cython.cast(i64, index) * width + feature]
                 size += count * bytes_for(self.last_codes[feature])
-                if self.last_codes[feature] >= MOST_CODES or size >= 1 << 27:
-                    return
+            if size >= 1 << 27:
+                return
             self.bit_starts[index + 1] = self.bit_starts[index] + size
         n_nodes = self.forest.starts[n_trees]
         if self.bit_starts[n_trees] > MOST_BYTES_A_NODE * n_nodes:
@@ -203,7 +223,10 @@ def pack_tree(into: PackedForest, index: i32, found: cython.pointer[i32]) -> cyt
     for i in range(list_level_splits(cython.address(tree), found)):
         split = tree.nodes + found[i]
         last = last_codes[feature_of(split)]
-        write_sides(split, tree.pool, last, bits + used)
-        packed[found[i]].key = 8 * (used + FIRST_BYTE)
-        used += bytes_for(last)
+        if into.levels == BITS_IN_KEYS:
+            packed[found[i]].key = sides_as_key(split, tree.pool, last)
+        else:
+            write_sides(split, tree.pool, last, bits + used)
+            packed[found[i]].key = 8 * (used + FIRST_BYTE)
+            used += bytes_for(last)
     return not irregular

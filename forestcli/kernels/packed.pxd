@@ -17,8 +17,14 @@ cdef enum:
     FIRST_BYTE = MOST_CODES // 8 + 1  # added to where bits start, to put that above every code
     ORDERED = -1  # in place of a last code
 
+# A level split has a bit for the side of each code up to its feature's last, then one for gaps.
+cdef enum:
+    NO_LEVELS = 0
+    BITS_IN_KEYS = 1  # if all fit: from bit 1, and set for left. A row's key has one bit set
+    BITS_APART = 2  # set for right. The split's key says where they start, and a row's is its code
+
 cdef struct Packed:
-    # Odd: a threshold's key. Even: where a level split's bits start. A leaf's is odd too.
+    # Odd for a threshold or a leaf, and even for a level split.
     u32 key
     # The left child, above the column. Column 0 is a leaf's, and holds the lowest key. A feature's is
     # its number plus 1, and plus gap_offset if gaps go right.

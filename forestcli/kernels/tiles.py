@@ -11,8 +11,11 @@ from cython.cimports.forestcli.kernels.cache import CACHE_LINE, prefetch
 from cython.cimports.forestcli.kernels.checks import optional, require
 from cython.cimports.forestcli.kernels.pack import PackedForest
 from cython.cimports.forestcli.kernels.packed import (
+    BITS_APART,
+    BITS_IN_KEYS,
     COLUMN_BITS,
     FIRST_BYTE,
+    NO_LEVELS,
     ORDERED,
     TILE,
     Packed,
@@ -20,8 +23,6 @@ from cython.cimports.forestcli.kernels.packed import (
     key_of,
 )
 from cython.cimports.forestcli.kernels.route import (
-    LEVEL_LIST,
-    LEVEL_MASK,
     Tree,
     add_value,
     feature_of,
@@ -64,7 +65,7 @@ Walk = cython.struct(
 @cython.nogil
 @cython.exceptval(check=False)
 def fill_keys(packed: PackedForest, rows: cython.pointer[Rows]) -> cython.bint:
-    """Returns whether there are gaps. A level's key is its code; an ordered gap's is 0."""
+    """Returns whether there are gaps. In an ordered feature, their key is 0."""
     table, keys, width = rows.table, rows.keys, rows.width
     gaps: u32 = 0
     stop: i64 = 0
@@ -79,8 +80,11 @@ def fill_keys(packed: PackedForest, rows: cython.pointer[Rows]) -> cython.bint:
             cell: i64 = start + feature
             while last != ORDERED and cell < stop:
                 code: f64 = table[cell]
-                known: i32 = cython.cast(i32, code) if 0 <= code < last else last
-                keys[cell] = known + (code != code)
+                known: u32 = cython.cast(i32, code) if 0 <= code < last else last
+                known += code != code
+                if packed.levels == BITS_IN_KEYS:
+                    known = cython.cast(u32, 2) << known
+                keys[cell] = known
                 cell += width
     return gaps
 
@@ -121,15 +125,18 @@ def break_tie(tree: cython.pointer[Tree], index: u64, rows: cython.pointer[Rows]
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def step(walk: cython.pointer[Walk], levels: cython.bint, index: u64, lane: i64) -> u64:
+def step(walk: cython.pointer[Walk], levels: i32, index: u64, lane: i64) -> u64:
     key, link = walk.nodes[index].key, walk.nodes[index].link
     column: u64 = link & walk.column_mask
     walk.columns_read |= column
     x = walk.tile[TILE * column + lane]
+    if levels == BITS_IN_KEYS:
+        # Flipping the row's bit raises a level split's key if that bit was clear.
+        x ^= key & ((key & 1) - 1)
     if expect(x == key, False):
         return break_tie(walk.tree, index, walk.rows, walk.start + lane)
     child: u32 = (link >> COLUMN_BITS) + (x > key)
-    if levels:
+    if levels == BITS_APART:
         place: u32 = (key + x - 8 * FIRST_BYTE) & ((key & 1) - 1)
         child += (cython.cast(u32, walk.bits[place >> 3]) >> (place & 7)) & 1
     return child
@@ -140,7 +147,7 @@ def step(walk: cython.pointer[Walk], levels: cython.bint, index: u64, lane: i64)
 @cython.nogil
 @cython.exceptval(check=False)
 def walk_tile(
-    walk: cython.pointer[Walk], levels: cython.bint, most_steps: i64, ends: cython.pointer[i32]
+    walk: cython.pointer[Walk], levels: i32, most_steps: i64, ends: cython.pointer[i32]
 ) -> cython.void:
     """levels is a constant. The lanes are spelt out, so that they stay in registers."""
     a: u64 = 0
@@ -177,10 +184,12 @@ def walk_run(
     tile = rows.tiles + start // TILE * rows.tile_size
     walk = Walk(cython.address(tree), nodes, bits, rows, start, tile, rows.column_mask, 0)
     while walk.start < min(start + RUN, rows.n):
-        if tree.flags & (LEVEL_MASK | LEVEL_LIST):
-            walk_tile(cython.address(walk), True, most_steps, ends)
+        if packed.levels == BITS_APART:
+            walk_tile(cython.address(walk), BITS_APART, most_steps, ends)
+        elif packed.levels == BITS_IN_KEYS:
+            walk_tile(cython.address(walk), BITS_IN_KEYS, most_steps, ends)
         else:
-            walk_tile(cython.address(walk), False, most_steps, ends)
+            walk_tile(cython.address(walk), NO_LEVELS, most_steps, ends)
         for lane in range(TILE):
             prefetch(tree.nodes + ends[lane])
         walk.start += TILE

@@ -27,7 +27,7 @@ def packed_sums(trees, rows, weights=None):
 
 
 @pytest.mark.parametrize("n_classes", [0, 3])
-@pytest.mark.parametrize("n_levels", [2, 6, 7, 29, 30, 31, 63, 64, 70, 400])
+@pytest.mark.parametrize("n_levels", [2, 6, 7, 28, 29, 30, 31, 63, 64, 70, 400])
 def test_levels_and_gaps_go_the_same_way(n_levels, n_classes):
     rng = np.random.default_rng(n_levels)
     x = np.column_stack([rng.normal(size=900), *rng.integers(n_levels, size=(2, 900))])
