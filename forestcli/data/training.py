@@ -104,7 +104,8 @@ def read_training(
     elif roles.time is None:
         schema, data = with_found_time(schema, data)
     if not roles.no_calendar:
-        schema, data = with_calendar(schema, data, plan.ignored_parts)
+        offsets = {f.column.name: f.offsets for f in features if f.offsets is not None}
+        schema, data = with_calendar(schema, data, plan.ignored_parts, offsets)
     left_out = [
         (reader.names[position], reason) for position, reason in sorted(plan.left_out.items())
     ]

@@ -7,7 +7,6 @@ from support import read, read_with_target, refused, selection
 
 from forestcli.data.encode import read_dataset
 from forestcli.data.options import ReadOptions
-from forestcli.data.schema import Column, Schema
 from forestcli.learn.audit import audit
 
 
@@ -102,13 +101,3 @@ def test_leaks_are_named():
     found = warnings(values, labels, 2)
     assert "'x0' nearly gives the target away." in found
     assert "'x1' nearly gives the target away by being missing" in found
-
-
-def test_words_have_twins_but_codes_do_not():
-    def twins(*levels):
-        schema = Schema((Column("x", "category", levels),), Column("y"))
-        return audit(schema, selection(np.zeros((2, 1)), [0, 1]).data)
-
-    letters = np.random.default_rng(0).choice(list("abcdeABCDE"), (300, 3))
-    assert twins("Oslo", "oslo") and twins("TX", "tx") and twins(">50K", ">50K.")
-    assert not twins("1.1", "1.10", "a", "A") and not twins(*set(map("".join, letters)))

@@ -100,17 +100,6 @@ def test_parts_match_pythons_calendar_in_files_dicts_and_sql(cli):
     assert found == pytest.approx(expected)
 
 
-def test_one_instant_has_one_prediction_in_any_zone():
-    table = rentals(300)
-
-    def written(hours):
-        local = pl.col("when") + timedelta(hours=hours)
-        return table.with_columns(local.dt.strftime(f"%Y-%m-%dT%H:%M{hours:+03}:00"))
-
-    model = fit(written(2))
-    assert model.predict(written(2)).equals(model.predict(written(-7)))
-
-
 def test_every_command_takes_them_as_features(cli):
     rentals(400).write_csv("train.csv")
     cli("fit train.csv --target y --trees 20 --name m")

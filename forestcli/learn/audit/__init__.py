@@ -1,17 +1,15 @@
 """Signs in the training rows that a model will look better than it is, or learn the wrong thing."""
 
 import math
-import re
 
 import numpy as np
 
 from forestcli.arrays import Floats, Ints
 from forestcli.data.dataset import Dataset
-from forestcli.data.names import loosely
 from forestcli.data.schema import Schema
 from forestcli.learn.audit.codes import class_codes, missing_codes
 from forestcli.learn.audit.formulas import formula_leak
-from forestcli.phrases import listed, quoted
+from forestcli.phrases import listed
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _FEWEST_ROWS = 100_000, 100, 30
 _RARE_CLASS_ROWS = 10
@@ -61,26 +59,6 @@ def _gap_correlation(sample: Dataset, n_classes: int) -> Floats:
     return np.abs(np.nan_to_num(gaps).T @ np.nan_to_num(targets)).max(axis=1) / len(sample)
 
 
-def _near_twins(schema: Schema) -> list[str]:
-    warnings = []
-    for column in (schema.target, *schema.features):
-        # In codes such as a, A, xQ7 and 1.10, case and zeros do tell levels apart.
-        words = [
-            level for level in column.levels if len(level) > 1 and level.upper() != level.lower()
-        ]
-        if 10 * sum(bool(re.search("[a-z][A-Z]", word)) for word in words) > len(words) > 10:
-            continue
-        first_spelling: dict[str, str] = {}
-        twins = [word for word in words if first_spelling.setdefault(loosely(word), word) != word]
-        if twins:
-            pair = listed([first_spelling[loosely(twins[0])], twins[0]])
-            warnings.append(
-                f"{quoted(column.name)} has the separate levels {pair}. "
-                "If they mean the same, spell them alike."
-            )
-    return warnings
-
-
 def audit(schema: Schema, data: Dataset, task_is_given: bool = False) -> list[str]:
     warnings = []
     if len(data) >= _FEWEST_ROWS:
@@ -89,7 +67,7 @@ def audit(schema: Schema, data: Dataset, task_is_given: bool = False) -> list[st
         warnings += missing_codes(schema, data)
     if not task_is_given:
         warnings += class_codes(schema, data)
-    return warnings + _near_twins(schema)
+    return warnings
 
 
 def _leaks(schema: Schema, sample: Dataset) -> list[str]:

@@ -27,6 +27,8 @@ def _feature(column: Column) -> dict[str, Any]:
     entry = {"name": column.name, "type": column.kind, "levels": column.levels}
     if column.source:
         entry |= {"source": column.source, "part": column.part}
+    if column.offsets:
+        entry["offsets"] = column.offsets
     return entry
 
 
