@@ -43,7 +43,7 @@ cdef struct Batch:
     i32 drawn[MOST_LISTS]  # the feature's position among those drawn
     bint mirrored[MOST_LISTS]
     i64 n_lists
-    # The cuts of all lists, in whole lanes.
+    # The cuts of all lists, in whole lanes for each.
     i32 limits[MOST_CUTS]
     i32 right[MOST_CUTS]  # the sum of the words above the limit
     i32 scores[MOST_CUTS]  # floats' bits, which compare sooner; -1 if a side is too small
@@ -57,6 +57,11 @@ cdef inline bint suits_pairwise(Search* search) noexcept nogil:
     if search.n > MOST_ROWS or search.draws > MOST_DRAWS or not search.whole_weights:
         return False
     return 1e-30 < search.impurity < 1e30
+
+
+cdef inline i64 whole_lanes(i64 count) noexcept nogil:
+    """Loops that are seen to run for whole lanes need no scalar ending."""
+    return (count + LANES - 1) & -LANES
 
 
 cdef inline i32 as_bits(float score) noexcept nogil:
@@ -104,7 +109,7 @@ cdef inline void pack_classes(Search* search, Packed* node) noexcept nogil:
 cdef inline void pack_node(Search* search, Packed* node) noexcept nogil:
     """The last lanes repeat a row, with no draws."""
     cdef i64 lane
-    node.size = (search.n + LANES - 1) & -LANES
+    node.size = whole_lanes(search.n)
     for lane in range(LANES):
         node.rows[node.size - LANES + lane] = search.samples[0].row
         node.words[node.size - LANES + lane] = 0
@@ -114,22 +119,27 @@ cdef inline void pack_node(Search* search, Packed* node) noexcept nogil:
         pack_classes(search, node)
 
 
-cdef inline void add_list(Batch* batch, Packed* node, i32 drawn, bint mirrored, i64 n_ranks) noexcept nogil:
-    """Its limits are its keys, or every rank of the feature if those are fewer."""
-    cdef i32* keys = batch.keys[batch.n_lists]
-    cdef i32* limits = batch.limits + batch.n_cuts
-    cdef i32 lowest = batch.n_lists << KEY_BITS
-    cdef i64 i, size = node.size
-    if n_ranks <= size - LANES and not mirrored:
-        size = (n_ranks + LANES - 1) & -LANES
-        for i in range(size):
-            limits[i] = lowest + i
-    else:
-        for i in range(size // LANES):
-            memcpy(limits + i * LANES, keys + i * LANES, LANES * sizeof(i32))
+cdef inline void add_list(Batch* batch, i32 drawn, bint mirrored) noexcept nogil:
     batch.drawn[batch.n_lists], batch.mirrored[batch.n_lists] = drawn, mirrored
     batch.n_lists += 1
-    batch.n_cuts += size
+
+
+cdef inline void list_limits(Batch* batch, Packed* node, Chooser* chooser, Columns* table) noexcept nogil:
+    """A list's limits are its keys, or every rank of the feature if those are fewer."""
+    cdef i32* limits = batch.limits
+    cdef i64 i, number, feature, size
+    for number in range(batch.n_lists):
+        feature = chooser.features[batch.drawn[number]]
+        size = whole_lanes(table.distinct_starts[feature + 1] - table.distinct_starts[feature])
+        if size < node.size and not batch.mirrored[number]:
+            for i in range(size):
+                limits[i] = <i32>(number << KEY_BITS) + <i32>i
+        else:
+            size = node.size
+            for i in range(size // LANES):
+                memcpy(limits + i * LANES, batch.keys[number] + i * LANES, LANES * sizeof(i32))
+        limits += size
+    batch.n_cuts = limits - batch.limits
 
 
 cdef inline void fill_keys(u8* column, u8 shift, Packed* node, i32 tag, i32* keys) noexcept nogil:
@@ -143,7 +153,7 @@ cdef inline void add_feature(Batch* batch, Packed* node, Chooser* chooser, Colum
     cdef i32 feature = feature_at(chooser, table, drawn), gaps = 0, tag = batch.n_lists << KEY_BITS
     cdef u8* column = table.ranks + table.offsets[feature]
     cdef i32* keys = batch.keys[batch.n_lists]
-    cdef i64 i, n_ranks = table.distinct_starts[feature + 1] - table.distinct_starts[feature]
+    cdef i64 i
     if table.n_levels[feature]:
         batch.categories[batch.n_categories] = drawn
         batch.n_categories += 1
@@ -154,14 +164,14 @@ cdef inline void add_feature(Batch* batch, Packed* node, Chooser* chooser, Colum
         fill_keys(column, 1, node, tag, keys)
     else:
         fill_keys(column, 2, node, tag, keys)
-    add_list(batch, node, drawn, False, n_ranks)
+    add_list(batch, drawn, False)
     if not chooser.has_gaps[feature]:
         return
     for i in range(node.size):
         keys[MOST_ROWS + i] = (tag + TOP_KEY + 1) | (-keys[i] & TOP_KEY)
         gaps |= keys[i] == tag
     if gaps:
-        add_list(batch, node, drawn, True, n_ranks)
+        add_list(batch, drawn, True)
 
 
 cdef inline void sum_lanes(i32* keys, i32* words, i64 n, i32* limits, i32* out) noexcept nogil:
@@ -196,7 +206,7 @@ cdef inline void score_gradients(Search* search, Packed* node, Batch* batch) noe
     cdef float excess
     cdef i64 cut
     sum_right_sides(batch, node, 0, search.n)
-    for cut in range(batch.n_cuts & -LANES):
+    for cut in range(whole_lanes(batch.n_cuts)):
         draws = batch.right[cut] & MOST_DRAWS
         excess = (batch.right[cut] >> 8) * all_draws - draws * total
         batch.scores[cut] = rough_score(excess * excess, draws, all_draws, min_leaf)
@@ -214,7 +224,7 @@ cdef inline void score_classes(Search* search, Packed* node, Batch* batch) noexc
     for turn in range(node.n_passes):
         sum_right_sides(batch, node, first, node.pass_ends[turn])
         first, kept = node.pass_ends[turn], -<i32>(turn > 0)
-        for cut in range(batch.n_cuts & -LANES):
+        for cut in range(whole_lanes(batch.n_cuts)):
             draws[cut] &= kept
             squares[cut] &= kept
             overlap[cut] &= kept
@@ -223,14 +233,14 @@ cdef inline void score_classes(Search* search, Packed* node, Batch* batch) noexc
                 draws[cut] += count
                 squares[cut] += count * count
                 overlap[cut] += count * node.class_draws[CLASSES_A_WORD * turn + byte]
-    for cut in range(batch.n_cuts & -LANES):
+    for cut in range(whole_lanes(batch.n_cuts)):
         excess = all_draws * (all_draws * squares[cut] - 2 * draws[cut] * overlap[cut]) + draws[cut] * draws[cut] * total
         batch.scores[cut] = rough_score(<i32>excess, draws[cut], all_draws, min_leaf)
 
 
 cdef inline i32 top_score(Batch* batch, i32 top) noexcept nogil:
     cdef i64 cut
-    for cut in range(batch.n_cuts & -LANES):
+    for cut in range(whole_lanes(batch.n_cuts)):
         top = max(top, batch.scores[cut])
     return top
 
@@ -244,7 +254,7 @@ cdef inline i32 next_limit(Batch* batch, i32 bar, i32 lowest) noexcept nogil:
     """The first from lowest on that scores at least bar; NO_KEY if there is none."""
     cdef i32 limit = NO_KEY, is_out
     cdef i64 cut
-    for cut in range(batch.n_cuts & -LANES):
+    for cut in range(whole_lanes(batch.n_cuts)):
         is_out = ((batch.scores[cut] - bar) | (batch.limits[cut] - lowest)) >> 31
         limit = min(limit, (batch.limits[cut] | is_out) & NO_KEY)
     return limit
@@ -255,7 +265,7 @@ cdef inline i32 next_key(Batch* batch, Packed* node, i32 limit) noexcept nogil:
     cdef i32* keys = batch.keys[limit >> KEY_BITS]
     cdef i32 key = NO_KEY
     cdef i64 i
-    for i in range(node.size & -LANES):
+    for i in range(whole_lanes(node.size)):
         key = min(key, (keys[i] | -<i32>(keys[i] <= limit)) & NO_KEY)
     return key
 
@@ -320,9 +330,10 @@ cdef inline Choice choose_pairwise(Chooser* chooser, Columns* table) noexcept no
     cdef i32 drawn, first = 0, top = 0
     pack_node(search, &node)
     while first < chooser.mtry and not is_perfect(search, choice.cut.score):
-        batch.n_lists = batch.n_cuts = batch.n_categories = batch.categories_tried = 0
+        batch.n_lists = batch.n_categories = batch.categories_tried = 0
         for drawn in range(first, min(first + BATCH, chooser.mtry)):
             add_feature(&batch, &node, chooser, table, drawn)
+        list_limits(&batch, &node, chooser, table)
         if search.scalar:
             score_gradients(search, &node, &batch)
         else:
