@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import time
 import traceback
 
 from boosting import boosting, member
@@ -60,10 +61,12 @@ if __name__ == "__main__":
     cap_memory()
     failed = []
     for name in [name for name in SECTIONS if name in arguments.only] or SECTIONS:
+        start = time.perf_counter()
         try:
             SECTIONS[name]([word for word in arguments.only if word not in SECTIONS])
         except Exception:  # the other sections are still worth having
             traceback.print_exc()
             failed.append(name)
+        print(f"{name} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
     if failed:
         sys.exit(f"These sections failed: {', '.join(failed)}.")
