@@ -5,20 +5,24 @@ are scored, and a bucket is opened only if a bound says that a cut inside it cou
 """
 
 import cython
-from cython.cimports.forestcli.kernels.bits import bit_length, exponent_of
-from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, squared, u64
-from cython.cimports.forestcli.kernels.class_counts import (
-    count_classes,
-    line_of,
-    mark_hopeful,
-    score_counts,
-)
+from cython.cimports.forestcli.kernels.bits import bit_length
+from cython.cimports.forestcli.kernels.buffers import f64, i32, i64, u64
+from cython.cimports.forestcli.kernels.class_counts import search_unweighted_classes
 from cython.cimports.forestcli.kernels.ordering import (
     FEW,
     entry_key,
     entry_of,
     entry_position,
     sort_entries,
+)
+from cython.cimports.forestcli.kernels.scans import (
+    NO_CUT,
+    Entries,
+    earliest,
+    offer,
+    scan_sorted_gradients,
+    search_sorted,
+    sorted_rows,
 )
 from cython.cimports.forestcli.kernels.search import (
     MAX_BUCKETS,
@@ -33,163 +37,9 @@ from cython.cimports.forestcli.kernels.search import (
     exceeds,
     gradient_score,
     side_product,
+    spaced,
 )
-from cython.cimports.libc.math import ldexp
 from cython.cimports.libc.string import memset
-
-NO_CUT = cython.declare(f64, -2.0)
-Entries = cython.struct(items=cython.pointer[u64], n=i32)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def offer(cut: cython.pointer[Cut], score: f64, limit: i32) -> cython.void:
-    """Keep the better cut, or of two equal ones the lower."""
-    if exceeds(score, cut.score) or (limit < cut.limit and not exceeds(cut.score, score)):
-        cut.score, cut.limit = score, limit
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def earliest(scores: cython.pointer[f64], top: f64) -> i32:
-    i: i32 = 0
-    bar = top - 1e-12 * abs(top)
-    while scores[i] < bar:
-        i += 1
-    return i
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def offer_sorted(
-    search: cython.pointer[Search], entries: cython.pointer[u64], top: f64, cut: cython.pointer[Cut]
-) -> cython.void:
-    if top > NO_CUT and not exceeds(cut.score, top):
-        offer(cut, top, entry_key(entries[earliest(search.scores, top)]))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def scan_sorted_gradients(
-    search: cython.pointer[Search],
-    entries: cython.pointer[u64],
-    n: i32,
-    weight: f64,
-    gradient: f64,
-    cut: cython.pointer[Cut],
-) -> cython.void:
-    """Score the cuts between sorted rows, given the totals of all that lies before them."""
-    top: f64 = NO_CUT
-    penalty = cython.declare(f64[2])
-    penalty[0], penalty[1] = 0.0, -1e300
-    for i in range(n - 1):
-        item = search.items + entry_position(entries[i])
-        weight += item.weight
-        gradient += item.gradient
-        tied: i32 = entry_key(entries[i]) == entry_key(entries[i + 1])
-        score = gradient_score(search, weight, gradient) + penalty[tied]
-        search.scores[i] = score
-        top = max(top, score)
-    offer_sorted(search, entries, top, cut)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def scan_sorted_classes(
-    search: cython.pointer[Search], entries: cython.pointer[u64], cut: cython.pointer[Cut]
-) -> cython.void:
-    left = search.left
-    memset(left, 0, search.n_present * cython.sizeof(f64))
-    top: f64 = NO_CUT
-    weight: f64 = 0.0
-    for i in range(search.n - 1):
-        position = entry_position(entries[i])
-        weight += search.items[position].weight
-        left[search.slots[position]] += search.items[position].weight
-        tied: cython.bint = entry_key(entries[i]) == entry_key(entries[i + 1])
-        search.scores[i] = NO_CUT if tied else class_score(search, weight, left, search.n_present)
-        top = max(top, search.scores[i])
-    offer_sorted(search, entries, top, cut)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def scan_sorted_gini(
-    search: cython.pointer[Search], entries: cython.pointer[u64], n: i32, cut: cython.pointer[Cut]
-) -> cython.void:
-    """As scan_sorted_classes, in constant time per row, from running sums of squares.
-
-    search.left holds the class weights of all that lies before these rows.
-    """
-    left, totals = search.left, search.totals
-    # Shares in units of a power of two keep whole weights exact, so that equal cuts score alike.
-    unit: f64 = ldexp(1.0, -exponent_of(search.weight))
-    whole: f64 = search.weight * unit
-    share_squares: f64 = 0.0
-    weight: f64 = 0.0
-    squares: f64 = 0.0
-    overlap: f64 = 0.0
-    for slot in range(search.n_present):
-        share_squares += squared(totals[slot] * unit)
-        weight += left[slot]
-        squares += left[slot] * left[slot]
-        overlap += left[slot] * (totals[slot] * unit)
-    top: f64 = NO_CUT
-    penalty = cython.declare(f64[2])
-    penalty[0], penalty[1] = 0.0, -1e300
-    for i in range(n - 1):
-        position = entry_position(entries[i])
-        slot = search.slots[position]
-        moved = search.items[position].weight
-        weight += moved
-        squares += moved * (2 * left[slot] + moved)
-        overlap += moved * (totals[slot] * unit)
-        left[slot] += moved
-        excess = whole * whole * squares + weight * (weight * share_squares - 2 * whole * overlap)
-        tied: i32 = entry_key(entries[i]) == entry_key(entries[i + 1])
-        score = excess / (whole * whole * side_product(search, weight)) + penalty[tied]
-        search.scores[i] = score
-        top = max(top, score)
-    offer_sorted(search, entries, top, cut)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def sorted_rows(search: cython.pointer[Search], keys: Keys) -> cython.pointer[u64]:
-    for i in range(search.n):
-        search.ordered[i] = entry_of(keys.of_row[i], i)
-    return sort_entries(search.ordered, search.n, search.spare, keys.low, keys.high)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def search_sorted(
-    search: cython.pointer[Search], keys: Keys, cut: cython.pointer[Cut]
-) -> cython.void:
-    entries = sorted_rows(search, keys)
-    if search.scalar:
-        scan_sorted_gradients(search, entries, search.n, 0.0, 0.0, cut)
-    elif search.like_rpart:
-        scan_sorted_classes(search, entries, cut)
-    else:
-        memset(search.left, 0, search.n_present * cython.sizeof(f64))
-        scan_sorted_gini(search, entries, search.n, cut)
 
 
 @cython.cfunc
@@ -232,16 +82,6 @@ def search_each_rank(
         bucket.weight += item.weight
         bucket.gradient += item.gradient
     scan_buckets(search, last, keys.low, 0, cut)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def spaced(keys: Keys, shift: i32) -> Spacing:
-    # The lowest key, often a heap of zeros or gaps, gets bucket 0 to itself.
-    origin = keys.low - (1 << shift) + 1
-    return Spacing(origin, shift, (keys.high - origin) >> shift)
 
 
 @cython.cfunc
@@ -382,97 +222,6 @@ def search_class_histogram(
         top = scan_cells(search, last, search.left, width)
     if not exceeds(cut.score, top):
         offer(cut, top, keys.low + earliest(search.scores, top))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def scan_counted_buckets(
-    search: cython.pointer[Search],
-    spacing: Spacing,
-    b: i32,
-    rows: Entries,
-    cut: cython.pointer[Cut],
-) -> cython.void:
-    left = search.left
-    for slot in range(search.n_present):
-        left[slot] = line_of(search, spacing, slot)[b - 1]
-    if search.scalar:
-        first: i32 = search.present[1] < search.present[0]
-        weight = left[0] + left[1]
-        gradient = left[first] - weight * search.shares[first]
-        scan_sorted_gradients(search, rows.items, rows.n, weight, gradient, cut)
-    else:
-        scan_sorted_gini(search, rows.items, rows.n, cut)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def end_of_run(spacing: Spacing, rows: Entries, start: i64) -> i64:
-    """Where sorted rows next skip a bucket."""
-    b = bucket_of(spacing, entry_key(rows.items[start]))
-    for i in range(start + 1, rows.n):
-        following = bucket_of(spacing, entry_key(rows.items[i]))
-        if following > b + 1:
-            return i
-        b = following
-    return rows.n
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def open_hopeful(
-    search: cython.pointer[Search], keys: Keys, spacing: Spacing, cut: cython.pointer[Cut]
-) -> cython.void:
-    hopeful, entries = search.links, search.ordered
-    if not mark_hopeful(search, spacing, cut.score * (1 - 1e-9), hopeful):
-        return
-    n: i64 = 0
-    for i in range(search.n):
-        entries[n] = i
-        n += hopeful[bucket_of(spacing, keys.of_row[i])]
-    low, high = keys.high, keys.low
-    for i in range(n):
-        key = keys.of_row[entries[i]]
-        entries[i] = entry_of(key, entries[i])
-        low, high = min(low, key), max(high, key)
-    entries = sort_entries(entries, n, search.spare, low, high)
-    start: i64 = 0
-    while start < n:
-        end = end_of_run(spacing, Entries(entries, n), start)
-        b = bucket_of(spacing, entry_key(entries[start]))
-        scan_counted_buckets(search, spacing, b, Entries(entries + start, end - start), cut)
-        start = end
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def search_unweighted_classes(
-    search: cython.pointer[Search], keys: Keys, cut: cython.pointer[Cut]
-) -> cython.void:
-    n: i64 = search.n
-    span: i64 = keys.high - keys.low + 1
-    shift: i32 = 0
-    if span * search.n_present > min(6 * n, MAX_CELLS):
-        bucket_bits = min((bit_length(n) - bit_length(search.n_present)) // 2 + 3, 10)
-        if search.n_present << bucket_bits > min(2 * n, MAX_CELLS // 2):
-            search_sorted(search, keys, cut)
-            return
-        shift = bit_length(span) - bucket_bits
-    spacing = spaced(keys, shift)
-    count_classes(search, keys, spacing)
-    top = score_counts(search, spacing)
-    if not exceeds(cut.score, top):
-        offer(cut, top, keys.low + (earliest(search.scores, top) << shift))
-    if shift:
-        open_hopeful(search, keys, spacing, cut)
 
 
 @cython.cfunc

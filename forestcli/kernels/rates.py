@@ -5,8 +5,8 @@ The other searches skip cuts by bounds that hold only for squared error, so thes
 
 import cython
 from cython.cimports.forestcli.kernels.buffers import f64, i32
-from cython.cimports.forestcli.kernels.numeric import sorted_rows
 from cython.cimports.forestcli.kernels.ordering import entry_key, entry_position, order_by_score
+from cython.cimports.forestcli.kernels.scans import sorted_rows
 from cython.cimports.forestcli.kernels.search import (
     Bucket,
     Cut,

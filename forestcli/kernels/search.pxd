@@ -182,6 +182,12 @@ cdef inline Keys keys_around(i32* keys, i32 n, i32 limit) noexcept nogil:
     return Keys(keys, below, above)
 
 
+cdef inline Spacing spaced(Keys keys, i32 shift) noexcept nogil:
+    # The lowest key, often a heap of zeros or gaps, gets bucket 0 to itself.
+    cdef i32 origin = keys.low - (1 << shift) + 1
+    return Spacing(origin, shift, (keys.high - origin) >> shift)
+
+
 cdef inline i32 bucket_of(Spacing spacing, i32 key) noexcept nogil:
     return (key - spacing.origin) >> spacing.shift
 
