@@ -123,10 +123,10 @@ def take_steps(
         label: u8 = at[i]
         for k in range(count):
             byte: i8 = columns[k][i] & tests[k].mask
-            jump: u8 = tests[k].jump
-            jump = jump if byte > tests[k].limit else 0
-            jump = jump if label == tests[k].label else 0
-            label += jump
+            # Only the last line waits for the step before.
+            moved: u8 = tests[k].label + tests[k].jump
+            moved = moved if byte > tests[k].limit else tests[k].label
+            label = moved if label == tests[k].label else label
         at[i] = label
 
 
