@@ -1,6 +1,6 @@
 """Encode a later file with the types that were decided at fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 import numpy as np
@@ -21,7 +21,7 @@ from forestcli.data.times import read_times
 from forestcli.data.totals import refuse_footer
 from forestcli.data.units_row import units_error, units_in
 from forestcli.errors import InputError
-from forestcli.phrases import listed, nearest, quoted
+from forestcli.phrases import counted, listed, nearest, quoted
 
 
 class Encoder:
@@ -175,10 +175,12 @@ def require_usable_weights(weights: Floats, name: str, source: str) -> None:
         )
 
 
-def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
+def encode_all(
+    reader: Reader, schema: Schema, with_target: bool, note: Callable[[str], None] | None = None
+) -> Dataset:
     """With the target, rows that lack it are left out, and any weights are read too.
 
-    Counts then become rates.
+    Counts then become rates. note is told of the rows left out.
     """
     encoder = Encoder(reader, schema, with_target, with_exposure=with_target)
     parts, last = [], None
@@ -212,4 +214,9 @@ def encode_all(reader: Reader, schema: Schema, with_target: bool) -> Dataset:
             f"Column {quoted(schema.target.name)} of {reader.name} is empty. "
             "Fill in the true values."
         )
-    return data.take(~np.isnan(data.targets)).as_rates()
+    kept = data.take(~np.isnan(data.targets))
+    if note and len(kept) < len(data):
+        lacking = quoted(schema.target.name) + (" or no exposure" if schema.exposure else "")
+        lost = counted(len(data) - len(kept), "row")
+        note(f"Left out: {lost} of {len(data):,}, with no {lacking}.")
+    return kept.as_rates()

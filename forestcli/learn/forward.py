@@ -10,6 +10,7 @@ from forestcli.arrays import Bools, Floats
 from forestcli.data.dataset import Dataset
 from forestcli.errors import InputError, UsageError
 from forestcli.learn.calibrate import widened
+from forestcli.model.costs import Costs
 from forestcli.model.model import Check, Model, Training
 from forestcli.model.widening import Widening
 from forestcli.threads import Workers
@@ -84,7 +85,13 @@ def with_later_check(
     except (InputError, UsageError):
         return None  # settings that suit all the rows may not suit fewer, and the fit itself stands
     prediction = small.predict(later.values, workers)
-    figures = list(small.task.metrics(prediction, later).items())
+    metrics = small.task.metrics(prediction, later)
+    if small.task.costs:
+        flagged, actual = (
+            each == small.task.positive for each in (prediction.answers, later.targets)
+        )
+        metrics["cost"] = later.mean(Costs(*small.task.costs).of_rows(flagged, actual))
+    figures = list(metrics.items())
     check = Check("later", time.name, len(later), figures, time.text(data.times[late].min()))
     model = replace(model, origin=replace(model.origin, checks=(check, *model.origin.checks)))
     # The small model is held to its own intervals, which allow for its fewer rows and trees.

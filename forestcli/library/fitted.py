@@ -131,7 +131,7 @@ class FittedModel:
         if isinstance(data, Dataset):  # the report reads its rows once
             return data
         with Reader(data, read_options(reading), self.model.schema.input_names) as reader:
-            rows = encode_all(reader, self.model.schema, with_target)
+            rows = encode_all(reader, self.model.schema, with_target, self.note)
         self.report_skipped(reader)
         if with_target:
             self.model.task.check_targets(rows)

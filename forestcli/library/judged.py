@@ -95,7 +95,7 @@ def _read(
     if isinstance(data, Dataset) or not (needs_cells or other or group):
         return Labelled(schema, fitted.rows(data, reading, with_target=True))
     with HeldReader(data, read_options(reading), schema.input_names) as reader:
-        encoded = encode_all(reader, schema, with_target=True)
+        encoded = encode_all(reader, schema, with_target=True, note=fitted.note)
     fitted.model.task.check_targets(encoded)
     fitted.report_skipped(reader)
     rows = Labelled(schema, encoded, [HeldRows(reader, schema, encoded.rows - 1)])

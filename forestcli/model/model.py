@@ -30,7 +30,7 @@ class Check:
     held_out: str  # "later" for the latest rows, "unseen" for whole values of the column
     column: str
     rows: int
-    figures: Sequence[Sequence[Any]]  # [name, value], as Task.metrics gives them
+    figures: Sequence[Sequence[Any]]  # [name, value], as Task.metrics gives them, and any cost
     start: str = ""  # the first time among later rows
 
     @property
@@ -58,7 +58,7 @@ class Origin:
             f"{check.held_out}_{name}": value
             for check in self.checks
             for name, value in {"rows": check.rows, **check.metrics}.items()
-            if name in ("rows", "mse", "r2", "deviance", "d2", "error", "auc")
+            if name in ("rows", "mse", "r2", "deviance", "d2", "error", "auc", "cost")
         }
 
 

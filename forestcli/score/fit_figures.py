@@ -1,10 +1,15 @@
 """The figures that a model stored at its fit, under the names that reports give them."""
 
+from collections.abc import Mapping
+
 from forestcli.model.costs import Costs
 from forestcli.model.ensemble import OobReport
-from forestcli.model.model import Model
+from forestcli.model.model import Check, Model
 from forestcli.model.task import Classification
 from forestcli.score.evaluation import class_metrics
+
+_SHORTFALLS = {"r2": 0.15, "d2": 0.15, "auc": 0.08, "error": -0.08}
+_NOISY_ROWS = 100  # a check of this size must fall twice as far
 
 
 def oob_metrics(model: Model, oob: OobReport) -> dict[str, float | None]:
@@ -39,6 +44,15 @@ def oob_metrics(model: Model, oob: OobReport) -> dict[str, float | None]:
         "baseline_log_loss": oob.baseline_log_loss,
         **{f"class_error_{name}": 1 - by_class[f"recall_{name}"] for name in task.classes},
     }
+
+
+def falls_short(check: Check, metrics: Mapping[str, float | None]) -> bool:
+    """By much more than a smaller model or the luck of a few rows would."""
+    for name, step in _SHORTFALLS.items():
+        ours, theirs = metrics.get(name), check.metrics.get(name)
+        if ours is not None and theirs is not None:
+            return (ours - theirs) / step > 1 + _NOISY_ROWS / check.rows
+    return False
 
 
 def headline(model: Model) -> tuple[str, float] | None:

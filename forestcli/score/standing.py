@@ -29,6 +29,16 @@ def advantage(evaluation: Evaluation, baseline: Evaluation) -> tuple[float, floa
     return of_mean(baseline.losses - evaluation.losses, evaluation.written)
 
 
+def saving(evaluation: Evaluation) -> tuple[bool, float, float]:
+    """Whether it is cheaper to flag all rows than none, and the 95% interval of a row's saving."""
+    costs, data, actual = evaluation.costs, evaluation.data, evaluation.is_positive
+    assert costs
+    nobody, everybody = (costs.of_rows(np.full(len(data), x), actual) for x in (False, True))
+    flags_all = data.mean(everybody) < data.mean(nobody)
+    saved = (everybody if flags_all else nobody) - costs.of_rows(evaluation.flagged, actual)
+    return flags_all, *of_mean(saved, data)
+
+
 def misses(evaluation: Evaluation) -> Floats:
     """By row: 1 for a wrong class, or the distance from the true number."""
     if evaluation.task.n_classes:

@@ -8,14 +8,13 @@ from forestcli.model.rule_list import RuleList
 from forestcli.model.task import Classification, Counts
 from forestcli.phrases import counted
 from forestcli.score.evaluation import Evaluation
-from forestcli.score.standing import advantage, mean_miss, top_rows
+from forestcli.score.fit_figures import falls_short
+from forestcli.score.standing import advantage, mean_miss, saving, top_rows
 from forestcli.view.figures import percent, rounded
 from forestcli.view.page import Figure, Heading, Page, Prose
 from forestcli.view.pages.common import loss_text
 
 _MOST_NAMED_CLASSES = 5
-_SHORTFALLS = {"r2": 0.15, "d2": 0.15, "auc": 0.08, "error": -0.08}
-_NOISY_ROWS = 100  # a check of this size must fall twice as far
 _SOURCES = {
     "data": "{rows} given for testing",
     "held-out": "{rows} that were held out of training",
@@ -105,6 +104,14 @@ def _verdict(model: Model, tested: Tested) -> tuple[str, list[str]]:
     if low <= 0:
         relation = "worse" if high < 0 else "not clearly better"
         return f"{where}.", [f"On new rows the model is {relation} than {baseline}."]
+    if task.costs:
+        # Good probabilities can still make dear decisions, if the threshold does not suit the rows.
+        flags_all, low, high = saving(evaluation)
+        if low <= 0:
+            relation = "more" if high < 0 else "not clearly less"
+            who = "everybody" if flags_all else "nobody"
+            warning = f"On new rows its decisions cost {relation} than flagging {who}."
+            return f"{where}.", [warning]
     warnings = []
     if task.positive is not None:
         actual, flagged = map(evaluation.data.mean, (evaluation.is_positive, evaluation.flagged))
@@ -131,16 +138,9 @@ def _check_sentence(check: Check) -> str:
         found.append(f"had an AUC of {percent(auc)}")
     if (error := metrics.get("error")) is not None:
         found.append(f"was right {percent(1 - error)} of the time")
+    if (cost := metrics.get("cost")) is not None:
+        found[-1] += f", at a cost of {rounded(cost, 3)} per row"
     return f"On {rows}, a smaller copy of it {' and '.join(found)}." if found else ""
-
-
-def _falls_short(check: Check, evaluation: Evaluation) -> bool:
-    """By much more than a smaller model or the luck of a few rows would."""
-    for name, step in _SHORTFALLS.items():
-        ours, theirs = evaluation.metrics.get(name), check.metrics.get(name)
-        if ours is not None and theirs is not None:
-            return (ours - theirs) / step > 1 + _NOISY_ROWS / check.rows
-    return False
 
 
 def _untested(model: Model) -> tuple[list[Figure], list[str]]:
@@ -165,7 +165,7 @@ def brief(model: Model, tested: Tested | None, warnings: list[str]) -> list[Page
             figures = _number_figures(tested)
     sentences = [sentence]
     for check in model.origin.checks:
-        if tested and _falls_short(check, tested.evaluation):
+        if tested and falls_short(check, tested.evaluation.metrics):
             own.append(f"The figures above may be too hopeful. {_check_sentence(check)}")
         else:
             sentences.append(_check_sentence(check))

@@ -1,5 +1,6 @@
 """The out-of-bag report of a forest, or of any other ensemble."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ from forestcli.model.ensemble import Ensemble, OobReport
 from forestcli.model.model import Check, Model
 from forestcli.model.task import Classification, Task
 from forestcli.phrases import counted, listed
+from forestcli.score.fit_figures import falls_short
 from forestcli.view.figures import percent, rounded
 from forestcli.view.page import Axis, Block, Chart, Heading, Prose, Series, Table, facts
 from forestcli.view.pages.common import confusion_blocks, model_heading
@@ -18,6 +20,8 @@ from forestcli.view.pages.common import confusion_blocks, model_heading
 _MOST_CLASS_CURVES = 7
 # A class is neglected if it is predicted under a fifth as often as it occurs.
 _NEGLECTED, _FEWEST_TO_JUDGE = 0.2, 20
+_ENOUGH_VOTERS = 200  # trees
+_CLEAR_GAIN = 0.75  # of the error of a constant
 Fact = tuple[str, ...]
 
 # In the order of the page. One that the model lacks is left out.
@@ -47,13 +51,17 @@ def _check_name(check: Check) -> str:
     return "later rows" if check.held_out == "later" else f"new {check.column} values"
 
 
+def _with_r2(metrics: dict[str, Any]) -> dict[str, Any]:
+    if metrics.get("pct_var_explained") is None:
+        return metrics
+    return metrics | {"oob_r2": metrics["pct_var_explained"] / 100}
+
+
 def _figure_facts(
     task: Task, metrics: dict[str, Any], checks: Sequence[Check], short: str
 ) -> list[Fact]:
     """Each figure, beside what the checks found and what a constant prediction gives."""
-    known = metrics | {"baseline_auc": 0.5}
-    if metrics.get("pct_var_explained") is not None:
-        known["oob_r2"] = metrics["pct_var_explained"] / 100
+    known = _with_r2(metrics) | {"baseline_auc": 0.5}
     baselines = {"auc": "guessing", "log_loss": "always predicting the class shares"}
     rows: list[Fact] = []
     for name, (label, text) in _FIGURES.items():
@@ -75,13 +83,15 @@ def _figure_facts(
         ]
         if task.costs:
             miss, false_alarm = map(rounded, task.costs)
+            remarks = [
+                f"on {_check_name(check)}: {rounded(check.metrics['cost'])}"
+                for check in checks
+                if "cost" in check.metrics
+            ]
+            remarks.append(f"per row; a miss {miss}, a false alarm {false_alarm}")
             rows += [
                 ("Threshold", rounded(task.threshold), f"from this probability up, {name}"),
-                (
-                    f"{short} cost",
-                    rounded(metrics["cost"]),
-                    f"per row; a miss {miss}, a false alarm {false_alarm}",
-                ),
+                (f"{short} cost", rounded(metrics["cost"]), "; ".join(remarks)),
             ]
     return rows
 
@@ -99,6 +109,52 @@ def _meaning(model: Model, ensemble: Ensemble) -> Prose:
             rows = f"{rows} whose {check.column} it had not seen"
         sentences.append(f"Those on {_check_name(check)} are a smaller model's, on {rows}.")
     return Prose(" ".join([*sentences, model.task.meaning]).strip())
+
+
+def _later_advice(model: Model, metrics: dict[str, Any], short: str) -> list[Block]:
+    ours = {name.removeprefix("oob_"): value for name, value in _with_r2(metrics).items()}
+    for check in model.origin.checks:
+        if check.held_out != "later" or not falls_short(check, ours):
+            continue
+        advice = (
+            f"It does much worse on later rows, so expect those figures and not the {short} ones."
+        )
+        if model.schema.group is None:
+            column = shlex.quote(check.column)
+            advice += (
+                " If rows of the same time are one event, it has learned to recognise events: "
+                f"fit with --group {column} --time {column}."
+            )
+        return [Prose(advice)]
+    return []
+
+
+def _few_votes_advice(ensemble: Ensemble, metrics: dict[str, Any]) -> list[Block]:
+    """For a forest that beats a constant, and whose log loss says that it does not."""
+    loss, baseline = metrics.get("oob_log_loss"), metrics.get("baseline_log_loss")
+    if isinstance(ensemble, Boosted) or loss is None or baseline is None:
+        return []
+    if len(ensemble.trees) >= _ENOUGH_VOTERS or loss <= baseline:
+        return []
+    if metrics["oob_error"] > _CLEAR_GAIN * metrics["baseline_error"]:
+        return []
+    advice = (
+        "The log loss is too high, because the few trees that left a row out can all vote wrong. "
+        "More --trees give a truer one."
+    )
+    return [Prose(advice)]
+
+
+def _lost_rows_advice(model: Model) -> list[Block]:
+    origin = model.origin
+    if origin.dropped_rows <= origin.rows + origin.holdout_rows:
+        return []
+    advice = (
+        "Most rows were left out, and the figures hold only for rows like the rest. A row with no "
+        f"{model.task.target} is always left out; if that gap means something, such as none, "
+        "write it in."
+    )
+    return [Prose(advice)]
 
 
 def _rare_class_advice(task: Task, oob: OobReport) -> list[Block]:
@@ -217,6 +273,9 @@ def ensemble_blocks(
         model_heading(model, label),
         facts(_figure_facts(model.task, metrics, model.origin.checks, short)),
         _meaning(model, ensemble),
+        *_later_advice(model, metrics, short),
+        *_few_votes_advice(ensemble, metrics),
+        *_lost_rows_advice(model),
         *_rare_class_advice(model.task, oob),
         sizes,
     ]
