@@ -83,14 +83,14 @@ class ForestPruner(CpPruner):
         ]
         starting = sum(np.bincount(first, minlength=len(cps) + 1) for first in first_levels)
         nsplit = np.cumsum(starting)[:-1] / len(trees)
-        weights = data.row_weights
+        weights, singles = data.row_weights, list(map(trees.tree, range(len(trees))))
 
         def score(rows: slice) -> list[Floats]:
             in_bag = training.in_bag(rows, len(trees))
             totals = np.zeros((rows.stop - rows.start, 2, len(cps), trees.n_outputs))
             for index, first in enumerate(first_levels):
                 leaves = trees.final_nodes(index, data.values[rows])
-                add_pruned_predictions(trees.tree(index), first, leaves, in_bag[index], totals)
+                add_pruned_predictions(singles[index], first, leaves, in_bag[index], totals)
             voters, targets = len(trees) - in_bag.sum(axis=0), data.targets[rows]
             totals[:, 1] += totals[:, 0]
             totals[:, 1] /= len(trees)
