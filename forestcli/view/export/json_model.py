@@ -24,7 +24,7 @@ _MANY_CLASSES, _SHARES_AT_ONCE = 64, 1_000
 
 
 def _feature(column: Column) -> dict[str, Any]:
-    entry = {"name": column.name, "type": column.kind, "levels": column.levels}
+    entry: dict[str, Any] = {"name": column.name, "type": column.kind, "levels": column.levels}
     if column.source:
         entry |= {"source": column.source, "part": column.part}
     if column.offsets:
