@@ -27,6 +27,7 @@ def with_groups(
         found = _repeating_columns(file, workers)
         file = _with_identifier(file, found)
         if file.schema.group is None:
+            file = _with_events(file)
             doubtful = _most_doubtful(file, found)
     else:
         key = next(key for key in file.keys if key.name == file.schema.group)
@@ -57,7 +58,8 @@ def _repeating_columns(file: TrainingFile, workers: Workers) -> list[Repeats]:
 
     def repeats(key: Key) -> Repeats | None:
         is_first = key.name == schema.file_columns[0]
-        return repeats_of(key, data, places.get(key.name), is_first, bool(schema.classes))
+        own = [places[key.name]] if key.name in places else []
+        return repeats_of(key, data, own, is_first, bool(schema.classes))
 
     candidates = sorted(keys, key=lambda key: -naming(key.name))[:_MOST_CANDIDATES]
     return [found for found in workers.map(repeats, candidates) if found]
@@ -91,6 +93,19 @@ def _with_identifier(file: TrainingFile, found: list[Repeats]) -> TrainingFile:
     data = replace(file.data, values=row_major(file.data.values[:, kept]))
     file = replace(file, schema=schema, data=data, left_out=list(reasons.items()))
     return _grouped_by(file, chosen.key, " If new rows will have the same ones, pass --group none.")
+
+
+def _with_events(file: TrainingFile) -> TrainingFile:
+    """Rows of one time are one event if they share much else. The time stays a feature."""
+    time, data = file.schema.time, file.data
+    if time is None or data.times is None:
+        return file
+    own = [i for i, c in enumerate(file.schema.features) if time.name in (c.name, c.source)]
+    key = Key(time.name, data.times, is_number=False)
+    found = repeats_of(key, data, own, False, bool(file.schema.classes))
+    if found is None or not found.is_event:
+        return file
+    return _grouped_by(file, key, " --group none turns this off.")
 
 
 def _is_within(inner: Key, outer: Key) -> bool:

@@ -79,14 +79,19 @@ class Repeats:
         return self.rows_each <= _MANY_ROWS and (self.constant > 0 or not self.key.is_number)
 
     @property
+    def is_event(self) -> bool:
+        """Of a time: whether its rows are so alike that each gives the others' target away."""
+        return self.rows_each <= _FEW_ROWS and self.likeness >= 0.5 and self.constant >= 0.25
+
+    @property
     def _laid_out(self) -> bool:
         return self.in_runs or self.by_design
 
 
 def repeats_of(
-    key: Key, data: Dataset, feature: int | None, is_first: bool, has_classes: bool
+    key: Key, data: Dataset, own: list[int], is_first: bool, has_classes: bool
 ) -> Repeats | None:
-    """None unless it has many values, and they repeat. feature is its place in the data, if any."""
+    """None unless it has many values, and they repeat. own are the features made of it."""
     named = naming(key.name)
     values = np.ascontiguousarray(key.values)  # a column of a tall table is slow to read twice
     rows = np.flatnonzero(~np.isnan(values) & ~np.isnan(data.targets))
@@ -105,8 +110,7 @@ def repeats_of(
     strangers = rng.choice(rows, (2, max(pairs.shape[1], 200)))
     within, chance = _agreement(data.values, pairs), _agreement(data.values, strangers)
     varied = chance < 0.95
-    if feature is not None:
-        varied[feature] = False
+    varied[own] = False
     # A few pairs may agree throughout by luck.
     constant = varied & (1 - within <= 0.1 * (1 - chance)) & (chance ** pairs.shape[1] < 1e-4)
     is_period = (chance * pairs.shape[1] >= 12) & (within <= 0.02 * chance)
@@ -122,7 +126,7 @@ def repeats_of(
         constant=constant.sum() / max(varied.sum(), 1),
         likeness=_likeness(data.targets[pairs], has_classes),
         is_label=is_label,
-        is_feature=feature is not None,
+        is_feature=bool(own),
     )
 
 

@@ -241,3 +241,34 @@ def test_numbered_rows_that_agree_by_chance_are_not_copies():
         data = coarse_rows(seed)
         frame = pl.DataFrame(data.values).with_columns(y=data.targets).with_row_index("seq")
         assert decided(frame)[0].data.groups is None
+
+
+def incidents(count, seed, shared_target=True, shared_features=True):
+    """About three rows for each moment, in time order. Only `risk` bears on the target."""
+    rng = np.random.default_rng(seed)
+    event = np.sort(rng.integers(count, size=3 * count))
+
+    def drawn(is_shared):
+        return rng.normal(size=count)[event] if is_shared else rng.normal(size=len(event))
+
+    seconds = np.sort(rng.integers(30_000_000, size=count))[event] + 30_000_000 * seed
+    columns = {name: drawn(shared_features).round(3) for name in ("risk", "north", "east")}
+    return pl.DataFrame(columns | {"age": drawn(False).round(3)}).with_columns(
+        at=pl.Series(np.datetime64("2020-01-01", "ms") + 1000 * seconds),
+        y=np.where(columns["risk"] / 2 + drawn(shared_target) > 0, "yes", "no"),
+    )
+
+
+def test_rows_of_one_event_stay_together():
+    model, new = forestcli.fit(incidents(700, 0), "y", trees=60), incidents(1500, 1)
+    found = roc_auc_score(new["y"] == "yes", model.predict(new, proba=True)["prob_yes"])
+    assert model.model.oob.auc == pytest.approx(found, abs=0.06)
+    assert "at" in model.model.schema.names
+    parted = forestcli.fit(incidents(700, 0), "y", trees=60, group="none")
+    assert parted.model.oob.auc > found + 0.2
+
+
+@pytest.mark.parametrize("shared", [(True, False), (False, True), (False, False)])
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_that_only_share_a_time_stay_apart(seed, shared):
+    assert decided(incidents(300, seed, *shared))[0].data.groups is None
