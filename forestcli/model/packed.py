@@ -13,7 +13,7 @@ from forestcli.threads import Workers
 # Below these, the copies of the trees and of the rows cost more than they save.
 _FEWEST_ROWS, _MOST_NODES_A_ROW = 2_000, 16
 _FEWEST_TREES, _MOST_COLUMNS_A_TREE = 4, 4
-_NODES_PER_TASK, _ROWS_PER_TASK, _CELLS_PER_TASK = 500_000, 32_768, 1_500_000
+_NODES_PER_TASK, _ROWS_PER_TASK, _CELLS_PER_TASK = 500_000, 16_384, 1_500_000
 
 
 class PackedTrees:
@@ -48,7 +48,7 @@ class PackedTrees:
         def fill(rows: slice) -> None:
             sums[rows] = tiled_values(self._forest, row_major(table[rows]), until_decided)
 
-        # Each task fetches every tree, so larger trees take more rows at a time.
+        # A task's rows should stay in the cache. It fetches every tree, so large ones take more.
         most = max(_ROWS_PER_TASK, len(trees.nodes) // len(trees) // 4)
         most = min(most, _CELLS_PER_TASK // (table.shape[1] + trees.n_outputs) + 1)
         workers.run(fill, workers.slices(len(table), most))
