@@ -7,7 +7,6 @@ import sys
 from typing import NoReturn
 
 from forestcli.cli.signals import Stopped, stop_on_signals
-from forestcli.cli.start_up import defer_dataclass_methods
 from forestcli.cli.streams import ReaderLeft, guard_streams
 from forestcli.errors import ForestError
 
@@ -26,7 +25,6 @@ def main() -> NoReturn:
         os.environ.setdefault("JOBLIB_MULTIPROCESSING", "0")  # slow to import; only Dask needs it
     os.environ["MPLBACKEND"] = "agg"  # we only save images; Jupyter names one that we may lack
     gc.set_threshold(500_000)  # none then falls among the imports, where it costs 25 ms
-    defer_dataclass_methods()
     guard_streams()
     try:
         stop_on_signals()

@@ -118,7 +118,7 @@ def grow_forest(
     free = available_bytes()
     votes_and_bags = len(data) * (24 * (table.n_classes or 1) + settings.trees / 8)
     _require_room(votes_and_bags + 200 * len(data) * workers.jobs, free)
-    builder, tally = TreesBuilder(table.n_classes), Tally(data, task)
+    builder, tally = TreesBuilder(table.n_classes, settings.trees), Tally(data, task)
     bags = np.empty((settings.trees, (len(data) + 7) // 8), np.uint8)
     for index, grown in enumerate(backend(table, settings, workers)):
         if index == 0:

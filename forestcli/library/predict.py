@@ -178,11 +178,6 @@ def _scored(
     allow_drift = schema.feature_numbers(options.get("allow_drift") or ())
     with Reader(data, read_options(options), schema.input_names) as reader:
         batch = Batch(reader, fitted.model, allow_blank, allow_drift)
-        if schema.exposure and not reader.positions(schema.exposure.name):
-            fitted.warn(
-                f"{reader.subject} has no column {schema.exposure.name!r}, so each prediction is "
-                "the rate: the count for an exposure of 1. Add the column to get expected counts."
-            )
         kept = list(range(len(reader.names))) if keep is None else kept_positions(reader, keep)
         names = [reader.names[position] for position in kept]
         require_no_clash(names, results.names, reader.name, _CLASH_REMEDY)

@@ -247,8 +247,8 @@ class SurrogateTree(Trees):
 class TreesBuilder:
     """Joins forest trees as they arrive. Arrays grow in place, so memory never holds two copies."""
 
-    def __init__(self, n_classes: int) -> None:
-        self._n_classes = n_classes
+    def __init__(self, n_classes: int, expected_trees: int = 1) -> None:
+        self._n_classes, self._expected_trees = n_classes, expected_trees
         self._arrays: dict[str, Array] = {
             "nodes": np.empty((0, 2), np.int64),
             "pool": np.empty(0),
@@ -256,19 +256,23 @@ class TreesBuilder:
             "weights": np.empty(0),
             "flags": np.empty(0, np.uint8),
         }
-        self._starts, self._pool_starts = [0], [0]
+        self._ends = {name: [0] for name in self._arrays}
 
     def add(self, tree: Trees) -> None:
         for name, array in self._arrays.items():
-            part = getattr(tree, name)
-            if len(part):
-                array.resize((len(array) + len(part), *array.shape[1:]), refcheck=False)
-                array[-len(part) :] = part
-        self._starts.append(len(self._arrays["nodes"]))
-        self._pool_starts.append(len(self._arrays["pool"]))
+            part, ends = getattr(tree, name), self._ends[name]
+            ends.append(ends[-1] + len(part))
+            if len(ends) == 2:  # one large array gets large pages, which fill much faster
+                shape = (len(part) * self._expected_trees * 11 // 10, *array.shape[1:])
+                array = self._arrays[name] = np.empty(shape, array.dtype)
+            if ends[-1] > len(array):
+                array.resize((ends[-1], *array.shape[1:]), refcheck=False)
+            array[ends[-2] : ends[-1]] = part
 
     def finish(self) -> Trees:
-        starts, pool_starts = np.array([self._starts, self._pool_starts], np.int64)
+        for name, array in self._arrays.items():
+            array.resize((self._ends[name][-1], *array.shape[1:]), refcheck=False)
+        starts, pool_starts = np.array([self._ends["nodes"], self._ends["pool"]], np.int64)
         return Trees(
             starts=starts, pool_starts=pool_starts, n_classes=self._n_classes, **self._arrays
         )

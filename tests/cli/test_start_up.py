@@ -55,25 +55,3 @@ def test_values_are_those_that_typer_gives(option):
     for value in ("7", "007", "-1", "0.10", "1e3", "1.0", "\u0663", " a ", "", "csv", "CSV", "a\n"):
         ours, theirs = (CliRunner().invoke(app, [f"--{option}={value}"]) for app in (quick, usual))
         assert (ours.exit_code, ours.output) == (theirs.exit_code, theirs.output)
-
-
-def test_deferred_dataclass_methods_behave_as_usual():
-    script = """
-from dataclasses import FrozenInstanceError, dataclass
-from forestcli.cli.start_up import defer_dataclass_methods
-
-defer_dataclass_methods()
-
-@dataclass(frozen=True)
-class Pair:
-    a: int
-    b: str = "x"
-
-print(Pair(1), Pair(1) == Pair(1), Pair(1) == Pair(2), len({Pair(1), Pair(1), Pair(2)}))
-try:
-    Pair(1).a = 2
-except FrozenInstanceError:
-    print("frozen")
-"""
-    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert printed == "Pair(a=1, b='x') True False 2\nfrozen\n"
