@@ -1,4 +1,4 @@
-# The losses that boosting lowers, one for each link. learn/losses.py chooses among them.
+# The losses that boosting lowers, one for each link. learn/boost/losses.py chooses among them.
 
 from libc.math cimport exp
 
