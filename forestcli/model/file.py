@@ -23,6 +23,7 @@ from forestcli.model.format import FORMAT, decode, encode
 _SIGNATURE = b"forestcli:xxh3-128:"
 _TRAILER_BYTES = len(_SIGNATURE) + 32
 _PIECE_BYTES = 8 << 20  # few pieces, because each waits for the GIL while imports go on
+_WRITTEN_BYTES = 2 << 20
 ARRAY_CLASSES = frozenset(
     [("joblib.numpy_pickle", "NumpyArrayWrapper"), ("numpy", "ndarray"), ("numpy", "dtype")]
 )
@@ -60,13 +61,18 @@ class _HashingWriter:
         self._file, self.hash, self.tell = file, xxhash.xxh3_128(), file.tell
 
     def write(self, data: bytes) -> None:
-        self.hash.update(data)
-        self._file.write(data)
-        if len(data) >= _PIECE_BYTES:
-            # On Linux this sets the disk to work, so that the final fsync has little left to do.
-            with suppress(AttributeError, OSError):
-                start = self.tell() - len(data)
-                os.posix_fadvise(self._file.fileno(), start, len(data), os.POSIX_FADV_DONTNEED)
+        for start in range(0, len(data), _WRITTEN_BYTES):
+            piece = memoryview(data)[start : start + _WRITTEN_BYTES]
+            self.hash.update(piece)
+            self._file.write(piece)
+            if len(data) >= _PIECE_BYTES:
+                self._hand_to_disk()
+
+    def _hand_to_disk(self) -> None:
+        """On Linux, the final fsync then has little to do, and the same few pages are reused."""
+        with suppress(AttributeError, OSError):
+            start = max(self.tell() - 4 * _PIECE_BYTES, 0)
+            os.posix_fadvise(self._file.fileno(), start, 0, os.POSIX_FADV_DONTNEED)
 
 
 @dataclass(frozen=True)
