@@ -14,8 +14,9 @@ from forestcli.data.dataset import Dataset
 from forestcli.data.encode import encode_all
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Reader
+from forestcli.data.roles import Roles
 from forestcli.data.schema import Column, Schema
-from forestcli.data.training import Roles, read_training
+from forestcli.data.training import read_training
 from forestcli.errors import InputError
 from forestcli.learn.forest_fit import fit_forest
 from forestcli.learn.selection import Selection, select_rows

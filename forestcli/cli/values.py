@@ -45,7 +45,7 @@ def _quickened(parameters: list[Any]) -> list[Any]:
 
 
 class QuickCommand(TyperCommand):
-    """Its options must not use typer's own limits, such as min=; library/options.py has ours."""
+    """Its options must not use typer's own limits, such as min=; see library/option_rules.py."""
 
     def get_params(self, ctx: Any) -> list[Any]:
         return _quickened(super().get_params(ctx))

@@ -31,9 +31,6 @@ class Block(ABC):
     def numbers(self, columns: Sequence[int]) -> tuple[Floats, Bools]:
         """Stored or plainly written numbers, and which columns may also hold something else."""
 
-    @abstractmethod
-    def last_row(self) -> Sequence[object]: ...
-
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
         """The cells to pass through to the output, in the file's own types."""
         return self.text(columns)

@@ -28,14 +28,6 @@ class ParquetBlock(Block):
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
         return [self.columns[column] for column in columns]
 
-    def last_row(self) -> Sequence[object]:
-        # Python's own dates end with the year 9999, which a zone can overstep.
-        return [
-            as_text(series[-1:])[0] if series.dtype.is_temporal() else series[-1]
-            for series in self.columns
-            if not series.dtype.is_nested()
-        ]
-
     def text(self, columns: Sequence[int], rows: int | None = None) -> list[pl.Series]:
         return [as_text(series[:rows]) for series in self.cells(columns)]
 

@@ -210,7 +210,8 @@ def _bound(kind: str, options: Fitting) -> "Callable[..., tuple[Model, Training]
 def read_rows(session: Session, data: "Data", target: str, options: Choosing) -> "Selection":
     from dataclasses import fields, replace
 
-    from forestcli.data.training import Roles, read_training
+    from forestcli.data.roles import Roles
+    from forestcli.data.training import read_training
     from forestcli.learn.audit import audit
     from forestcli.learn.groups import with_groups
     from forestcli.learn.scales import as_rates, implied_task, on_log_scale

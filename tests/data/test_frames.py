@@ -17,9 +17,10 @@ from support import read_with_target
 from forestcli.data.encode import read_dataset
 from forestcli.data.options import ReadOptions
 from forestcli.data.reader import Reader
+from forestcli.data.roles import Roles
 from forestcli.data.rows import RowEncoder
 from forestcli.data.schema import Column, Schema
-from forestcli.data.training import Roles, read_training
+from forestcli.data.training import read_training
 from forestcli.errors import ForestError
 
 OPTIONS = ReadOptions()
