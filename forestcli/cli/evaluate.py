@@ -2,7 +2,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from forestcli.cli.options import Common, Group, ModelName, Plotting, Reading, load
+from forestcli.cli.options import Common, Group, ModelName, Plotting, Reading, Threshold, load
 from forestcli.cli.streams import outlive_reader
 
 
@@ -14,10 +14,7 @@ def _questions(
             help="What each kind of mistake costs. [default: as at the fit]",
         ),
     ] = None,
-    threshold: Annotated[
-        float | None,
-        Option(metavar="P", help="Predict the positive class from this probability up."),
-    ] = None,
+    threshold: Threshold = None,
     interval: Annotated[
         float | None,
         Option(metavar="P", help="Measure how many true values these prediction intervals hold."),

@@ -43,6 +43,9 @@ SaveName = Annotated[
 ClassOption = Annotated[
     str | None, Option("--class", metavar="CLASS", help="The class to report on.")
 ]
+Threshold = Annotated[
+    float | None, Option(metavar="P", help="Predict the positive class from this probability up.")
+]
 Seed = Annotated[int, Option(metavar="N", help="Seed for random choices.")]
 Keep = Annotated[
     list[str] | None, Option(metavar="COLS", help="Input columns to copy to the output.")

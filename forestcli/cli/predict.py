@@ -12,6 +12,7 @@ from forestcli.cli.options import (
     Keep,
     ModelName,
     Reading,
+    Threshold,
     load_for_rows,
 )
 
@@ -64,10 +65,7 @@ def run(
         str, Option(metavar="TEXT", help="Put this before each new column's name.")
     ] = "",
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
-    threshold: Annotated[
-        float | None,
-        Option(metavar="P", help="Predict the positive class from this probability up."),
-    ] = None,
+    threshold: Threshold = None,
     interval: Annotated[
         float | None,
         Option(metavar="P", help="Add bounds that hold this share of true values, such as 0.9."),
