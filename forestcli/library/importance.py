@@ -24,7 +24,7 @@ _MOST_JOINED_FEATURES = 300
 @checked
 def importance(
     fitted: "FittedModel",
-    data: "Data | Dataset | None" = None,
+    data: "Data | None" = None,
     *,
     measure: str = "model",
     top: int | None = None,
@@ -54,9 +54,8 @@ def importance(
             refuse_options("needs rows to shuffle. Add --data", class_=class_)
     else:
         rows = fitted.rows(data, reading, with_target=True)
-        if rows is not data:  # the report reads its own, and has warned of them
-            harm = "a feature that the model only memorised looks important"
-            fitted.warn_of_training_rows(rows, harm)
+        harm = "a feature that the model only memorised looks important"
+        fitted.warn_of_training_rows(rows, harm)
     groups = _groups(fitted, list(map(list, group)), rows)
     found = measures.importance(model, rows, groups, seed, fitted.workers, measure)
     table = found.table(schema.classes, chosen, top)
