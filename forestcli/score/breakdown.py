@@ -121,7 +121,7 @@ def largest_misses(evaluation: Evaluation, rows: Labelled, count: int) -> Column
     task, data, errors = evaluation.task, evaluation.data, evaluation.losses
     if task.n_classes:
         # Under a threshold a right answer can have the larger Brier score, which is at most 2.
-        errors = errors + 2 * task.losses(evaluation.prediction.answers, data.targets)
+        errors = errors + 2 * evaluation.misses
     least = np.partition(errors, -min(count, len(errors)))[-min(count, len(errors))]
     chosen = np.flatnonzero(errors >= least)
     chosen = chosen[np.argsort(-errors[chosen], kind="stable")[:count]]

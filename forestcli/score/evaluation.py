@@ -58,6 +58,13 @@ class Evaluation:
     def losses(self) -> Floats:
         return self.per_row(self.task.smooth_losses(self.prediction.scores, self.data.targets))
 
+    @cached_property
+    def misses(self) -> Floats:
+        """By row: 1 for a wrong class, or the distance from the true number."""
+        if self.task.n_classes:
+            return self.task.losses(self.prediction.answers, self.data.targets)
+        return np.abs(self.expected - self.written.targets)
+
     def per_row(self, losses: Floats) -> Floats:
         """A rate's loss is for one unit of exposure."""
         return losses if self.data.exposures is None else losses * self.data.exposures
@@ -92,27 +99,23 @@ class Evaluation:
         task, rows = self.task, self.written
         match name:
             case "mse" | "rmse" | "log_rmse":
-                squares = self.losses
-                if name != "log_rmse":
-                    squares = (self.expected - rows.targets) ** 2
+                squares = self.losses if name == "log_rmse" else self.misses**2
                 ends = uncertainty.of_loss(rows.mean(squares), squares, rows)
                 return ends if name == "mse" else (ends[0] ** 0.5, ends[1] ** 0.5)
             case "mae":
-                return uncertainty.of_loss(figure, np.abs(self.expected - rows.targets), rows)
+                return uncertainty.of_loss(figure, self.misses, rows)
             case "deviance":
                 return uncertainty.of_loss(figure, self.losses, rows)
             case "r2":
-                squares = (self.expected - rows.targets) ** 2
                 spread = (rows.targets - rows.mean(rows.targets)) ** 2
-                return uncertainty.of_explained(figure, squares, spread, rows)
+                return uncertainty.of_explained(figure, self.misses**2, spread, rows)
             case "d2":
                 constant = task.losses(
                     np.array(self.data.mean(self.data.targets)), self.data.targets
                 )
                 return uncertainty.of_explained(figure, self.losses, self.per_row(constant), rows)
             case "error":
-                wrong = task.losses(self.prediction.answers, rows.targets)
-                return uncertainty.of_share(figure, wrong, rows)
+                return uncertainty.of_share(figure, self.misses, rows)
             case "auc" if self.task.positive is not None:
                 return uncertainty.of_share(figure, self.ranking.auc_influences(), rows)
             case "log_loss" if isinstance(task, Classification):

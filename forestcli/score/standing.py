@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forestcli.arrays import Floats
 from forestcli.data.dataset import Dataset
 from forestcli.data.schema import Column
 from forestcli.score.breakdown import FEWEST_ROWS, segments_of
@@ -39,15 +38,8 @@ def saving(evaluation: Evaluation) -> tuple[bool, float, float]:
     return flags_all, *of_mean(saved, data)
 
 
-def misses(evaluation: Evaluation) -> Floats:
-    """By row: 1 for a wrong class, or the distance from the true number."""
-    if evaluation.task.n_classes:
-        return evaluation.task.losses(evaluation.prediction.answers, evaluation.data.targets)
-    return np.abs(evaluation.expected - evaluation.written.targets)
-
-
 def mean_miss(evaluation: Evaluation) -> float:
-    return evaluation.written.mean(misses(evaluation))
+    return evaluation.written.mean(evaluation.misses)
 
 
 def top_rows(evaluation: Evaluation) -> tuple[float, float, float] | None:
@@ -75,7 +67,7 @@ def weakest_segments(
     evaluation: Evaluation, columns: Sequence[Column], features: Sequence[int]
 ) -> list[WeakSegment]:
     """Each feature's segment with the largest mean miss, worst first, doubtful ones last."""
-    by_row, weights = misses(evaluation), evaluation.written.row_weights
+    by_row, weights = evaluation.misses, evaluation.written.row_weights
     overall, found = mean_miss(evaluation), []
     for feature in features:
         segments = segments_of(columns[feature], evaluation.data.values[:, feature])
@@ -86,6 +78,6 @@ def weakest_segments(
             continue
         worst = judged[(sums / totals).argmax()]
         part = evaluation.take(np.flatnonzero(segments.of_rows == worst))
-        is_clear = mean_miss(part) - overall > _BEYOND_CHANCE * margin(misses(part), part.written)
+        is_clear = mean_miss(part) - overall > _BEYOND_CHANCE * margin(part.misses, part.written)
         found.append(WeakSegment(columns[feature], segments.names[worst], part, is_clear))
     return sorted(found, key=lambda segment: (not segment.is_clear, -mean_miss(segment.evaluation)))
