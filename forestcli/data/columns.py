@@ -31,9 +31,7 @@ class ColumnReader:
         self.reader, self._workers = reader, workers
         self.number_reader = NumberReader.of(reader.options.decimal, reader.sep, trained)
         self._na = (*(trained.na if trained else ()), *reader.options.na)
-        self._has_date_format = bool(
-            reader.options.date_format or (trained and trained.date_format)
-        )
+        self.date_format = reader.options.date_format or (trained.date_format if trained else None)
         for item in reader.options.na:
             name, equals, _ = item.partition("=")
             if name and equals and split_marker(item, reader.positions)[0] is None:
@@ -79,7 +77,7 @@ class ColumnReader:
             typed = pl.concat([b.typed_rows[position] for b in blocks if isinstance(b, FrameBlock)])
         else:
             return None
-        at_risk = f"{_FRACTION}|{_ISO_DAY}" if self._has_date_format else _FRACTION
+        at_risk = f"{_FRACTION}|{_ISO_DAY}" if self.date_format else _FRACTION
         typed &= texts.str.contains(at_risk).fill_null(False)
         if not typed.any():
             return None

@@ -49,7 +49,6 @@ class Encoder:
         self._source = ColumnReader(reader, schema)
         self.coders = {i: LevelCoder(c) for i, c in read.items() if c.kind == "category"}
         self._clocks = {c.source: c.offsets for c in schema.features if c.offsets}
-        self._date_format = reader.options.date_format or schema.date_format
         self._rows_read = 0
 
     def __iter__(self) -> Iterator[tuple[Block, Dataset]]:
@@ -96,7 +95,8 @@ class Encoder:
             with problems.of(cells.name):
                 table[:, i] = self._read(i, cells)
                 if (name := self._columns[i].name) in self._clocks:
-                    offsets[name] = clock_offsets(cells, self._clocks[name], self._date_format)
+                    trained = self._clocks[name]
+                    offsets[name] = clock_offsets(cells, trained, self._source.date_format)
         problems.report()
         fill_calendar(self._schema, table, offsets)
         return table
@@ -110,7 +110,7 @@ class Encoder:
         if column.kind == "number":
             is_feature = i < len(self._schema.features)
             return self._source.number_reader.read(cells, column, not is_feature)[0]
-        days, self._columns[i] = read_dates(cells, column, self._date_format)
+        days, self._columns[i] = read_dates(cells, column, self._source.date_format)
         return days
 
 

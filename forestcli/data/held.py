@@ -69,11 +69,11 @@ class HeldRows:
         """Typed as a fit would type it. A mixture of numbers and words is a category."""
         position, blocks = self.reader.position(name), self.reader.held
         source, time = ColumnReader(self.reader, self.schema), self.schema.time
-        date_format = self.reader.options.date_format or self.schema.date_format
         sample = self.take(np.arange(min(len(self.places), _SAMPLE_ROWS))).text(name).drop_nulls()
-        if len(sample) and look_like_dates(sample, date_format).all():
+        if len(sample) and look_like_dates(sample, source.date_format).all():
             trained = time if time and time.kind == "date" and time.name == name else None
-            days, column = read_dates(source.cells(blocks, [position])[0], trained, date_format)
+            cells = source.cells(blocks, [position])[0]
+            days, column = read_dates(cells, trained, source.date_format)
             return column, days[self.places]
         try:
             found = Inference(source, blocks).columns([position], (), target=-1)[position]
@@ -87,8 +87,7 @@ class HeldRows:
         """A date column's instants, moved to the clock of each one's zone."""
         source = ColumnReader(self.reader, self.schema)
         cells = source.cells(self.reader.held, [self.reader.position(name)])[0]
-        date_format = self.reader.options.date_format or self.schema.date_format
-        return on_clock(days, read_offsets(cells, date_format)[self.places])
+        return on_clock(days, read_offsets(cells, source.date_format)[self.places])
 
     def cells(self) -> list[tuple[str, list[str | None]]]:
         """Every column as it was written. It is meant for a few rows."""
