@@ -18,6 +18,12 @@ class Unsupported(Exception):
         super().__init__(f"{what}. {remedy}, or fit a model to the same rows with `forestcli fit`.")
 
 
+def unknown_objective(name: str) -> Unsupported:
+    return Unsupported(
+        f"it has the objective {name}", "Fit it with a standard one for numbers, counts or classes"
+    )
+
+
 def only_known(fields: Iterable[str], known: Collection[str], where: str) -> None:
     """A field that we have never met may change the predictions."""
     if unknown := sorted(set(fields) - set(known)):

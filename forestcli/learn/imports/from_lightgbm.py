@@ -18,6 +18,7 @@ from forestcli.learn.imports.foreign import (
     class_numbers,
     in_bitset,
     only_known,
+    unknown_objective,
 )
 from forestcli.learn.imports.inputs import Blank, Input, level_text
 from forestcli.learn.imports.nodes import float32_blank
@@ -75,10 +76,7 @@ def from_text(text: str, best_round: int = 0) -> Foreign:
     objective, *details = header.get("objective", "custom").split()
     options = dict(detail.partition(":")[::2] for detail in details)
     if objective not in _LINKS or options.keys() - {"sigmoid", "num_class"}:
-        raise Unsupported(
-            f"it has the objective {header.get('objective', 'custom')}",
-            "Fit it with a standard one for numbers, counts or classes",
-        )
+        raise unknown_objective(header.get("objective", "custom"))
     link, n_margins = _LINKS[objective], int(header["num_tree_per_iteration"])
     if best_round > 0:
         blocks = blocks[: best_round * n_margins]

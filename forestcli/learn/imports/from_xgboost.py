@@ -17,6 +17,7 @@ from forestcli.learn.imports.foreign import (
     Unsupported,
     class_numbers,
     only_known,
+    unknown_objective,
 )
 from forestcli.learn.imports.inputs import Blank, Input
 from forestcli.learn.imports.nodes import float32_blank
@@ -71,14 +72,8 @@ def from_pickle(saved: Saved) -> Foreign:
         raise Unsupported("it has not been fitted", "Fit it first")
     if (objective := saved.state["objective"]) is not None and objective not in _LINKS:
         name = objective if isinstance(objective, str) else path_of(objective)
-        raise _unknown_objective(name)
+        raise unknown_objective(name)
     return from_document(parsed(bytes(saved.state["_Booster"].state["handle"])), saved.state)
-
-
-def _unknown_objective(name: str) -> Unsupported:
-    return Unsupported(
-        f"it has the objective {name}", "Fit it with a standard one for numbers, counts or classes"
-    )
 
 
 def from_document(document: Any, wrapper: dict[str, Any] | None = None) -> Foreign:
@@ -89,7 +84,7 @@ def from_document(document: Any, wrapper: dict[str, Any] | None = None) -> Forei
     if booster["name"] not in ("gbtree", "dart"):
         raise Unsupported(f"its booster is {booster['name']}", "Fit it with booster='gbtree'")
     if (objective := learner["objective"]["name"]) not in _LINKS:
-        raise _unknown_objective(objective)
+        raise unknown_objective(objective)
     if int(shape.get("num_target", 1)) > 1:
         raise Unsupported("it predicts several targets", "Fit one model for each")
     model = booster.get("gbtree", booster)["model"]
