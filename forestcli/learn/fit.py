@@ -14,7 +14,7 @@ from forestcli.model.ensemble import Ensemble
 from forestcli.model.model import Model, Origin, Training
 from forestcli.model.predictor import Predictor
 from forestcli.model.profile import Profile
-from forestcli.threads import ONE_THREAD, Workers
+from forestcli.threads import Workers
 
 
 def checked_sizes(rows: Selection, given: dict[str, Any]) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def ranked(rows: Selection, workers: Workers) -> RankedTable:
     return rank_table(data, rows.task.n_classes, rows.schema.n_levels, workers)
 
 
-def new_model(rows: Selection, predictor: Predictor, workers: Workers = ONE_THREAD) -> Model:
+def new_model(rows: Selection, predictor: Predictor, workers: Workers) -> Model:
     origin = Origin(
         rows=len(rows.data),
         dropped_rows=rows.dropped_rows,

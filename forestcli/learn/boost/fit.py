@@ -63,7 +63,7 @@ def boost(rows: Selection, workers: Workers, cluster: str | None = None, **given
     boosted = Boosted(members.trees(rounds), settings=settings, offset=offset, link=loss.link)
     training = Training(data, np.array([pack_bag(in_bag) for in_bag in bags]), rows.holdout)
     curve = members.errors[:rounds] * scale / data.row_weights.sum()
-    model = with_out_of_fold(new_model(rows, boosted), training, curve, workers)
+    model = with_out_of_fold(new_model(rows, boosted, workers), training, curve, workers)
     if later is None:
         return Outcome(model, training, float(curve[-1]), False)
     return Outcome(model, training, float(least * scale / data.row_weights[later].sum()), True)

@@ -132,7 +132,7 @@ def fit_tree(rows: Selection, workers: Workers, **given: Any) -> tuple[Model, Tr
     if folds and len(cart.trees.nodes) > 1:
         xerror, xstd = held_out.errors(cart.risks[0])
         cart = replace(cart, table=replace(cart.table, xerror=xerror, xstd=xstd))
-    model = new_model(rows, cart)
+    model = new_model(rows, cart, workers)
     intervals = calibrate(model, data, held_out.scores[:, 0], workers)
     return replace(model, intervals=intervals), Training(data, holdout=rows.holdout)
 

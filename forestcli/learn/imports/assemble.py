@@ -115,7 +115,7 @@ def imported_model(
     if isinstance(foreign.ensemble, Boosting) and foreign.ensemble.is_poisson:
         rows = as_rates(rows)
         data = rows.data
-    model = new_model(rows, predictor)
+    model = new_model(rows, predictor, workers)
     model.check()
     training = Training(data, _proven_bags(foreign, model.trees, data, workers))
     return with_oob(model, training, workers), training
