@@ -10,6 +10,18 @@ cdef inline u64 bits_of(f64 number) noexcept nogil:
     return bits
 
 
+cdef inline i32 bits_of_float(float number) noexcept nogil:
+    cdef i32 bits
+    memcpy(&bits, &number, 4)
+    return bits
+
+
+cdef inline float float_of_bits(i32 bits) noexcept nogil:
+    cdef float number
+    memcpy(&number, &bits, 4)
+    return number
+
+
 cdef inline i32 exponent_of(f64 number) noexcept nogil:
     return <i32>((bits_of(number) >> 52) & 0x7FF) - 1023
 

@@ -21,6 +21,7 @@ from cython.cimports.forestcli.kernels.buffers import (
     u8,
     u64,
 )
+from cython.cimports.forestcli.kernels.cache import prefetch
 from cython.cimports.forestcli.kernels.checks import claim, require, shaped, weights_of, writable
 from cython.cimports.forestcli.kernels.histogram import (
     AHEAD,
@@ -37,7 +38,6 @@ from cython.cimports.forestcli.kernels.histogram import (
     newton_step,
     open_finder,
     plus,
-    prefetch,
     right_is_larger,
 )
 from cython.cimports.forestcli.kernels.losses import (

@@ -24,6 +24,7 @@ from cython.cimports.forestcli.kernels.search import (
     Spacing,
     bucket_of,
     exceeds,
+    first_slot,
     side_product,
     spaced,
 )
@@ -163,7 +164,7 @@ def scan_counted_buckets(
     for slot in range(search.n_present):
         left[slot] = line_of(search, spacing, slot)[b - 1]
     if search.scalar:
-        first: i32 = search.present[1] < search.present[0]
+        first: i32 = first_slot(search)
         weight = left[0] + left[1]
         gradient = left[first] - weight * search.shares[first]
         scan_sorted_gradients(search, rows.items, rows.n, weight, gradient, cut)

@@ -5,9 +5,6 @@
 from forestcli.kernels.buffers cimport f64, i32, i64, u8, u64
 from forestcli.kernels.search cimport Columns
 
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(void* address) noexcept nogil
-
 cdef enum:
     AHEAD = 48  # rows between asking for one's memory and using it
     COUNT_BITS = 27

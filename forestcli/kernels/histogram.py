@@ -14,6 +14,7 @@ from cython.cimports.forestcli.kernels.buffers import (
     u8,
     u64,
 )
+from cython.cimports.forestcli.kernels.cache import prefetch
 from cython.cimports.forestcli.kernels.checks import require, shaped
 from cython.cimports.forestcli.kernels.histogram import (
     BYTE_BINS,
@@ -26,7 +27,6 @@ from cython.cimports.forestcli.kernels.histogram import (
     hessian_of,
     newton_step,
     plus,
-    prefetch,
     right_is_larger,
 )
 from cython.cimports.forestcli.kernels.ordering import insertion_sort

@@ -20,6 +20,7 @@ from cython.cimports.forestcli.kernels.search import (
     Search,
     class_score,
     exceeds,
+    first_slot,
     gradient_score,
 )
 from cython.cimports.libc.string import memset
@@ -259,7 +260,7 @@ def search_ordered(search: cython.pointer[Search], bar: f64, width: i64) -> f64:
 @cython.nogil
 @cython.exceptval(check=False)
 def first_class_gradient(search: cython.pointer[Search], level: i32) -> f64:
-    slot: i32 = search.present[1] < search.present[0]
+    slot: i32 = first_slot(search)
     return (
         classes_of(search, level, 2)[slot] - search.level_totals[level].weight * search.shares[slot]
     )

@@ -3,8 +3,7 @@
 # A number's key is its float32, rounded to odd. Keys keep the numbers' order, so they settle a split
 # unless they tie, and then the full node and the full row settle it.
 
-from libc.string cimport memcpy
-
+from forestcli.kernels.bits cimport bits_of_float
 from forestcli.kernels.buffers cimport f64, i32, u32
 
 cdef extern from * nogil:
@@ -33,8 +32,7 @@ cdef struct Packed:
 
 cdef inline u32 key_of(f64 number) noexcept nogil:
     cdef float rounded = <float>number
-    cdef i32 bits, sign
-    memcpy(&bits, &rounded, 4)
-    sign = bits >> 31
+    cdef i32 bits = bits_of_float(rounded)
+    cdef i32 sign = bits >> 31
     bits = ((bits & 0x7FFFFFFF) ^ sign) - sign
     return (<u32>bits + 0x80000000U - <u32>(number < rounded)) | <u32>(number != rounded)

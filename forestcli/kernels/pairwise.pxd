@@ -7,9 +7,10 @@
 from libc.math cimport sqrtf
 from libc.string cimport memcpy
 
+from forestcli.kernels.bits cimport bits_of_float, float_of_bits
 from forestcli.kernels.buffers cimport f64, i32, i64, u8, u32
 from forestcli.kernels.choose cimport Choice, Chooser, feature_at, is_perfect, keys_of, no_choice, try_feature
-from forestcli.kernels.search cimport MISSING_KEY, NO_KEY, Columns, Search, class_score, exceeds, gather, gradient_score, key_at
+from forestcli.kernels.search cimport KEY_BITS, MISSING_KEY, NO_KEY, Columns, Search, class_score, exceeds, gather, gradient_score, key_at
 
 cdef enum:
     MOST_ROWS = 96
@@ -20,10 +21,9 @@ cdef enum:
     BATCH = 8  # features that are scored before the best of them are looked at
     MOST_LISTS = 2 * BATCH
     MOST_CUTS = MOST_LISTS * MOST_ROWS
-    KEY_BITS = 26
     TOP_KEY = (1 << KEY_BITS) - 1
 
-cdef struct Packed:
+cdef struct SmallNode:
     # A node's rows, each as one word. It holds a rounded gradient above the row's draws, or else
     # the draws in the byte of the row's class. Four classes at a time make a pass.
     i32 positions[MOST_ROWS + 1]  # among the node's samples, for each pass in turn
@@ -64,19 +64,7 @@ cdef inline i64 whole_lanes(i64 count) noexcept nogil:
     return (count + LANES - 1) & -LANES
 
 
-cdef inline i32 as_bits(float score) noexcept nogil:
-    cdef i32 bits
-    memcpy(&bits, &score, 4)
-    return bits
-
-
-cdef inline float as_float(i32 bits) noexcept nogil:
-    cdef float score
-    memcpy(&score, &bits, 4)
-    return score
-
-
-cdef inline void pack_gradients(Search* search, Packed* node) noexcept nogil:
+cdef inline void pack_gradients(Search* search, SmallNode* node) noexcept nogil:
     cdef f64 scale = <f64>GRADIENT_UNITS / (search.weight * sqrtf(<float>search.impurity))
     cdef i32 gradient, total = 0
     cdef i64 i
@@ -88,7 +76,7 @@ cdef inline void pack_gradients(Search* search, Packed* node) noexcept nogil:
     node.total, node.margin = total, search.draws
 
 
-cdef inline void pack_classes(Search* search, Packed* node) noexcept nogil:
+cdef inline void pack_classes(Search* search, SmallNode* node) noexcept nogil:
     cdef i64 i, position, slot, turn, done = 0
     node.n_passes = (search.n_present + CLASSES_A_WORD - 1) // CLASSES_A_WORD
     node.total, node.margin = 0, 0
@@ -106,7 +94,7 @@ cdef inline void pack_classes(Search* search, Packed* node) noexcept nogil:
         node.words[i] = <u32>search.samples[position].draws << (8 * (<u32>search.slots[position] % CLASSES_A_WORD))
 
 
-cdef inline void pack_node(Search* search, Packed* node) noexcept nogil:
+cdef inline void pack_node(Search* search, SmallNode* node) noexcept nogil:
     """The last lanes repeat a row, with no draws."""
     cdef i64 lane
     node.size = whole_lanes(search.n)
@@ -124,7 +112,7 @@ cdef inline void add_list(Batch* batch, i32 drawn, bint mirrored) noexcept nogil
     batch.n_lists += 1
 
 
-cdef inline void list_limits(Batch* batch, Packed* node, Chooser* chooser, Columns* table) noexcept nogil:
+cdef inline void list_limits(Batch* batch, SmallNode* node, Chooser* chooser, Columns* table) noexcept nogil:
     """A list's limits are its keys, or every rank of the feature if those are fewer."""
     cdef i32* limits = batch.limits
     cdef i64 i, number, feature, size
@@ -142,14 +130,14 @@ cdef inline void list_limits(Batch* batch, Packed* node, Chooser* chooser, Colum
     batch.n_cuts = limits - batch.limits
 
 
-cdef inline void fill_keys(u8* column, u8 shift, Packed* node, i32 tag, i32* keys) noexcept nogil:
+cdef inline void fill_keys(u8* column, u8 shift, SmallNode* node, i32 tag, i32* keys) noexcept nogil:
     cdef i64 block, i
     for block in range(node.size // LANES):
         for i in range(LANES):
             keys[block * LANES + i] = tag | key_at(column, shift, node.rows[block * LANES + i])
 
 
-cdef inline void add_feature(Batch* batch, Packed* node, Chooser* chooser, Columns* table, i32 drawn) noexcept nogil:
+cdef inline void add_feature(Batch* batch, SmallNode* node, Chooser* chooser, Columns* table, i32 drawn) noexcept nogil:
     cdef i32 feature = feature_at(chooser, table, drawn), gaps = 0, tag = batch.n_lists << KEY_BITS
     cdef u8* column = table.ranks + table.offsets[feature]
     cdef i32* keys = batch.keys[batch.n_lists]
@@ -187,7 +175,7 @@ cdef inline void sum_lanes(i32* keys, i32* words, i64 n, i32* limits, i32* out) 
         out[lane] = sums[lane]
 
 
-cdef inline void sum_right_sides(Batch* batch, Packed* node, i64 first, i64 last) noexcept nogil:
+cdef inline void sum_right_sides(Batch* batch, SmallNode* node, i64 first, i64 last) noexcept nogil:
     """Of the rows from first to last."""
     cdef i32* limits
     cdef i64 block
@@ -198,10 +186,10 @@ cdef inline void sum_right_sides(Batch* batch, Packed* node, i64 first, i64 last
 
 cdef inline i32 rough_score(float squares, i32 draws, i32 all_draws, i32 min_leaf) noexcept nogil:
     cdef i32 others = all_draws - draws
-    return as_bits(squares / (<float>draws * <float>others)) | -<i32>(min(draws, others) < min_leaf)
+    return bits_of_float(squares / (<float>draws * <float>others)) | -<i32>(min(draws, others) < min_leaf)
 
 
-cdef inline void score_gradients(Search* search, Packed* node, Batch* batch) noexcept nogil:
+cdef inline void score_gradients(Search* search, SmallNode* node, Batch* batch) noexcept nogil:
     cdef i32 draws, all_draws = search.draws, total = node.total, min_leaf = search.min_leaf
     cdef float excess
     cdef i64 cut
@@ -212,7 +200,7 @@ cdef inline void score_gradients(Search* search, Packed* node, Batch* batch) noe
         batch.scores[cut] = rough_score(excess * excess, draws, all_draws, min_leaf)
 
 
-cdef inline void score_classes(Search* search, Packed* node, Batch* batch) noexcept nogil:
+cdef inline void score_classes(Search* search, SmallNode* node, Batch* batch) noexcept nogil:
     """A class's excess is all_draws * count - draws * class_draws; its square is summed term by term.
 
     The terms may wrap round, but their sum fits.
@@ -245,9 +233,9 @@ cdef inline i32 top_score(Batch* batch, i32 top) noexcept nogil:
     return top
 
 
-cdef inline i32 lowest_worth_a_look(Packed* node, i32 top) noexcept nogil:
-    cdef float root = sqrtf(as_float(top)) * <float>0.99999 - 2 * node.margin
-    return as_bits(root * root) if root > 0 else 0
+cdef inline i32 lowest_worth_a_look(SmallNode* node, i32 top) noexcept nogil:
+    cdef float root = sqrtf(float_of_bits(top)) * <float>0.99999 - 2 * node.margin
+    return bits_of_float(root * root) if root > 0 else 0
 
 
 cdef inline i32 next_limit(Batch* batch, i32 bar, i32 lowest) noexcept nogil:
@@ -260,7 +248,7 @@ cdef inline i32 next_limit(Batch* batch, i32 bar, i32 lowest) noexcept nogil:
     return limit
 
 
-cdef inline i32 next_key(Batch* batch, Packed* node, i32 limit) noexcept nogil:
+cdef inline i32 next_key(Batch* batch, SmallNode* node, i32 limit) noexcept nogil:
     """Limits short of this one divide the rows as limit does."""
     cdef i32* keys = batch.keys[limit >> KEY_BITS]
     cdef i32 key = NO_KEY
@@ -270,7 +258,7 @@ cdef inline i32 next_key(Batch* batch, Packed* node, i32 limit) noexcept nogil:
     return key
 
 
-cdef inline f64 full_score(Search* search, Packed* node, Batch* batch, i32 limit) noexcept nogil:
+cdef inline f64 full_score(Search* search, SmallNode* node, Batch* batch, i32 limit) noexcept nogil:
     cdef i32* keys = batch.keys[limit >> KEY_BITS]
     cdef f64 weight = 0, gradient = 0, is_left
     cdef i64 i, position
@@ -305,7 +293,7 @@ cdef inline void try_categories(Chooser* chooser, Columns* table, Batch* batch, 
         batch.categories_tried += 1
 
 
-cdef inline void try_batch(Chooser* chooser, Columns* table, Packed* node, Batch* batch, i32 bar, Choice* choice) noexcept nogil:
+cdef inline void try_batch(Chooser* chooser, Columns* table, SmallNode* node, Batch* batch, i32 bar, Choice* choice) noexcept nogil:
     cdef i32 following, limit = next_limit(batch, bar, 0)
     cdef bint has_rivals = chooser.mtry > BATCH or batch.n_categories > 0
     cdef f64 score
@@ -325,7 +313,7 @@ cdef inline Choice choose_pairwise(Chooser* chooser, Columns* table) noexcept no
     """For the node that is loaded in the chooser's search, among the features drawn."""
     cdef Search* search = &chooser.search
     cdef Choice choice = no_choice()
-    cdef Packed node
+    cdef SmallNode node
     cdef Batch batch
     cdef i32 drawn, first = 0, top = 0
     pack_node(search, &node)

@@ -9,6 +9,7 @@ from forestcli.kernels.buffers cimport f64, i32, i64, u8, u32, u64
 cdef enum:
     MISSING_KEY = 0  # present values rank from 1
     NO_KEY = 0x7FFFFFFF  # above them all
+    KEY_BITS = 26  # the sorts and the pairwise search keep other things above a rank
     MAX_BUCKETS = 4096
     MAX_CELLS = 65536  # of a class histogram
     RADIX_BITS = 11
@@ -190,6 +191,11 @@ cdef inline Spacing spaced(Keys keys, i32 shift) noexcept nogil:
 
 cdef inline i32 bucket_of(Spacing spacing, i32 key) noexcept nogil:
     return (key - spacing.origin) >> spacing.shift
+
+
+cdef inline i32 first_slot(Search* search) noexcept nogil:
+    """Of two classes, that of the lower, which gradients speak of."""
+    return search.present[1] < search.present[0]
 
 
 cdef inline bint exceeds(f64 a, f64 b) noexcept nogil:

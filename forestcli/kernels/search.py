@@ -18,6 +18,7 @@ from cython.cimports.forestcli.kernels.buffers import (
 )
 from cython.cimports.forestcli.kernels.checks import is_target, require, shaped
 from cython.cimports.forestcli.kernels.search import (
+    KEY_BITS,
     MAX_BUCKETS,
     MAX_CELLS,
     Bucket,
@@ -25,10 +26,11 @@ from cython.cimports.forestcli.kernels.search import (
     Item,
     Sample,
     Search,
+    first_slot,
     key_at,
 )
 
-MOST_RANKS = cython.declare(i64, 1 << 26)  # the sorts hold a rank in 26 bits
+MOST_RANKS = cython.declare(i64, 1 << KEY_BITS)
 
 
 @cython.cfunc
@@ -214,7 +216,7 @@ def load_classes(search: cython.pointer[Search]) -> cython.void:
         row_draws[i] = samples[i].draws
         items[i].weight = samples[i].weight
     if search.n_present == 2:
-        first: i32 = search.present[1] < search.present[0]
+        first: i32 = first_slot(search)
         deviation = cython.declare(f64[2])
         deviation[first] = search.shares[1 - first]
         deviation[1 - first] = -search.shares[first]
