@@ -194,7 +194,8 @@ def summed_values(
     if table.flags.c_contiguous or forest.all.fallback != cython.NULL:
         rows.table = rows_for(cython.address(forest.all), table[start:stop])
         # In a wide table, looking for gaps would cost more than allowing for them.
-        rows.gaps = width > forest.n_trees or any_missing(rows.table, rows.n * width)
+        with cython.nogil:
+            rows.gaps = width > forest.n_trees or any_missing(rows.table, rows.n * width)
     else:
         require(table.ndim == 2 and width >= forest.all.n_columns, "every column that trees read")
         rows.table, rows.row_stride, rows.column_stride = doubles(table.T) + start, 1, len(table)
