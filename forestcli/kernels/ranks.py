@@ -74,14 +74,17 @@ def ranks_by_order(sorted_values: np.ndarray, order: np.ndarray) -> tuple:
 def place_on_grid(
     values: cython.pointer[f64], n: i64, grid: Grid, points: cython.pointer[i32]
 ) -> cython.bint:
-    """Note each value's point, from 1, and each point's value. False if two values share one."""
+    """Note each value's point, from 1, and each point's value.
+
+    False if two values share one, or if a value lies below the grid.
+    """
     clashes: i32 = 0
     for i in range(n):
         value: f64 = values[i] + 0.0  # -0.0 becomes 0.0
         place: f64 = (value - grid.low) * grid.scale + 1.5
         points[i] = cython.cast(i32, min(place, grid.size)) if place >= 1 else 0
         earlier = grid.values[points[i]]
-        clashes |= (earlier < value) | (earlier > value)
+        clashes |= (earlier < value) | (earlier > value) | ((points[i] == 0) & (value == value))
         grid.values[points[i]] = value
     return not clashes
 
@@ -97,7 +100,6 @@ def ranks_on_grid(column: np.ndarray, low: f64, step: f64, size: i32) -> tuple |
     count: i32 = 0
     with cython.nogil:
         fits: cython.bint = place_on_grid(values, n, grid, ranks)
-        fits &= grid.values[0] != grid.values[0]  # only gaps may lie below the grid
         for point in range(1, size + 1):
             value = grid.values[count] = grid.values[point]
             count += value == value

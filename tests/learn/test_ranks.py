@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from forestcli.kernels.ranks import ranks_on_grid
 from forestcli.learn.ranks import rank_values
 
 N = 40_000
@@ -29,3 +30,7 @@ def test_ranks_match_numpy(kind, gaps):
     assert np.array_equal(distinct, expected)
     assert np.array_equal(ranks[present], codes + 1)
     assert not ranks[~present].any()
+
+
+def test_a_value_below_the_grid_is_not_taken_for_a_gap():
+    assert ranks_on_grid(np.array([-5.0, np.nan, 0.0, 1.0]), 0.0, 1.0, 2) is None
