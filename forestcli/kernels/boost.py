@@ -49,7 +49,7 @@ from cython.cimports.forestcli.kernels.losses import (
     apply_link,
     derivatives,
 )
-from cython.cimports.forestcli.kernels.random import next_random, random_below, stream
+from cython.cimports.forestcli.kernels.random import draw_features, next_random, stream
 from cython.cimports.forestcli.kernels.route import FEATURE_SHIFT, MISSING_RIGHT, SPLIT, Node, Span
 from cython.cimports.forestcli.kernels.search import key_at, value_of_key
 from cython.cimports.forestcli.kernels.splits import LevelSplit, write_levels
@@ -405,10 +405,8 @@ class Booster:
         finder, features = cython.address(self.finder), self.features
         if not self.may_split(task):
             return self.make_leaf(task)
-        for drawn in range(self.mtry):
-            left_over: i32 = finder.table.columns.n_features - drawn
-            other = drawn + random_below(cython.address(finder.state), left_over)
-            features[drawn], features[other] = features[other], features[drawn]
+        n_features = finder.table.columns.n_features
+        draw_features(cython.address(finder.state), features, n_features, self.mtry)
         histogram = self.histogram_at(task.histogram if task.histogram >= 0 else KEPT_HISTOGRAMS)
         if task.histogram < 0:
             self.sum_features(task, self.mtry, histogram)

@@ -1,6 +1,5 @@
 from forestcli.kernels.buffers cimport f64, i32, i64, u8, u64
 from forestcli.kernels.cache cimport CACHE_LINE, prefetch
-from forestcli.kernels.random cimport random_below
 from forestcli.kernels.search cimport Columns, Cut, Keys, Search, gather
 
 cdef enum:
@@ -30,15 +29,6 @@ cdef struct Chooser:
 
 cdef void open_chooser(Chooser* chooser, list owner, object table, object settings) except *
 cdef void try_feature(Chooser* chooser, Columns* table, i32 feature, Keys keys, Choice* choice) noexcept nogil
-
-
-cdef inline void draw_features(Chooser* chooser, i32 n_features) noexcept nogil:
-    """Move mtry of them to the front."""
-    cdef i32* features = chooser.features
-    cdef i32 drawn, other
-    for drawn in range(chooser.mtry):
-        other = drawn + random_below(&chooser.state, n_features - drawn)
-        features[drawn], features[other] = features[other], features[drawn]
 
 
 cdef inline Choice no_choice() noexcept nogil:

@@ -21,15 +21,9 @@ from cython.cimports.forestcli.kernels.buffers import (
     u64,
 )
 from cython.cimports.forestcli.kernels.checks import claim, require, shaped, weights_of
-from cython.cimports.forestcli.kernels.choose import (
-    Choice,
-    Chooser,
-    choose_split,
-    draw_features,
-    open_chooser,
-)
+from cython.cimports.forestcli.kernels.choose import Choice, Chooser, choose_split, open_chooser
 from cython.cimports.forestcli.kernels.pairwise import choose_pairwise, suits_pairwise
-from cython.cimports.forestcli.kernels.random import stream
+from cython.cimports.forestcli.kernels.random import draw_features, stream
 from cython.cimports.forestcli.kernels.route import (
     FEATURE_SHIFT,
     LEVEL_LIST,
@@ -260,7 +254,9 @@ class Grower:
         chooser, node = cython.address(self.chooser), self.nodes + task.node
         table = self.table_for(task)
         load_rows(cython.address(chooser.search))
-        draw_features(chooser, table.n_features)
+        draw_features(
+            cython.address(chooser.state), chooser.features, table.n_features, chooser.mtry
+        )
         if suits_pairwise(cython.address(chooser.search)):
             choice = choose_pairwise(chooser, table)
         else:
