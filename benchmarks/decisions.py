@@ -1,10 +1,8 @@
 """What evaluate's questions cost on a million rows, and how often --require passes by luck."""
 
-import resource
-
 import numpy as np
 import polars as pl
-from measure import FORESTCLI, once, print_table
+from measure import FORESTCLI, cpu_seconds, once, print_table
 from synthetic import friedman
 
 _ROWS, _TRAINING_ROWS, _TREES, _PAIRS = 1_000_000, 10_000, 100, 200
@@ -21,12 +19,9 @@ def _table(n, seed):
 
 
 def _cpu_seconds(arguments):
-    def used():
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    start = used()
+    start = cpu_seconds()
     once(f"{FORESTCLI} {arguments}")
-    return used() - start
+    return cpu_seconds() - start
 
 
 def _costs():

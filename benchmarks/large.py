@@ -1,10 +1,9 @@
 """On large tables: the forest that trials choose, against randomForest's settings."""
 
-import resource
 import shutil
 from pathlib import Path
 
-from measure import FORESTCLI, once, print_table
+from measure import FORESTCLI, cpu_seconds, once, print_table
 from tables import TABLES, Table, loss, prepare, usual_options
 
 DECEMBER = Table("december", "300,326 x 9 flights to November, tested on December", 0, False)
@@ -16,11 +15,6 @@ write.csv(f[f$month < 12, ], "december.csv", row.names = FALSE)
 write.csv(f[f$month == 12, ], "december-test.csv", row.names = FALSE)
 """
 USUAL = ("shuttle", "diamonds", "friedman", "classes-2")
-
-
-def cpu_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def measure(table, options):

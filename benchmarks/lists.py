@@ -1,10 +1,8 @@
 """predict --top beside plain predict, and explain --summary and --similar beside the fit."""
 
-import resource
-
 import numpy as np
 import polars as pl
-from measure import FORESTCLI, once, print_table, with_peak
+from measure import FORESTCLI, cpu_seconds, once, print_table, with_peak
 
 
 def customers(n, seed):
@@ -20,9 +18,9 @@ def customers(n, seed):
 
 def cpu(arguments):
     """Seconds on one thread, and whether the command took a sample."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = cpu_seconds()
     run = once(f"{FORESTCLI} {arguments} --jobs 1 > /dev/null")
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, "on a sample" in run.err
+    return cpu_seconds() - before, "on a sample" in run.err
 
 
 def figures(target, options):

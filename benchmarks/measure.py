@@ -83,6 +83,12 @@ def timed(command, limit=None, repeats=1):
     return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
 
+def cpu_seconds():
+    """Of all the commands that have ended so far."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def with_peak(command, limit=None):
     """Also the peak bytes of its largest process.
 
