@@ -1,10 +1,10 @@
 """Counts and log targets on real tables, on the 30% of rows that the model never saw."""
 
 import warnings
-from pathlib import Path
 
 import polars as pl
-from measure import HERE, once, print_table
+from junk import exported
+from measure import print_table
 
 import forestcli
 
@@ -20,9 +20,7 @@ PRICES = {"modeldata-ames": "Sale_Price", "ggplot2-diamonds": "price"}
 
 
 def split(name):
-    if not Path(f"{name}.csv").exists():
-        once(f"peers/bin/python {HERE / 'held_out_peer.py'} export {name}")
-    rows = pl.read_csv(f"{name}.csv", infer_schema_length=None).drop("rownames", strict=False)
+    rows = pl.read_csv(exported(name), infer_schema_length=None).drop("rownames", strict=False)
     if "futime" in rows.columns:
         rows = rows.filter(pl.col("futime") > 0)
     rows = rows.sample(fraction=1, shuffle=True, seed=0)[:20_000]

@@ -2,11 +2,11 @@
 
 import warnings
 from dataclasses import replace
-from pathlib import Path
 
 import polars as pl
-from held_out import NUMBERS, PEER, split
-from measure import once, print_table
+from held_out import NUMBERS, split
+from junk import exported
+from measure import print_table
 
 import forestcli
 
@@ -26,9 +26,7 @@ UNSEEN = {"Ecdat-Cigar": ("sales", "state"), "ggplot2-txhousing": ("median", "ci
 
 
 def table(name, target):
-    if not Path(f"{name}.csv").exists():
-        once(f"{PEER} export {name}")
-    rows = pl.read_csv(f"{name}.csv", infer_schema_length=None).drop_nulls(target)
+    rows = pl.read_csv(exported(name), infer_schema_length=None).drop_nulls(target)
     return rows.sample(min(rows.height, MOST_ROWS), seed=0)
 
 
