@@ -72,7 +72,8 @@ def _predicted_sums(model: Model, data: Dataset, groups: Groups, donors: Ints) -
 
     labels = data.labels if model.task.n_classes else np.zeros(len(data), np.intp)
     sums = np.zeros((len(groups.names), model.trees.n_outputs))
-    for group, rises in predicted_rises(model, data.values, data.values[donors], groups, losses):
+    own, donated = data.values, data.values[donors]
+    for group, rises in predicted_rises(model, own, donated, groups, losses, losses(own)):
         sums[group] = np.bincount(labels, rises * data.row_weights, sums.shape[1])
     return sums
 

@@ -36,15 +36,17 @@ def predicted_rises(
     donated: Floats,
     groups: Groups,
     losses: Callable[[Floats], Floats],
+    before: Floats,
 ) -> Iterator[tuple[int, Floats]]:
-    """Each row's rise, for each group in use. losses predicts a table, and gives each row's.
+    """Each row's rise, for each group in use. losses predicts a table, and gives each row's;
+    before is what it gives for values.
 
     Surrogates let one feature stand in for another, so CART is asked again, as a rule list is.
     """
-    changed, own = values.copy(), losses(values)
+    changed = values.copy()
     used: Ints = np.unique(groups.of_feature[usage(model, Workers()) > 0])
     for group in used[used < len(groups.names)]:
         features = np.flatnonzero(groups.of_feature == group)
         changed[:, features] = donated[:, features]
-        yield group, losses(changed) - own
+        yield group, losses(changed) - before
         changed[:, features] = values[:, features]

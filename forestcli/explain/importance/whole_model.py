@@ -121,9 +121,10 @@ def _add_predicted(
         return model.task.squared_errors(model.predict(values, Workers()).scores, targets)
 
     own, donated = data.values[rows], data.values[donors]
-    for group, by_row in predicted_rises(model, own, donated, groups, losses):
+    before = losses(own)
+    for group, by_row in predicted_rises(model, own, donated, groups, losses, before):
         rises[group] += by_row
-    return losses(own)
+    return before
 
 
 def _estimates(rises: Floats, weights: Floats, units: Ints, labels: Ints, n_labels: int) -> Floats:
