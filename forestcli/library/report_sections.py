@@ -6,7 +6,8 @@ import numpy as np
 
 from forestcli.data.dataset import Dataset
 from forestcli.data.reader import Data
-from forestcli.explain.drivers import Driver, drivers, leaders
+from forestcli.explain.drivers import Driver, drivers
+from forestcli.explain.importance import leaders
 from forestcli.explain.rules.pipeline import MAX_RULES
 from forestcli.explain.sampling import Sampling
 from forestcli.explain.summary import summarise

@@ -104,12 +104,35 @@ def importance(
     )
 
 
+@dataclass(frozen=True, eq=False)
+class Leaders:
+    """The most important features, in order."""
+
+    features: Ints
+    scores: Floats
+    errors: Floats | None  # None if splits were counted, and nothing was shuffled
+
+    @property
+    def helpful(self) -> Ints:
+        """Those whose importance is more than noise."""
+        return self.features[self.scores > (0 if self.errors is None else 2 * self.errors)]
+
+
+def leaders(model: Model, rows: Dataset | Training | None, most: int, workers: Workers) -> Leaders:
+    """By importance's default measure, on a sample of a large table."""
+    groups = Groups.of(model.schema)
+    if rows is None:
+        counted = importance(model, None, groups, 0, workers)
+        order = counted.order[:most]
+        return Leaders(order, counted.scores[order, 0], None)
+    rises = limited_rises(model, rows, groups, 0, workers, quick_rows(model))
+    order = np.argsort(-rises.means[:, 0], kind="stable")[:most]
+    return Leaders(order, rises.means[order, 0], rises.errors[order, 0])
+
+
 def ranked_features(model: Model, training: Training | None, workers: Workers) -> list[int]:
     """Most important first. Of a large table, a sample of the rows settles the order."""
     if isinstance(model.predictor, RuleList):
         return list(dict.fromkeys(c.feature for rule in model.predictor.rules for c in rule)) or [0]
-    groups = Groups.of(model.schema)
-    if training is None or model.oob is None:
-        return list(importance(model, None, groups, 0, workers).order.tolist())
-    rises = limited_rises(model, training, groups, 0, workers, quick_rows(model))
-    return list(np.argsort(-rises.means[:, 0], kind="stable").tolist())
+    rows = None if model.oob is None else training
+    return list(leaders(model, rows, len(model.schema.features), workers).features.tolist())

@@ -9,7 +9,8 @@ from forestcli.arrays import Columns
 from forestcli.data.schema import Column
 from forestcli.explain.amounts import link_scale
 from forestcli.explain.columns import left_out_notes
-from forestcli.explain.drivers import Driver, Leaders
+from forestcli.explain.drivers import Driver
+from forestcli.explain.importance import Leaders
 from forestcli.model.model import Model
 from forestcli.phrases import counted, listed
 from forestcli.score.breakdown import FEWEST_ROWS
