@@ -12,7 +12,7 @@ from forestcli.explain.importance.each_tree import tree_rises, trees_predict_alo
 from forestcli.explain.importance.feature_sets import Groups
 from forestcli.explain.importance.needless import needless_features, unused_features
 from forestcli.explain.importance.related import limited_rises
-from forestcli.explain.importance.splits import split_gains, usage
+from forestcli.explain.importance.splits import split_gains
 from forestcli.explain.importance.whole_model import quick_rows
 from forestcli.model.model import Model, Training
 from forestcli.model.rule_list import RuleList
@@ -74,12 +74,13 @@ def importance(
             "--measure tree scores each tree alone, and this model's parts predict only together. "
             "Drop it."
         )
-    gains = groups.totals(split_gains(model, workers))
+    by_feature = split_gains(model, workers)
+    gains = groups.totals(by_feature)
     if rows is None:
-        scores = gains[:, None]
         if model.trees.has_surrogates:
-            scores = groups.totals(split_gains(model, workers, True))[:, None]
-        unused = unused_features(model.schema, usage(model, workers))
+            by_feature = split_gains(model, workers, True)
+        scores = groups.totals(by_feature)[:, None]
+        unused = unused_features(model.schema, by_feature)
         percents = 100 * scores / (scores.sum() or 1)
         return Importance(groups.names, "splits", gains, scores, percents, needless=unused)
     measured = tree_rises if measure == "tree" else limited_rises
